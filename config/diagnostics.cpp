@@ -1,0 +1,88 @@
+#include "config/diagnostics.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+namespace bulkhead::config {
+namespace {
+
+constexpr std::size_t most_faults_shown = 50;
+constexpr std::size_t most_candidates_listed = 20;
+constexpr std::size_t longest_compared = 128;
+
+/// Edit distance, blind to case.
+std::size_t distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const bool same = std::tolower(from) == std::tolower(static_cast<unsigned char>(b[j - 1]));
+      const std::size_t best = std::min({diagonal + (same ? 0 : 1), row[j] + 1, row[j - 1] + 1});
+      diagonal = std::exchange(row[j], best);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void Diagnostics::error(const Location& where, std::string what, std::string advice) {
+  ++count_;
+  if (excused_.contains(to_string(where))) return;
+  entries_.push_back({where, std::move(what), std::move(advice)});
+  if (entries_.size() == most_faults_shown) throw Faults(report() + "\nstopped: too many errors");
+}
+
+void Diagnostics::fatal(const Location& where, std::string what, std::string advice) {
+  entries_.push_back({where, std::move(what), std::move(advice)});
+  throw Faults(report());
+}
+
+void Diagnostics::raise() const {
+  if (!entries_.empty()) throw Faults(report());
+}
+
+std::string Diagnostics::report() const {
+  std::vector<Entry> sorted = entries_;
+  std::ranges::stable_sort(sorted, {}, [](const Entry& entry) {
+    const Location& at = entry.where;
+    return std::tuple(at.file ? *at.file : std::string(), at.line, at.column);
+  });
+  std::vector<std::string> lines;
+  for (const Entry& entry : sorted) {
+    lines.push_back(fmt::format("{}: error: {}", to_string(entry.where), entry.what));
+    if (!entry.advice.empty()) lines.push_back("  " + entry.advice);
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+std::string to_string(const Location& where) {
+  if (!where.file) return "definition";
+  if (where.line == 0) return *where.file;
+  return fmt::format("{}:{}:{}", *where.file, where.line, where.column);
+}
+
+std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
+  typed = typed.substr(0, longest_compared);
+  const std::string* nearest = nullptr;
+  std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
+  for (const std::string& candidate : candidates) {
+    const std::size_t edits =
+        distance(typed, std::string_view(candidate).substr(0, longest_compared));
+    if (edits < least && edits < typed.size()) {
+      least = edits;
+      nearest = &candidate;
+    }
+  }
+  if (nearest != nullptr) return fmt::format("did you mean \"{}\"?", *nearest);
+  if (candidates.empty() || candidates.size() > most_candidates_listed) return {};
+  return fmt::format("expected one of: {}", fmt::join(candidates, ", "));
+}
+
+}  // namespace bulkhead::config

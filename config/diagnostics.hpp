@@ -1,0 +1,58 @@
+// Faults in a user's files, gathered so that all are reported at once.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bulkhead::config {
+
+struct Location {
+  std::shared_ptr<const std::string> file;  ///< null for a definition that came as JSON
+  int line = 0;                             ///< from 1, like the column; 0 for the whole file
+  int column = 0;
+};
+
+/// "file:line:column", or as much of that as is known.
+std::string to_string(const Location& where);
+
+/// Its text is complete, with a place and "error:" on each fault, and needs no prefix.
+class Faults : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Diagnostics {
+ public:
+  void error(const Location& where, std::string what, std::string advice = {});
+  /// For a fault that reading cannot get past.
+  [[noreturn]] void fatal(const Location& where, std::string what, std::string advice = {});
+  /// Throws Faults, in the order of the files, if there are any.
+  void raise() const;
+
+  /// Drops all later faults at this place, whose value is not known yet.
+  void excuse(const Location& where) { excused_.insert(to_string(where)); }
+  /// The faults so far, excused ones too.
+  [[nodiscard]] std::size_t count() const { return count_; }
+
+ private:
+  struct Entry {
+    Location where;
+    std::string what;
+    std::string advice;
+  };
+
+  [[nodiscard]] std::string report() const;
+
+  std::vector<Entry> entries_;
+  std::set<std::string> excused_;
+  std::size_t count_ = 0;
+};
+
+/// Advice that names the candidate nearest to `typed`, or lists them all if none is near.
+std::string suggest(std::string_view typed, const std::vector<std::string>& candidates);
+
+}  // namespace bulkhead::config

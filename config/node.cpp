@@ -1,0 +1,68 @@
+#include "config/node.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace bulkhead::config {
+
+Node Node::scalar(std::string text, Location where) {
+  return {.kind = Kind::scalar, .quoted = true, .text = std::move(text), .where = std::move(where)};
+}
+
+const Node* Node::find(std::string_view key) const {
+  const auto found = std::ranges::find(keys, key, &Node::text);
+  return found == keys.end() ? nullptr : &items[found - keys.begin()];
+}
+
+void Node::set(std::string_view key, Node value) {
+  take(key);
+  kind = Kind::map;
+  keys.push_back(scalar(std::string(key), value.where));
+  items.push_back(std::move(value));
+}
+
+Node Node::take(std::string_view key) {
+  const auto found = std::ranges::find(keys, key, &Node::text);
+  if (found == keys.end()) return {};
+  const auto item = items.begin() + (found - keys.begin());
+  Node value = std::move(*item);
+  items.erase(item);
+  keys.erase(found);
+  return value;
+}
+
+std::variant<bool, std::int64_t, double, std::string_view> Node::typed() const {
+  const std::string_view view = text;
+  if (quoted) return view;
+  if (view == "true" || view == "false") return view == "true";
+  std::int64_t integer = 0;
+  std::from_chars(view.begin(), view.end(), integer);
+  if (std::to_string(integer) == view) return integer;
+  double real = 0;
+  std::from_chars(view.begin(), view.end(), real);
+  if (std::isfinite(real) && spell(real) == view) return real;
+  return view;
+}
+
+std::string Node::describe() const {
+  switch (kind) {
+    case Kind::scalar:
+      return '"' + text + '"';
+    case Kind::list:
+      return "a list";
+    case Kind::map:
+      return "a mapping";
+    case Kind::null:
+      break;
+  }
+  return "nothing";
+}
+
+std::string spell(double number) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
+}
+
+}  // namespace bulkhead::config

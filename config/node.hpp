@@ -1,0 +1,42 @@
+// A parsed document. Scalars stay text until someone asks for a type, so nothing typed is lost.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "config/diagnostics.hpp"
+
+namespace bulkhead::config {
+
+struct Node {
+  enum class Kind : std::uint8_t { null, scalar, list, map };
+
+  Kind kind = Kind::null;
+  bool quoted = false;
+  std::string text;
+  std::vector<Node> keys;   ///< a map's, one scalar for each item
+  std::vector<Node> items;  ///< a list's items, or a map's values
+  Location where;
+
+  static Node scalar(std::string text, Location where = {});
+
+  /// The value of a map's key, or null.
+  [[nodiscard]] const Node* find(std::string_view key) const;
+  /// Makes this a map in which `key` has `value`.
+  void set(std::string_view key, Node value);
+  /// Removes a key, and returns its value or a null node.
+  Node take(std::string_view key);
+
+  /// A bool or a number where the scalar is unquoted and that type spells it back the same.
+  [[nodiscard]] std::variant<bool, std::int64_t, double, std::string_view> typed() const;
+  /// For a message: "a list", "nothing", or the scalar in quotes.
+  [[nodiscard]] std::string describe() const;
+};
+
+/// The shortest text that reads back as `number`.
+std::string spell(double number);
+
+}  // namespace bulkhead::config

@@ -1,0 +1,86 @@
+#include "config/node_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace bulkhead::config {
+namespace {
+
+using nlohmann::json;
+
+/// What a request or a message wraps around a definition.
+constexpr int envelope_depth = 4;
+
+const std::string& checked_text(const Node& node) {
+  if (!is_utf8(node.text)) {
+    Diagnostics().fatal(node.where, "this text is not valid UTF-8", "save the file as UTF-8");
+  }
+  return node.text;
+}
+
+}  // namespace
+
+bool is_utf8(const std::string& text) {
+  try {
+    return !json(text).dump().empty();
+  } catch (const json::type_error&) {
+    return false;
+  }
+}
+
+json encode(const Node& node) {
+  json encoded;
+  if (node.kind == Node::Kind::scalar) {
+    checked_text(node);
+    std::visit([&](auto value) { encoded = value; }, node.typed());
+  } else if (node.kind == Node::Kind::list) {
+    encoded = json::array();
+    for (const Node& item : node.items) encoded.push_back(encode(item));
+  } else if (node.kind == Node::Kind::map) {
+    encoded = json::object();
+    for (std::size_t i = 0; i < node.keys.size(); ++i) {
+      encoded[checked_text(node.keys[i])] = encode(node.items[i]);
+    }
+  }
+  return encoded;
+}
+
+Node decode(const json& json) {
+  if (json.is_string()) return Node::scalar(json.get<std::string>());
+  Node node;
+  if (json.is_structured()) {
+    node.kind = json.is_object() ? Node::Kind::map : Node::Kind::list;
+    for (const auto& entry : json.items()) {
+      if (json.is_object()) node.keys.push_back(Node::scalar(entry.key()));
+      node.items.push_back(decode(entry.value()));
+    }
+  } else if (!json.is_null()) {
+    node.kind = Node::Kind::scalar;
+    node.text = json.is_number_float() ? spell(json.get<double>()) : json.dump();
+  }
+  return node;
+}
+
+json parse_json(std::string_view text, const Limit& depth) {
+  // A scan ahead of the parser, whose own depth callback takes quadratic time on long lists.
+  std::int64_t level = -envelope_depth;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == ']' || c == '}') {
+      --level;
+    } else if ((c == '[' || c == '{') && ++level > 0) {
+      depth.enforce(level, "the JSON's nesting");
+    }
+  }
+  return json::parse(text);
+}
+
+std::string dump_json(const json& json, int indent) {
+  return json.dump(indent, ' ', false, json::error_handler_t::replace);
+}
+
+}  // namespace bulkhead::config

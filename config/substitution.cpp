@@ -1,0 +1,89 @@
+#include "config/substitution.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+
+namespace bulkhead::config {
+namespace {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::optional<std::string> look_up(const std::string& key, const Variables& variables, const Location& where,
+                    Diagnostics& faults) {
+  if (key.starts_with("ENV-")) {
+    const std::string name = key.substr(4);
+    if (const char* value = std::getenv(name.c_str())) return value;
+    faults.error(where, fmt::format("${{{}}}: the environment has no variable {}", key, name));
+  } else if (key.starts_with("SECRET-")) {
+    faults.error(where, fmt::format("${{{}}}: this release cannot read secrets", key));
+  } else if (const auto found = variables.find(key); found != variables.end()) {
+    return found->second;
+  } else {
+    faults.error(where, fmt::format("${{{}}} has no value", key),
+                 fmt::format("give it one with --set {}=VALUE", key));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void read_filter(std::string_view text, const std::string& file_name, Variables& variables) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  Diagnostics faults;
+  Location where{std::make_shared<const std::string>(file_name), 0, 1};
+  std::istringstream lines{std::string(text)};
+  for (std::string raw; std::getline(lines, raw);) {
+    ++where.line;
+    const std::string_view line = trimmed(raw);
+    if (line.empty() || line.starts_with('#')) continue;
+    const std::size_t equals = line.find('=');
+    if (equals == std::string_view::npos) {
+      faults.error(where, "expected key=value");
+    } else {
+      variables[std::string(trimmed(line.substr(0, equals)))] = trimmed(line.substr(equals + 1));
+    }
+  }
+  faults.raise();
+}
+
+void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
+  for (Node& item : node.items) substitute(item, variables, faults);
+  std::string result;
+  bool resolved = true;
+  for (std::string_view rest = node.text; !rest.empty();) {
+    if (rest.starts_with("$${")) {
+      result += "${";
+      rest.remove_prefix(3);
+    } else if (rest.starts_with("${")) {
+      const std::size_t end = rest.find('}');
+      if (end == std::string_view::npos) {
+        faults.error(node.where, "a placeholder has no closing brace", "write $${ for a literal ${");
+        return;
+      }
+      const auto value = look_up(std::string(rest.substr(2, end - 2)), variables, node.where, faults);
+      resolved = resolved && value;
+      result += value.value_or("");
+      rest.remove_prefix(end + 1);
+    } else {
+      result += rest.front();
+      rest.remove_prefix(1);
+    }
+  }
+  node.text = std::move(result);
+  if (!resolved) faults.excuse(node.where);
+}
+
+void excuse_placeholders(const Node& node, Diagnostics& faults) {
+  for (const Node& item : node.items) excuse_placeholders(item, faults);
+  if (node.text.find("${") != std::string::npos) faults.excuse(node.where);
+}
+
+}  // namespace bulkhead::config

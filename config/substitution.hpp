@@ -1,0 +1,21 @@
+// ${key} and ${ENV-NAME}. They are replaced inside parsed scalars, so a value never becomes YAML.
+#pragma once
+
+#include <map>
+
+#include "config/node.hpp"
+
+namespace bulkhead::config {
+
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+/// Adds the `key=value` lines of a filter file. Blank lines and comments are skipped.
+void read_filter(std::string_view text, const std::string& file_name, Variables& variables);
+
+/// A scalar with a placeholder that has no value gets that one fault, and is excused from others.
+void substitute(Node& node, const Variables& variables, Diagnostics& faults);
+
+/// Excuses every scalar that holds a placeholder, for checking a document that keeps them open.
+void excuse_placeholders(const Node& node, Diagnostics& faults);
+
+}  // namespace bulkhead::config

@@ -1,0 +1,216 @@
+#include "config/yaml.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <map>
+#include <set>
+#include <sstream>
+
+namespace bulkhead::config {
+namespace {
+
+/// What a node counts for when an alias repeats it, besides its text. It is near the memory that
+/// a node takes, so that the size limit bounds what an alias bomb can allocate.
+constexpr std::uint64_t aliased_node_bytes = 64;
+
+/// Builds nodes from parser events, which lets the limits stop a document before it is expanded.
+class Builder final : public YAML::EventHandler {
+ public:
+  Builder(const std::string& text, const std::string& file_name, const Limits& limits)
+      : text_(text),
+        file_(std::make_shared<const std::string>(file_name)),
+        limits_(limits),
+        expanded_(text.size()) {}
+
+  Node build() {
+    std::istringstream input(text_);
+    try {
+      YAML::Parser parser(input);
+      while (parser.HandleNextDocument(*this)) {
+      }
+    } catch (const YAML::Exception& error) {
+      faults_.fatal(locate(error.mark), "not valid YAML: " + error.msg, syntax_advice(error.mark));
+    }
+    faults_.raise();
+    if (root_.kind == Node::Kind::null) root_.where = {file_};
+    return std::move(root_);
+  }
+
+ private:
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor;
+  };
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp reports empty documents for ever at a token that can start nothing.
+    if (mark.pos == document_start_) faults_.fatal(locate(mark), "not valid YAML: stray character");
+    document_start_ = mark.pos;
+    anchors_.clear();
+  }
+
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({.where = locate(mark)}, anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    Node node = Node::scalar(value, locate(mark));
+    node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
+    add(std::move(node), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) faults_.fatal(locate(mark), "this alias is inside its own anchor");
+    charge(found->second, open_.size(), mark);
+    add(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Node::Kind::list, mark, anchor);
+  }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Node::Kind::map, mark, anchor);
+  }
+
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    check_depth(open_.size() + 1, mark);
+    open_.push_back({{.kind = kind, .where = locate(mark)}, anchor});
+  }
+
+  void close() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    if (done.node.kind == Node::Kind::map) done.node = merged(std::move(done.node));
+    add(std::move(done.node), done.anchor);
+  }
+
+  void add(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    if (open_.empty()) {
+      if (node.kind == Node::Kind::null) return;
+      if (root_.kind != Node::Kind::null) {
+        faults_.fatal(node.where, "a second document starts here", "keep one document in a file");
+      }
+      root_ = std::move(node);
+      return;
+    }
+    Node& parent = open_.back().node;
+    const bool is_key = parent.kind == Node::Kind::map && parent.keys.size() == parent.items.size();
+    (is_key ? parent.keys : parent.items).push_back(std::move(node));
+  }
+
+  /// Checks a mapping's keys, and fills in from `<<` those that it does not set itself.
+  Node merged(Node written) {
+    Node result{.kind = Node::Kind::map, .where = written.where};
+    std::set<std::string> seen;
+    const auto take = [&](Node& from, std::size_t i) {
+      if (!seen.insert(from.keys[i].text).second) return false;
+      result.keys.push_back(std::move(from.keys[i]));
+      result.items.push_back(std::move(from.items[i]));
+      return true;
+    };
+    std::vector<Node> bases;
+    for (std::size_t i = 0; i < written.keys.size(); ++i) {
+      const Node& key = written.keys[i];
+      Node& value = written.items[i];
+      if (key.kind != Node::Kind::scalar) {
+        faults_.error(key.where, "a key must be text, not " + key.describe());
+      } else if (key.text != "<<" || key.quoted) {
+        if (!take(written, i)) faults_.error(key.where, "repeated key " + key.describe());
+      } else if (value.kind == Node::Kind::list) {
+        std::ranges::move(value.items, std::back_inserter(bases));
+      } else {
+        bases.push_back(std::move(value));
+      }
+    }
+    for (Node& base : bases) {
+      if (base.kind != Node::Kind::map) {
+        faults_.error(base.where, "<< takes mappings, not " + base.describe());
+      }
+      for (std::size_t i = 0; i < base.keys.size(); ++i) take(base, i);
+    }
+    return result;
+  }
+
+  void charge(const Node& node, std::size_t depth, const YAML::Mark& mark) {
+    expanded_ += aliased_node_bytes + node.text.size();
+    if (expanded_ > limits_.yaml_bytes.value) {
+      faults_.fatal(locate(mark), limits_.yaml_bytes.refusal("with aliases expanded, the file"));
+    }
+    if (!node.items.empty()) check_depth(depth + 1, mark);
+    for (const Node& key : node.keys) charge(key, depth + 1, mark);
+    for (const Node& item : node.items) charge(item, depth + 1, mark);
+  }
+
+  void check_depth(std::size_t depth, const YAML::Mark& mark) {
+    if (depth > limits_.yaml_depth.value) {
+      faults_.fatal(locate(mark), limits_.yaml_depth.refusal("the nesting"));
+    }
+  }
+
+  [[nodiscard]] std::string syntax_advice(const YAML::Mark& mark) const {
+    std::istringstream lines(text_);
+    std::string line;
+    for (int i = 0; i <= mark.line; ++i) std::getline(lines, line);
+    const std::size_t placeholder = line.find("${");
+    if (placeholder != std::string::npos && line.find_first_of("[{") < placeholder) {
+      return "inside braces or brackets, quote a placeholder: \"${name}\"";
+    }
+    if (line.find('\t') < line.find_first_not_of(" \t")) return "indent with spaces, not tabs";
+    return {};
+  }
+
+  [[nodiscard]] Location locate(const YAML::Mark& mark) const {
+    return {file_, mark.line + 1, mark.column + 1};
+  }
+
+  const std::string& text_;
+  std::shared_ptr<const std::string> file_;
+  const Limits& limits_;
+  std::uint64_t expanded_;
+  int document_start_ = -1;
+  Diagnostics faults_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::vector<Open> open_;
+  Node root_;
+};
+
+}  // namespace
+
+Node parse_yaml(const std::string& text, const std::string& file_name, const Limits& limits) {
+  return Builder(text, file_name, limits).build();
+}
+
+std::string read_text(const std::filesystem::path& file, const Limit& size) {
+  const Location whole{std::make_shared<const std::string>(file.string())};
+  std::ifstream input(file, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  while (input.read(block.data(), block.size()).gcount() > 0) {
+    text.append(block.data(), input.gcount());
+    if (text.size() > size.value) Diagnostics().fatal(whole, size.refusal("the file"));
+  }
+  if (!input.eof()) {
+    Diagnostics().fatal(whole, "cannot read it: " + std::generic_category().message(errno));
+  }
+  return text;
+}
+
+}  // namespace bulkhead::config
