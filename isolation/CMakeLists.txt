@@ -1,0 +1,30 @@
+bulkhead_library(posix SOURCES posix/descriptor.cpp posix/scratch_folder.cpp)
+
+bulkhead_library(elf
+  SOURCES elf/root_object.cpp elf/shared_object.cpp
+  USES bulkhead_posix PkgConfig::elf)
+
+bulkhead_library(closure
+  SOURCES closure/closure.cpp closure/system_libraries.cpp
+  USES bulkhead_elf)
+target_compile_definitions(bulkhead_closure PRIVATE
+  BULKHEAD_SYSTEM_LIB="lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+
+bulkhead_library(namespace
+  SOURCES namespace/glibc.cpp namespace/library_set.cpp namespace/linker_namespace.cpp
+          namespace/plain_libraries.cpp namespace/threads.cpp
+  USES bulkhead_elf Boost::headers ${CMAKE_DL_LIBS})
+target_compile_definitions(bulkhead_namespace PRIVATE BOOST_DLL_USE_STD_FS)
+
+add_library(bulkhead-runtime MODULE
+  runtime/keys.c runtime/loading.c runtime/malloc_cache.c runtime/name_lookups.c
+  runtime/notifications.c runtime/process.c runtime/set_up.c runtime/threads.c)
+target_link_libraries(bulkhead-runtime PRIVATE bulkhead_warnings)
+target_compile_definitions(bulkhead-runtime PRIVATE _GNU_SOURCE)
+# -O2 for the tail call in loading.c. TLS descriptors would use up the reserve of static TLS.
+target_compile_options(bulkhead-runtime PRIVATE -O2 -fvisibility=hidden
+  $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mtls-dialect=trad>)
+target_link_options(bulkhead-runtime PRIVATE LINKER:-z,now)
+set_target_properties(bulkhead-runtime PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+install(TARGETS bulkhead-runtime DESTINATION ${BULKHEAD_PRIVATE_DIR})

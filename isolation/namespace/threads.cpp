@@ -1,0 +1,181 @@
+#include "isolation/namespace/threads.hpp"
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace bulkhead::isolation {
+namespace {
+
+constexpr int cancel_signal = 32;
+
+/// What must be undone when this thread ends.
+struct Attachments {
+  std::vector<Runtime*> runtimes;
+  std::unique_ptr<std::array<char, 128 << 10>> signal_stack;
+};
+
+/// The namespace that started this thread, if one did.
+constinit thread_local Runtime* owner = nullptr;
+
+void tear_down(void* data) {
+  const std::unique_ptr<Attachments> attached(static_cast<Attachments*>(data));
+  for (Runtime* runtime : attached->runtimes) {
+    const ContextScope scope(&runtime->ending_threads);
+    runtime->leave_thread();
+  }
+  if (attached->signal_stack) {
+    const stack_t none{.ss_flags = SS_DISABLE};
+    sigaltstack(&none, nullptr);
+  }
+  if (owner != nullptr) --owner->threads;
+}
+
+// A key's destructor runs however the thread ends, pthread_exit and cancellation included. Unlike
+// a thread_local's, it is registered without the loader's lock, which is held by whoever runs a
+// static constructor and may be waiting for this thread.
+Attachments& attachments() {
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    pthread_key_create(&created, tear_down);
+    return created;
+  }();
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new Attachments);
+  return *static_cast<Attachments*>(pthread_getspecific(key));
+}
+
+Runtime& runtime_of(bh_link* link) { return *static_cast<Runtime*>(link); }
+
+void become_own_thread(Runtime& runtime, const Context* context) {
+  owner = &runtime;
+  provide_signal_stack();
+  this_thread.home = context;
+  this_thread.active = context;
+  attach_thread(runtime);
+}
+
+struct Start {
+  Runtime* runtime;
+  const Context* context;
+  void* (*routine)(void*);
+  void* argument;
+};
+
+// Another namespace's unwinder passes through this frame, so it must have nothing to clean up.
+[[gnu::no_sanitize("address", "thread")]] void* run_thread(void* data) {
+  const Start start = *static_cast<Start*>(data);
+  delete static_cast<Start*>(data);
+  become_own_thread(*start.runtime, start.context);
+  return start.routine(start.argument);
+}
+
+int create_own_thread(bh_link* link, pthread_t* thread, const pthread_attr_t* attributes,
+                      void* (*routine)(void*), void* argument) {
+  const ContextScope server(nullptr);
+  Runtime& runtime = runtime_of(link);
+  const Context* creator = server.previous();
+  const Context* context = creator != nullptr && creator->new_threads != nullptr
+                               ? creator->new_threads
+                               : &runtime.own_threads;
+  auto* start = new (std::nothrow) Start{&runtime, context, routine, argument};
+  if (start == nullptr) return EAGAIN;
+  ++runtime.threads;
+  const int error = pthread_create(thread, attributes, run_thread, start);
+  if (error != 0) {
+    --runtime.threads;
+    delete start;
+  }
+  return error;
+}
+
+void adopt_own_thread(bh_link* link) {
+  Runtime& runtime = runtime_of(link);
+  ++runtime.threads;
+  become_own_thread(runtime, &runtime.own_threads);
+}
+
+/// The kernel's own struct: libc's sigaction refuses the signals that libc keeps for itself.
+struct KernelAction {
+  void (*handler)(int, siginfo_t*, void*);
+  unsigned long flags;
+  void (*restorer)();
+  std::uint64_t mask;
+};
+
+void exchange_action(int signal, const KernelAction* action, KernelAction* previous) {
+  syscall(SYS_rt_sigaction, signal, action, previous, sizeof(KernelAction::mask));
+}
+
+void dispatch_cancel(int signal, siginfo_t* info, void* registers) {
+  const auto handler = owner != nullptr ? owner->cancel_handler.load() : nullptr;
+  if (handler != nullptr) handler(signal, info, registers);
+}
+
+// Each libc installs its own handlers for two signals, and the last would win for the process. A
+// cancelled thread has to be unwound by the libc that it runs on, and a change of user id is
+// carried out by the host's.
+void share_libc_signals(bh_link* link, void (*install)()) {
+  constexpr int set_id_signal = 33;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  KernelAction set_id{};
+  exchange_action(set_id_signal, nullptr, &set_id);
+  KernelAction before{};
+  exchange_action(cancel_signal, nullptr, &before);
+  install();
+  exchange_action(set_id_signal, &set_id, nullptr);
+  KernelAction after{};
+  exchange_action(cancel_signal, nullptr, &after);
+  if (after.handler != before.handler) {
+    runtime_of(link).cancel_handler = after.handler;
+    after.handler = dispatch_cancel;
+    exchange_action(cancel_signal, &after, nullptr);
+  }
+}
+
+}  // namespace
+
+Runtime::Runtime() : bh_link{} {
+  create_thread = create_own_thread;
+  adopt_thread = adopt_own_thread;
+  share_signals = share_libc_signals;
+  host_function = [](const char* name) {
+    // Named, and not RTLD_DEFAULT: as a tail call that would search the caller's namespace.
+    static void* const program = dlmopen(LM_ID_BASE, nullptr, RTLD_NOW);
+    return dlsym(program, name);
+  };
+  host_errno = [] { return errno; };
+  exiting = [](int status) {
+    if (on_user_exit != nullptr) on_user_exit(status);
+  };
+  forked = [] {
+    in_forked_child = true;
+    this_thread.active = nullptr;
+  };
+}
+
+void attach_thread(Runtime& runtime) {
+  auto& runtimes = attachments().runtimes;
+  if (std::ranges::count(runtimes, &runtime) > 0) return;
+  runtimes.push_back(&runtime);
+  runtime.enter_thread();
+}
+
+void provide_signal_stack() {
+  stack_t current{};
+  sigaltstack(nullptr, &current);
+  if ((current.ss_flags & SS_DISABLE) == 0) return;
+  auto& memory = attachments().signal_stack;
+  memory = std::make_unique_for_overwrite<std::remove_reference_t<decltype(*memory)>>();
+  const stack_t stack{.ss_sp = memory->data(), .ss_size = memory->size()};
+  sigaltstack(&stack, nullptr);
+}
+
+}  // namespace bulkhead::isolation
