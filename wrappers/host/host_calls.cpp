@@ -1,0 +1,263 @@
+#include "wrappers/host/host_calls.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+namespace bulkhead::host {
+namespace {
+
+using isolation::Context;
+using isolation::ContextScope;
+
+/// It has no destructor, so it still works while a plugin's thread-local destructors run.
+struct Reason {
+  std::array<char, 2048> text;
+  std::size_t size;
+};
+constinit thread_local Reason reason{};
+
+void set_reason(std::string_view text) {
+  if (text.data() != reason.text.data()) reason.size = text.copy(reason.text.data(), reason.text.size());
+}
+
+/// Runs `body` as server code, and turns an exception into a status.
+template <class Body>
+bh_status as_server(Body body) noexcept {
+  const ContextScope scope(nullptr);
+  try {
+    return body(scope.previous());
+  } catch (const std::exception& error) {
+    set_reason(error.what());
+    return BH_FAILED;
+  }
+}
+
+bool refused_in_child() {
+  if (!isolation::in_forked_child.load(std::memory_order_relaxed)) return false;
+  set_reason("the child of a fork cannot call the worker");
+  return true;
+}
+
+template <class Body>
+bh_status from_any_thread(Body body) noexcept {
+  if (refused_in_child()) return BH_FAILED;
+  // A plugin's thread may be cancelled, and the plugin's unwinder cannot pass the host's frames.
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  const bh_status status = as_server([&](const Context*) -> bh_status {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return BH_OK;
+    } else {
+      return body();
+    }
+  });
+  pthread_setcancelstate(cancel_state, nullptr);
+  return status;
+}
+
+[[gnu::cold]] bh_status refuse_thread() {
+  if (!refused_in_child()) {
+    set_reason("emits and state work only on the task's own thread; get there with context.post");
+  }
+  return BH_FAILED;
+}
+
+template <class Body>
+bh_status from_task(const bh_task* task, Body body) noexcept {
+  return as_server([&](const Context* caller) -> bh_status {
+    if (caller == nullptr || caller->task != task) return refuse_thread();
+    if constexpr (std::is_invocable_v<Body, const Context*>) {
+      return body(caller);
+    } else {
+      body();
+      return BH_OK;
+    }
+  });
+}
+
+void set_error(bh_text text) { set_reason(view(text)); }
+
+bh_text last_error() { return {reason.text.data(), reason.size}; }
+
+const bh_active* active() {
+  static constinit thread_local bh_active answer{};
+  const Context* context = isolation::active_context();
+  const Context now = context != nullptr ? *context : Context{};
+  answer = {sizeof answer,       now.task_index, text(now.topology), text(now.linker_namespace),
+            text(now.component), text(now.call)};
+  return &answer;
+}
+
+void log(bh_task* task, std::int32_t level, bh_text text) {
+  const auto known = static_cast<Level>(std::clamp<int>(level / 10 * 10, BH_LOG_DEBUG, BH_LOG_ERROR));
+  from_any_thread([&] { task->environment.log(task->posted_call.task_index, known, view(text)); });
+}
+
+bh_status config(bh_task* task, bh_text key, bh_value* value) {
+  return from_any_thread([&] {
+    const bh_value* found = task->environment.config(view(key));
+    if (found != nullptr) *value = *found;
+    return found != nullptr ? BH_OK : BH_ABSENT;
+  });
+}
+
+bh_status file(bh_task* task, bh_text id, bh_text* path) {
+  return from_any_thread([&] { *path = text(task->environment.file(view(id))); });
+}
+
+bh_status standard_stream(bh_task* task, std::int32_t which, std::int32_t* descriptor) {
+  return from_any_thread([&] { *descriptor = task->environment.standard_stream(which); });
+}
+
+bh_status post(bh_task* task, bh_posted call, void* data) {
+  return from_any_thread([&] {
+    const bool taken = task->services.post(
+        [=](bool cancelled) { call_plugin(task->posted_call, call, data, cancelled ? 1 : 0); });
+    if (!taken) throw std::runtime_error("the task has closed");
+  });
+}
+
+void wake(bh_task* task) {
+  from_any_thread([&] { task->services.wake(); });
+}
+
+void request_finish(bh_task* task) {
+  from_any_thread([&] { task->services.request_finish(); });
+}
+
+void give_up(bh_task* task, bh_text what) {
+  from_any_thread([&] { task->services.give_up(view(what)); });
+}
+
+bh_status metric_open(bh_task* task, std::uint32_t kind, bh_text name, bh_metric** metric) {
+  return from_any_thread([&] { *metric = &task->services.open_metric(kind, view(name)); });
+}
+
+void metric_update(bh_metric* metric, double value) {
+  const ContextScope scope(nullptr);
+  if (metric->kind == BH_GAUGE) {
+    metric->value.store(value, std::memory_order_relaxed);
+  } else {
+    metric->value.fetch_add(value, std::memory_order_relaxed);
+  }
+}
+
+void held_ack(bh_held* held) {
+  from_any_thread([&] { held->ack(); });
+}
+
+void held_fail(bh_held* held, bh_text why) {
+  from_any_thread([&] { held->fail(view(why)); });
+}
+
+void held_release(bh_held* held) {
+  from_any_thread([&] { delete held; });
+}
+
+bh_status find_stream(bh_task* task, bh_text name, std::uint32_t* stream,
+                      std::uint32_t* subscribers) {
+  return from_task(task, [&] {
+    const StreamUse use = task->services.find_stream(view(name));
+    *stream = use.index;
+    *subscribers = use.subscribers;
+  });
+}
+
+bh_status emit(bh_task* task, const bh_value* values, std::uint32_t count) {
+  return from_task(task, [&] { task->services.emit({values, count}); });
+}
+
+bh_status emit_with(bh_task* task, const bh_emit* request) {
+  return from_task(task, [&] { task->services.emit_with(read_sized(request)); });
+}
+
+bh_status hold(bh_task* task, bh_held** held, const bh_tuple** copy) {
+  return from_task(task, [&] {
+    *held = task->services.hold().release();
+    *copy = &(*held)->tuple();
+  });
+}
+
+bh_status state_open(bh_task* task, const bh_state_spec* spec, bh_state** handle) {
+  return from_task(task, [&] {
+    State& state = task->services.open_state(read_sized(spec));
+    const auto known =
+        std::ranges::find(task->states, &state, [](const bh_state& it) { return &it.state; });
+    *handle = known != task->states.end() ? &*known : &task->states.emplace_back(bh_state{task, state});
+  });
+}
+
+bh_status state_get(bh_state* handle, bh_value* value) {
+  return from_task(handle->task, [&](const Context*) {
+    const bh_value* found = handle->state.get();
+    if (found != nullptr) *value = *found;
+    return found != nullptr ? BH_OK : BH_ABSENT;
+  });
+}
+
+bh_status state_set(bh_state* handle, const bh_value* value) {
+  return from_task(handle->task, [&] { handle->state.set(*value); });
+}
+
+bh_status state_erase(bh_state* handle) {
+  return from_task(handle->task, [&] { handle->state.erase(); });
+}
+
+bh_status state_for_each(bh_state* handle, bh_visitor visit, void* data) {
+  return from_task(handle->task, [&](const Context* caller) {
+    bh_status status = BH_OK;
+    handle->state.for_each([&](const bh_tuple& key, const bh_value& value) {
+      const ContextScope scope(caller);
+      status = visit(data, &key, &value);
+      return status == BH_OK;
+    });
+    return status;
+  });
+}
+
+}  // namespace
+
+const bh_host& host_calls() {
+  static constexpr bh_host table{.size = sizeof(bh_host),
+                                 .abi_version = BH_ABI_VERSION,
+                                 .set_error = set_error,
+                                 .last_error = last_error,
+                                 .active = active,
+                                 .log = log,
+                                 .config = config,
+                                 .file = file,
+                                 .standard_stream = standard_stream,
+                                 .post = post,
+                                 .wake = wake,
+                                 .request_finish = request_finish,
+                                 .give_up = give_up,
+                                 .metric_open = metric_open,
+                                 .metric_update = metric_update,
+                                 .held_ack = held_ack,
+                                 .held_fail = held_fail,
+                                 .held_release = held_release,
+                                 .find_stream = find_stream,
+                                 .emit = emit,
+                                 .emit_with = emit_with,
+                                 .hold = hold,
+                                 .state_open = state_open,
+                                 .state_get = state_get,
+                                 .state_set = state_set,
+                                 .state_erase = state_erase,
+                                 .state_for_each = state_for_each};
+  return table;
+}
+
+void throw_plugin_error(bh_status status) {
+  const std::string left(reason.text.data(), std::exchange(reason.size, 0));
+  if (status != BH_FAILED) throw std::runtime_error(fmt::format("returned status {}", status));
+  throw std::runtime_error(left.empty() ? "failed, and gave no reason" : left);
+}
+
+}  // namespace bulkhead::host

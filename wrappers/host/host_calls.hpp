@@ -1,0 +1,51 @@
+// The table of functions that plugins call, and what stands behind its handles.
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "isolation/namespace/active_context.hpp"
+#include "wrappers/host/component.hpp"
+
+struct bh_state {
+  const bh_task* task;
+  bulkhead::host::State& state;
+};
+
+struct bh_task {
+  bulkhead::host::TaskServices& services;
+  bulkhead::host::Environment& environment;
+  bulkhead::isolation::Context posted_call;
+  std::deque<bh_state> states;
+};
+
+namespace bulkhead::host {
+
+const bh_host& host_calls();
+
+/// Throws the reason that a plugin left on this thread before it returned `status`.
+[[noreturn]] void throw_plugin_error(bh_status status);
+
+/// Calls into a plugin with `context` active. Throws unless the plugin returns BH_OK.
+template <class... Parameters, class... Arguments>
+void call_plugin(const isolation::Context& context, bh_status (*function)(Parameters...),
+                 Arguments... arguments) {
+  if (function == nullptr) return;
+  bh_status status = BH_OK;
+  {
+    const isolation::ContextScope scope(&context);
+    status = function(arguments...);
+  }
+  if (status != BH_OK) throw_plugin_error(status);
+}
+
+/// Copies a struct that starts with its size, from a plugin that may know fewer members.
+template <class Struct>
+Struct read_sized(const Struct* given) {
+  if (given->size >= sizeof(Struct)) return *given;
+  Struct padded{};
+  __builtin_memcpy(&padded, given, given->size);
+  return padded;
+}
+
+}  // namespace bulkhead::host

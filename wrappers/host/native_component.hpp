@@ -1,0 +1,20 @@
+// Spouts and bolts that are native code. Each call switches the active context to the user's.
+#pragma once
+
+#include "isolation/namespace/active_context.hpp"
+#include "wrappers/host/component.hpp"
+
+namespace bulkhead::host {
+
+/// One task of a loaded class. What it points to must outlive the component.
+struct NativeTask {
+  const bh_annotation* annotation;  ///< where the library is loaded
+  isolation::Context identity;      ///< the topology, namespace, component and task index
+  std::uint32_t task_count;
+  Environment* environment;
+};
+
+std::unique_ptr<Spout> make_native_spout(const NativeTask& task, TaskServices& services);
+std::unique_ptr<Bolt> make_native_bolt(const NativeTask& task, TaskServices& services);
+
+}  // namespace bulkhead::host

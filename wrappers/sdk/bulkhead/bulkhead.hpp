@@ -1,0 +1,11 @@
+// The C++ SDK. It needs C++17 and its standard library, and nothing to link.
+#pragma once
+
+#include <bulkhead/annotations.hpp>
+#include <bulkhead/collector.hpp>
+#include <bulkhead/component.hpp>
+#include <bulkhead/config.hpp>
+#include <bulkhead/context.hpp>
+#include <bulkhead/state.hpp>
+#include <bulkhead/tuple.hpp>
+#include <bulkhead/value.hpp>

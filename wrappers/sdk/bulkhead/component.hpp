@@ -1,0 +1,57 @@
+// The classes that a plugin derives from. One instance serves one task, on one thread.
+#pragma once
+
+#include <bulkhead/context.hpp>
+
+namespace bulkhead {
+inline namespace sdk1 {
+
+enum class Poll : bh_status {
+  more = BH_OK,    ///< poll again at once
+  idle = BH_IDLE,  ///< nothing now
+  done = BH_DONE   ///< nothing more, unless a tuple fails
+};
+
+/// Why a tracked tuple failed. The views are valid for the call.
+struct Failure {
+  bool timed_out;
+  std::string_view component;
+  std::string_view reason;
+};
+
+class Spout {
+ public:
+  virtual ~Spout() = default;
+
+  virtual void open(Context& /*context*/) {}
+  virtual Poll next_tuple(SpoutCollector& out) = 0;
+  virtual void ack(std::uint64_t /*id*/) {}
+  virtual void fail(std::uint64_t /*id*/) {}
+  /// Override this in place of `fail` to learn the cause.
+  virtual void fail_with(std::uint64_t id, const Failure& /*failure*/) { fail(id); }
+  virtual void activate() {}
+  virtual void deactivate() {}
+  virtual void snapshot(std::uint64_t /*checkpoint*/) {}
+  virtual void committed(std::uint64_t /*checkpoint*/) {}
+  virtual void close() {}
+};
+
+class Bolt {
+ public:
+  virtual ~Bolt() = default;
+
+  virtual void prepare(Context& /*context*/) {}
+  /// Returning acks the input, and throwing fails it.
+  virtual void execute(const Tuple& input, Collector& out) = 0;
+  virtual void tick(Collector& /*out*/) {}
+  /// No more input will come for now: send on what is batched.
+  virtual void flush(Collector& /*out*/) {}
+  /// No more input will ever come.
+  virtual void finish(Collector& /*out*/) {}
+  virtual void snapshot(std::uint64_t /*checkpoint*/) {}
+  virtual void committed(std::uint64_t /*checkpoint*/) {}
+  virtual void cleanup() {}
+};
+
+}  // namespace sdk1
+}  // namespace bulkhead

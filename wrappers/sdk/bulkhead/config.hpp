@@ -1,0 +1,100 @@
+#pragma once
+
+#include <bulkhead/value.hpp>
+#include <charconv>
+#include <filesystem>
+
+namespace bulkhead {
+inline namespace sdk1 {
+namespace detail {
+
+/// Reads a setting as its author meant it: "5" is a number, and 2024 can be a name.
+struct Lenient {
+  template <class T>
+  static T read(const bh_value& raw) {
+    if constexpr (std::is_same_v<T, bool>) {
+      if (raw.type == BH_STRING) return parse_bool({raw.as.data, raw.count});
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      if (raw.type == BH_STRING) return parse_number<T>({raw.as.data, raw.count});
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      if (raw.type == BH_BOOL) return raw.as.integer != 0 ? "true" : "false";
+      if (raw.type == BH_INTEGER) return std::to_string(raw.as.integer);
+      if (raw.type == BH_DOUBLE) {
+        std::array<char, 32> digits{};
+        return std::string(digits.data(),
+                           std::to_chars(digits.data(), &digits.back(), raw.as.real).ptr);
+      }
+    }
+    return Codec<T>::template decode<Lenient>(raw);
+  }
+
+ private:
+  static bool parse_bool(std::string_view text) {
+    std::string lower(text);
+    for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    if (lower == "true" || lower == "yes" || lower == "on") return true;
+    if (lower == "false" || lower == "no" || lower == "off") return false;
+    throw Error("expected true or false, found \"" + std::string(text) + '"');
+  }
+
+  template <class T>
+  static T parse_number(std::string_view text) {
+    const char* end = text.data() + text.size();
+    T number{};
+    const auto result = std::from_chars(text.data() + (text.rfind('+', 0) == 0), end, number);
+    if (result.ec == std::errc() && result.ptr == end) return number;
+    throw Error("expected " + Codec<T>::name() + ", found \"" + std::string(text) + '"');
+  }
+};
+
+}  // namespace detail
+
+/// The component's `config`, then the topology's. Any thread may read it.
+class Config {
+ public:
+  explicit Config(const bh_context& context) : context_(&context) {}
+
+  bool has(std::string_view key) const { return find(key).has_value(); }
+
+  template <class T>
+  T get(std::string_view key) const {
+    const auto raw = find(key);
+    if (!raw) throw Error("config \"" + std::string(key) + "\" is not set");
+    return convert<T>(key, *raw);
+  }
+
+  /// The fallback stands in for a key that is missing or null, never for one of the wrong type.
+  template <class T>
+  T get_or(std::string_view key, T fallback) const {
+    const auto raw = find(key);
+    return raw && raw->type != BH_NULL ? convert<T>(key, *raw) : std::move(fallback);
+  }
+
+ private:
+  std::optional<bh_value> find(std::string_view key) const {
+    const bh_host& host = *context_->host;
+    bh_value raw{};
+    if (detail::check(host, host.config(context_->task, detail::text(key), &raw)) == BH_ABSENT) {
+      return std::nullopt;
+    }
+    return raw;
+  }
+
+  template <class T>
+  T convert(std::string_view key, const bh_value& raw) const {
+    try {
+      if constexpr (std::is_same_v<T, std::filesystem::path>) {
+        return T(detail::view(context_->data_folder)) / detail::Lenient::read<std::string>(raw);
+      } else {
+        return detail::Lenient::read<T>(raw);
+      }
+    } catch (const Error& error) {
+      throw Error("config \"" + std::string(key) + "\": " + error.what());
+    }
+  }
+
+  const bh_context* context_;
+};
+
+}  // namespace sdk1
+}  // namespace bulkhead

@@ -1,0 +1,173 @@
+// What a task can ask of the worker.
+#pragma once
+
+#include <bulkhead/collector.hpp>
+#include <bulkhead/config.hpp>
+#include <bulkhead/state.hpp>
+
+namespace bulkhead {
+inline namespace sdk1 {
+
+enum class Level : std::int32_t {
+  debug = BH_LOG_DEBUG,
+  info = BH_LOG_INFO,
+  warn = BH_LOG_WARN,
+  error = BH_LOG_ERROR
+};
+
+/// The topology's log. Any thread may write to it.
+class Log {
+ public:
+  explicit Log(const bh_context& context) : context_(&context) {}
+
+  void write(Level level, std::string_view text) const {
+    context_->host->log(context_->task, static_cast<std::int32_t>(level), detail::text(text));
+  }
+  void debug(std::string_view text) const { write(Level::debug, text); }
+  void info(std::string_view text) const { write(Level::info, text); }
+  void warn(std::string_view text) const { write(Level::warn, text); }
+  void error(std::string_view text) const { write(Level::error, text); }
+
+ private:
+  const bh_context* context_;
+};
+
+namespace detail {
+
+class Metric {
+ public:
+  Metric() = default;
+  Metric(const bh_context& context, std::uint32_t kind, std::string_view name)
+      : host_(context.host) {
+    check(*host_, host_->metric_open(context.task, kind, text(name), &handle_));
+  }
+
+ protected:
+  void update(double value) const {
+    if (host_ == nullptr) throw Error("this metric is not open: assign it from the Context first");
+    host_->metric_update(handle_, value);
+  }
+
+ private:
+  const bh_host* host_ = nullptr;
+  bh_metric* handle_ = nullptr;
+};
+
+}  // namespace detail
+
+class Counter : public detail::Metric {
+ public:
+  using Metric::Metric;
+  void add(double amount = 1) const { update(amount); }
+};
+
+class Gauge : public detail::Metric {
+ public:
+  using Metric::Metric;
+  void set(double value) const { update(value); }
+};
+
+/// What the calling thread is running.
+struct ActiveContext {
+  std::string_view topology;
+  std::string_view linker_namespace;
+  std::string_view component;
+  std::size_t task_index;
+  std::string_view call;
+};
+
+/// Valid until `close` or `cleanup` returns. Any thread may use it, except to open state.
+class Context {
+ public:
+  explicit Context(const bh_context& raw) : raw_(&raw), config_(raw), log_(raw) {}
+
+  const Config& config() const { return config_; }
+  const Log& log() const { return log_; }
+  std::string_view topology() const { return detail::view(raw_->topology); }
+  std::string_view component() const { return detail::view(raw_->component); }
+  std::size_t task_index() const { return raw_->task_index; }
+  std::size_t task_count() const { return raw_->task_count; }
+
+  ActiveContext active() const {
+    const bh_active& now = *host().active();
+    return {detail::view(now.topology), detail::view(now.linker_namespace),
+            detail::view(now.component), now.task_index, detail::view(now.call)};
+  }
+
+  /// The file or folder that `bundle.files` attaches under this id.
+  std::filesystem::path file(std::string_view id) const {
+    bh_text path{};
+    detail::check(host(), host().file(raw_->task, detail::text(id), &path));
+    return detail::view(path);
+  }
+
+  /// Descriptors of the caller's stdin and stdout under `bulkhead run`. Do not close them.
+  int standard_input() const { return standard_stream(0); }
+  int standard_output() const { return standard_stream(1); }
+
+  Counter counter(std::string_view name) const { return {*raw_, BH_COUNTER, name}; }
+  Gauge gauge(std::string_view name) const { return {*raw_, BH_GAUGE, name}; }
+
+  template <class T>
+  State<T> state(std::string_view name) const {
+    return {host(), open_state<T>(BH_TASK_STATE, name)};
+  }
+
+  template <class T>
+  KeyedState<T> keyed_state(std::string_view name) const {
+    return {host(), open_state<T>(BH_KEYED_STATE, name)};
+  }
+
+  /// Runs `call(Collector&)` on the task's thread, or drops it if the task is closing.
+  template <class Call>
+  void post(Call call) const {
+    struct Parcel {
+      const bh_context& context;
+      Call call;
+    };
+    const auto deliver = [](void* data, std::int32_t cancelled) -> bh_status {
+      return detail::guarded(*static_cast<Parcel*>(data)->context.host, [&] {
+        const std::unique_ptr<Parcel> parcel(static_cast<Parcel*>(data));
+        SpoutCollector out(parcel->context);
+        if (cancelled == 0) parcel->call(out);
+        return BH_OK;
+      });
+    };
+    auto* parcel = new Parcel{*raw_, std::move(call)};
+    if (host().post(raw_->task, deliver, parcel) != BH_OK) delete parcel;
+  }
+
+  /// Has an idle spout polled now.
+  void wake() const { host().wake(raw_->task); }
+
+  /// Drains and finishes the topology, as if every spout were done.
+  void request_finish() const { host().request_finish(raw_->task); }
+
+  /// Logs that an input is lost for good, which makes `run` and `wait` exit 1.
+  void give_up(std::string_view what) const { host().give_up(raw_->task, detail::text(what)); }
+
+ private:
+  const bh_host& host() const { return *raw_->host; }
+
+  int standard_stream(std::int32_t which) const {
+    std::int32_t descriptor = -1;
+    detail::check(host(), host().standard_stream(raw_->task, which, &descriptor));
+    return descriptor;
+  }
+
+  template <class T>
+  bh_state* open_state(std::uint32_t scope, std::string_view name) const {
+    const std::string type = detail::Codec<T>::name();
+    const bh_state_spec spec{sizeof(bh_state_spec), scope, detail::text(name), detail::text(type)};
+    bh_state* handle = nullptr;
+    detail::check(host(), host().state_open(raw_->task, &spec, &handle));
+    return handle;
+  }
+
+  const bh_context* raw_;
+  Config config_;
+  Log log_;
+};
+
+}  // namespace sdk1
+}  // namespace bulkhead

@@ -1,0 +1,128 @@
+// The C function tables that the annotations generate for a class. No exception passes them.
+#pragma once
+
+#include <bulkhead/component.hpp>
+
+namespace bulkhead {
+inline namespace sdk1 {
+namespace detail {
+
+// Calls go through `Base`, so that a class may keep its overrides private. `object` is a member of
+// known type, which lets the compiler bind them statically all the same.
+template <class Base, class T>
+struct Instance {
+  static_assert(std::is_base_of_v<Base, T>,
+                "BULKHEAD_SPOUT takes a bulkhead::Spout, and BULKHEAD_BOLT a bulkhead::Bolt");
+
+  explicit Instance(const bh_context& raw) : host(*raw.host), context(raw), out(raw), object() {}
+
+  Base& user() { return object; }
+
+  static bh_status create(const bh_context* raw, void** self) {
+    return guarded(*raw->host, [&] {
+      *self = new Instance(*raw);
+      return BH_OK;
+    });
+  }
+
+  static bh_status destroy(void* self) {
+    delete static_cast<Instance*>(self);
+    return BH_OK;
+  }
+
+  template <class Body>
+  static bh_status with(void* self, Body body) {
+    auto& instance = *static_cast<Instance*>(self);
+    return guarded(instance.host, [&]() -> bh_status {
+      if constexpr (std::is_void_v<decltype(body(instance))>) {
+        body(instance);
+        return BH_OK;
+      } else {
+        return static_cast<bh_status>(body(instance));
+      }
+    });
+  }
+
+  template <auto Method, class... Arguments>
+  static bh_status call(void* self, Arguments... arguments) {
+    return with(self, [&](Instance& it) { (it.user().*Method)(arguments...); });
+  }
+
+  template <auto Method>
+  static bh_status call_with_context(void* self) {
+    return with(self, [](Instance& it) { (it.user().*Method)(it.context); });
+  }
+
+  template <auto Method>
+  static bh_status call_with_collector(void* self) {
+    return with(self, [](Instance& it) { (it.user().*Method)(it.out); });
+  }
+
+  const bh_host& host;
+  Context context;
+  SpoutCollector out;
+  T object;
+};
+
+template <class T>
+struct SpoutShim {
+  using It = Instance<Spout, T>;
+
+  static bh_status next_tuple(void* self) {
+    return It::with(self, [](It& it) { return it.user().next_tuple(it.out); });
+  }
+
+  static bh_status fail(void* self, std::uint64_t id, const bh_failure* raw) {
+    const Failure failure{raw->timed_out != 0, view(raw->component), view(raw->reason)};
+    return It::with(self, [&](It& it) { it.user().fail_with(id, failure); });
+  }
+
+  static constexpr bh_spout_calls calls{sizeof(bh_spout_calls),
+                                        It::create,
+                                        It::destroy,
+                                        It::template call_with_context<&Spout::open>,
+                                        It::template call<&Spout::close>,
+                                        It::template call<&Spout::snapshot, std::uint64_t>,
+                                        It::template call<&Spout::committed, std::uint64_t>,
+                                        next_tuple,
+                                        It::template call<&Spout::ack, std::uint64_t>,
+                                        fail,
+                                        It::template call<&Spout::activate>,
+                                        It::template call<&Spout::deactivate>};
+};
+
+template <class T>
+struct BoltShim {
+  using It = Instance<Bolt, T>;
+
+  static bh_status execute(void* self, const bh_tuple* input) {
+    return It::with(self, [&](It& it) { it.user().execute(Tuple(*input), it.out); });
+  }
+
+  // A call that the class inherits stays null, which tells the host that there is nothing to do.
+  template <class U>
+  static constexpr auto inherits_finish(int) -> decltype(&U::finish, true) {
+    return std::is_same_v<decltype(&U::finish), decltype(&Bolt::finish)>;
+  }
+  template <class U>
+  static constexpr bool inherits_finish(long) {
+    return false;
+  }
+
+  static constexpr bh_bolt_calls calls{
+      sizeof(bh_bolt_calls),
+      It::create,
+      It::destroy,
+      It::template call_with_context<&Bolt::prepare>,
+      It::template call<&Bolt::cleanup>,
+      It::template call<&Bolt::snapshot, std::uint64_t>,
+      It::template call<&Bolt::committed, std::uint64_t>,
+      execute,
+      It::template call_with_collector<&Bolt::tick>,
+      It::template call_with_collector<&Bolt::flush>,
+      inherits_finish<T>(0) ? nullptr : &It::template call_with_collector<&Bolt::finish>};
+};
+
+}  // namespace detail
+}  // namespace sdk1
+}  // namespace bulkhead

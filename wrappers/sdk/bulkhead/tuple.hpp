@@ -1,0 +1,67 @@
+#pragma once
+
+#include <bulkhead/value.hpp>
+
+namespace bulkhead {
+inline namespace sdk1 {
+
+/// A borrowed view. It and every std::string_view from it are valid until the call returns.
+class Tuple {
+ public:
+  explicit Tuple(const bh_tuple& raw) : raw_(&raw) {}
+  Tuple(const Tuple&) = delete;
+  Tuple& operator=(const Tuple&) = delete;
+
+  std::size_t size() const { return raw_->stream->field_count; }
+  std::string_view stream() const { return detail::view(raw_->stream->name); }
+  std::string_view source_component() const { return detail::view(raw_->stream->component); }
+  std::size_t source_task() const { return raw_->source_task; }
+  const bh_tuple& raw() const { return *raw_; }
+
+  std::string_view field(std::size_t index) const {
+    return detail::view(raw_->stream->fields[checked(index)]);
+  }
+
+  std::size_t index_of(std::string_view name) const {
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (detail::view(raw_->stream->fields[i]) == name) return i;
+    }
+    throw_missing('"' + std::string(name) + '"');
+  }
+
+  template <class T = Value>
+  T get(std::size_t index) const {
+    const bh_value& value = raw_->values[checked(index)];
+    try {
+      return detail::Strict::read<T>(value);
+    } catch (const Error& error) {
+      throw Error("field \"" + std::string(field(index)) + "\" from \"" +
+                  std::string(source_component()) + "\": " + error.what());
+    }
+  }
+
+  template <class T = Value>
+  T get(std::string_view name) const {
+    return get<T>(index_of(name));
+  }
+
+ private:
+  std::size_t checked(std::size_t index) const {
+    if (index >= size()) throw_missing(std::to_string(index));
+    return index;
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] void throw_missing(const std::string& wanted) const {
+    std::string fields;
+    for (std::size_t i = 0; i < size(); ++i) {
+      fields.append(i == 0 ? "" : ", ").append(detail::view(raw_->stream->fields[i]));
+    }
+    throw Error("no field " + wanted + " in a tuple from \"" + std::string(source_component()) +
+                "\", which has [" + fields + "]");
+  }
+
+  const bh_tuple* raw_;
+};
+
+}  // namespace sdk1
+}  // namespace bulkhead
