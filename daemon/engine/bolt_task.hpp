@@ -1,0 +1,68 @@
+#pragma once
+
+#include "daemon/engine/task.hpp"
+
+namespace bulkhead::engine {
+
+class BoltTask final : public Task {
+ public:
+  using Task::Task;
+
+  void add_input(const Source& source, Channel& channel) { inputs_.push_back({source, &channel}); }
+
+  void open() override;
+  void begin() override;
+  void take_turn() override;
+  bool serve_inputs() override;
+  [[nodiscard]] std::size_t unsettled() const override { return held_ + Task::unsettled(); }
+
+  /// Runs the bolt on one tuple. Its failure goes to the roots, and never to the caller.
+  void execute(const Source& source, const bh_value* values, Links links) {
+    const bh_tuple tuple{sizeof(bh_tuple), source.task_index, values, source.stream};
+    executed_.add();
+    key_ = {values, source.key, executed_.get()};
+    input_ = &tuple;
+    links_ = links;
+    try {
+      bolt_->execute(tuple);
+    } catch (const std::exception& error) {
+      fail_input(error.what());
+    }
+    key_.values = nullptr;
+    input_ = nullptr;
+    links_ = {&unanchored_, 1};
+  }
+
+  /// Executes all that is published to it, and flushes if it has had input since the last time.
+  void catch_up_and_flush();
+  void finish();
+
+  void emit(Values values) override { send(0, values, check(0, values), links_); }
+  void emit_with(const bh_emit& request) override;
+  std::unique_ptr<bh_held> hold() override;
+  void wake() override {}
+
+ private:
+  class Held;
+
+  struct Input {
+    Source source;
+    Channel* channel;
+  };
+
+  host::Component* component() override { return bolt_.get(); }
+  void fail_input(std::string_view reason);
+  /// Any thread may call it.
+  void fail_roots(std::span<const Link> links, std::string_view reason);
+
+  std::unique_ptr<host::Bolt> bolt_;
+  std::vector<Input> inputs_;
+  const bh_tuple* input_ = nullptr;
+  Link unanchored_{unreplayable, 0};
+  Links links_{&unanchored_, 1};  ///< what a plain emit is anchored to
+  std::uint64_t flushed_at_ = 0;
+  Clock::time_point next_tick_ = Clock::time_point::max();
+  std::atomic<std::size_t> held_{0};
+};
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+namespace bulkhead::engine {
+
+using Clock = std::chrono::steady_clock;
+
+/// Wakes one thread. A ring is never lost, and takes no system call while the thread is awake.
+class Doorbell {
+ public:
+  void ring() {
+    if (rung_.exchange(true) || !asleep_) return;
+    const std::lock_guard lock(mutex_);
+    woken_.notify_one();
+  }
+
+  void wait_until(Clock::time_point deadline) {
+    if (rung_.exchange(false)) return;
+    std::unique_lock lock(mutex_);
+    asleep_ = true;
+    woken_.wait_until(lock, deadline, [this] { return rung_.exchange(false); });
+    asleep_ = false;
+  }
+
+ private:
+  alignas(64) std::atomic<bool> rung_{false};
+  std::atomic<bool> asleep_{false};
+  std::mutex mutex_;
+  std::condition_variable woken_;
+};
+
+}  // namespace bulkhead::engine

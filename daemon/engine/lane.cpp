@@ -1,0 +1,79 @@
+#include "daemon/engine/lane.hpp"
+
+#include <algorithm>
+
+#include "daemon/engine/spout_task.hpp"
+
+namespace bulkhead::engine {
+
+void Lane::start() {
+  thread_ = std::thread([this] { control_.surroundings.host_thread([this] { run(); }); });
+}
+
+void Lane::join() {
+  if (thread_.joinable()) thread_.join();
+}
+
+void Lane::submit(std::function<void()> step) {
+  control_.signal([](Signals& signals) { ++signals.open_steps; });
+  {
+    const std::lock_guard lock(steps_mutex_);
+    steps_.push_back(std::move(step));
+  }
+  bell_.ring();
+}
+
+void Lane::run() {
+  while (!control_.halted) {
+    now_ = Clock::now();
+    next_turn_ = Clock::time_point::max();
+    run_steps();
+    for (Task* task : tasks_) task->take_turn();
+    publish();
+    if (next_turn_ > now_) bell_.wait_until(next_turn_);
+  }
+  for (Task* task : tasks_) task->close();
+}
+
+void Lane::run_steps() {
+  std::vector<std::function<void()>> steps;
+  {
+    const std::lock_guard lock(steps_mutex_);
+    steps.swap(steps_);
+  }
+  for (const auto& step : steps) {
+    step();
+    publish();
+    control_.signal([](Signals& signals) { --signals.open_steps; });
+  }
+}
+
+std::byte* Lane::reserve(Channel& channel, std::size_t size, std::size_t vertex) {
+  while (!channel.open_batch(size)) {
+    if (control_.halted) throw std::runtime_error("the topology is stopping");
+    bool served = false;
+    for (Task* task : tasks_) served |= task->id().vertex > vertex && task->serve_inputs();
+    publish();
+    if (!served) bell_.wait_until(Clock::time_point::max());
+    // The wait may have taken a ring that was meant for the lane's loop.
+    turn_again();
+  }
+  if (open_channels_.empty() || open_channels_.back() != &channel) open_channels_.push_back(&channel);
+  return channel.reserve(size);
+}
+
+void Lane::publish() {
+  for (Channel* channel : open_channels_) channel->publish();
+  open_channels_.clear();
+
+  for (auto first = reports_.begin(); first != reports_.end();) {
+    const std::size_t spout = first->root.spout;
+    const auto last = std::find_if(first, reports_.end(),
+                                   [&](const Link& link) { return link.root.spout != spout; });
+    control_.spouts[spout]->receive_reports({first, last});
+    first = last;
+  }
+  reports_.clear();
+}
+
+}  // namespace bulkhead::engine

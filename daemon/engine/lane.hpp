@@ -1,0 +1,99 @@
+// One thread, which runs task i of every component.
+//
+// Tasks share threads, so two lanes can each wait on the other's full channel although the graph
+// has no cycle. A blocked emit therefore serves the lane's bolts that come later in graph order.
+// None of those is on the stack, since calls only ever lead forward. And of all blocked lanes, the
+// one that is furthest along waits for a bolt that every other lane is willing to serve.
+#pragma once
+
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "daemon/engine/channel.hpp"
+#include "daemon/engine/control.hpp"
+
+namespace bulkhead::engine {
+
+class Task;
+
+/// Ends a stretch of calls after 200 microseconds, without reading the clock for each.
+class Pace {
+ public:
+  bool more() {
+    const std::uint32_t calls = calls_++;
+    const bool due = calls < 32 ? (calls & (calls - 1)) == 0 : calls % 32 == 0;
+    if (!due) return true;
+    const Clock::time_point now = Clock::now();
+    if (calls == 0) end_ = now + std::chrono::microseconds(200);
+    return now < end_;
+  }
+
+ private:
+  std::uint32_t calls_ = 0;
+  Clock::time_point end_;
+};
+
+class Lane {
+ public:
+  Lane(Control& control, std::uint64_t seed) : control_(control), random_(seed) {}
+
+  /// In graph order, before `start`.
+  void add(Task& task) { tasks_.push_back(&task); }
+  void start();
+  /// Once the run is halted: waits for the thread, which closes its tasks.
+  void join();
+
+  Doorbell& bell() { return bell_; }
+  /// Runs `step` on the lane, between turns. It counts in Signals::open_steps until all that it
+  /// emitted is published.
+  void submit(std::function<void()> step);
+
+  // The rest is for the lane's own thread.
+
+  /// When this turn began.
+  [[nodiscard]] Clock::time_point now() const { return now_; }
+  /// Asks for another turn by then.
+  void turn_by(Clock::time_point time) { next_turn_ = std::min(next_turn_, time); }
+  void turn_again() { next_turn_ = Clock::time_point::min(); }
+
+  std::uint64_t new_id() {
+    std::uint64_t bits = random_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+    return (bits ^ bits >> 32) * 0xd6e8feb86659fd93 | 1ULL << (random_ >> 58);
+  }
+
+  /// Makes room for a record of a task at `vertex`, waiting if need be.
+  std::byte* reserve(Channel& channel, std::size_t size, std::size_t vertex);
+
+  /// Queues a report for a spout.
+  void report(const Link& link) {
+    if (!reports_.empty() && reports_.back().root == link.root) {
+      reports_.back().sum ^= link.sum;
+    } else if (link.root != unreplayable) {
+      reports_.push_back(link);
+    }
+  }
+
+  /// Hands over all open batches and queued reports.
+  void publish();
+
+ private:
+  void run();
+  void run_steps();
+
+  Control& control_;
+  std::vector<Task*> tasks_;
+  std::uint64_t random_;
+  Clock::time_point now_;
+  Clock::time_point next_turn_;
+  std::vector<Channel*> open_channels_;
+  std::vector<Link> reports_;
+
+  Doorbell bell_;
+  std::mutex steps_mutex_;
+  std::vector<std::function<void()>> steps_;
+  std::thread thread_;
+};
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,81 @@
+#include "daemon/engine/network.hpp"
+
+#include <random>
+
+#include "daemon/engine/bolt_task.hpp"
+#include "daemon/engine/spout_task.hpp"
+
+namespace bulkhead::engine {
+
+Network::Network(const config::Graph& graph, Control& control) : graph_(graph), control_(control) {
+  for (std::size_t vertex = 0; vertex < graph.vertices.size(); ++vertex) add_tasks(vertex);
+  for (const config::Graph::Edge& edge : graph.edges) connect(edge);
+}
+
+void Network::add_tasks(std::size_t vertex) {
+  const config::Component& component = graph_.vertices[vertex].component;
+  std::vector<Output> outputs;
+  for (const config::DeclaredStream& stream : graph_.vertices[vertex].type.streams) {
+    std::vector<bh_text> fields;
+    fields.reserve(stream.fields.size());
+    for (const std::string& field : stream.fields) fields.push_back(host::text(field));
+    outputs.push_back({&shapes_.emplace_back(component.id.text, stream.name, fields).raw(), {}});
+  }
+  const bh_stream* key = key_shape(vertex);
+
+  auto& tasks = tasks_.emplace_back();
+  for (std::uint32_t index = 0; index < component.parallelism; ++index) {
+    if (index == lanes_.size()) {
+      std::random_device random;
+      lanes_.emplace_back(control_, std::uint64_t{random()} << 32 | random());
+    }
+    const TaskSetup setup{{vertex, index}, component, control_, lanes_[index], key};
+    if (component.role == config::Role::spout) {
+      tasks.push_back(std::make_unique<SpoutTask>(setup));
+    } else {
+      tasks.push_back(std::make_unique<BoltTask>(setup));
+    }
+    tasks.back()->outputs() = outputs;
+    lanes_[index].add(*tasks.back());
+  }
+}
+
+/// A key's fields take their names from the first input.
+const bh_stream* Network::key_shape(std::size_t vertex) {
+  const config::Graph::Edge* first = nullptr;
+  for (const config::Graph::Edge& edge : graph_.edges) {
+    if (edge.to != vertex) continue;
+    if (first == nullptr) first = &edge;
+    if (edge.key.empty() || edge.key.size() != first->key.size()) return nullptr;
+  }
+  if (first == nullptr) return nullptr;
+  const config::Graph::Vertex& from = graph_.vertices[first->from];
+  const config::DeclaredStream& stream = from.type.streams[first->stream];
+  std::vector<bh_text> fields;
+  fields.reserve(first->key.size());
+  for (const std::size_t position : first->key) fields.push_back(host::text(stream.fields[position]));
+  return &shapes_.emplace_back(from.component.id.text, stream.name, fields).raw();
+}
+
+void Network::connect(const config::Graph::Edge& edge) {
+  const auto& consumers = tasks_[edge.to];
+  const std::size_t reached = edge.grouping == config::Grouping::global ? 1 : consumers.size();
+  for (const auto& producer : tasks_[edge.from]) {
+    Output& output = producer->outputs()[edge.stream];
+    const std::uint32_t index = producer->id().index;
+    Route route{{output.stream, edge.key, index}, edge.grouping, {}, (index + reached - 1) % reached};
+    for (std::size_t i = 0; i < reached; ++i) {
+      auto& consumer = static_cast<BoltTask&>(*consumers[i]);
+      Channel* channel = nullptr;
+      if (&consumer.lane() != &producer->lane()) {
+        channel = &channels_.emplace_back(control_.options.settings.queue_bytes,
+                                          producer->lane().bell(), consumer.lane().bell());
+        consumer.add_input(route.source, *channel);
+      }
+      route.targets.push_back({&consumer, channel});
+    }
+    output.routes.push_back(std::move(route));
+  }
+}
+
+}  // namespace bulkhead::engine
