@@ -1,0 +1,104 @@
+#include "daemon/bundle/contents.hpp"
+
+#include <fmt/format.h>
+
+#include "wrappers/host/discovery.hpp"
+
+namespace bulkhead::bundle {
+namespace {
+
+std::string describe(const Library& library) {
+  if (library.needed_by.empty()) return library.name + " (listed)";
+  return fmt::format("{} (needed by {})", library.name, fmt::join(library.needed_by, ", "));
+}
+
+}  // namespace
+
+Contents Contents::below(Manifest manifest, const std::filesystem::path& root) {
+  Contents contents{std::move(manifest), {}};
+  for (const File& file : contents.manifest.files) contents.places[file.path] = root / file.path;
+  for (const auto& [id, path] : contents.manifest.attachments) contents.places[path] = root / path;
+  return contents;
+}
+
+void Contents::make_empty_folders() const {
+  for (const auto& [id, path] : manifest.attachments) {
+    if (!std::filesystem::exists(places.at(path))) std::filesystem::create_directories(places.at(path));
+  }
+}
+
+void Contents::read(const File& file, const std::function<void(std::string_view)>& take) const {
+  const std::filesystem::path& place = places.at(file.path);
+  Hasher hasher;
+  std::uint64_t size = 0;
+  read_pieces(place, [&](std::string_view piece) {
+    hasher.add(piece);
+    size += piece.size();
+    if (size <= file.size) take(piece);
+  });
+  if (size != file.size || hasher.finish() != file.digest) {
+    throw std::runtime_error(place.string() + " changed while it was being read; try again");
+  }
+}
+
+void Contents::compute_digests() {
+  for (File& file : manifest.files) {
+    if (file.digest.empty()) file.digest = digest_of(places.at(file.path));
+  }
+}
+
+std::vector<config::ClassInfo> Contents::classes() const {
+  std::vector<config::ClassInfo> all;
+  for (const Namespace& space : manifest.namespaces) {
+    for (const Library& library : space.libraries) {
+      if (library.use != Library::Use::plugin) continue;
+      const auto found = classes_of(places.at(library.path), space.name);
+      all.insert(all.end(), found.begin(), found.end());
+    }
+  }
+  return all;
+}
+
+std::vector<std::string> Contents::namespace_names() const {
+  std::vector<std::string> names;
+  names.reserve(manifest.namespaces.size());
+  for (const Namespace& space : manifest.namespaces) names.push_back(space.name);
+  return names;
+}
+
+std::vector<std::string> Contents::warnings() const {
+  std::vector<std::string> all;
+  for (const Namespace& space : manifest.namespaces) {
+    std::map<std::string, const Library*> by_stem;
+    for (const Library& library : space.libraries) {
+      if (library.use == Library::Use::on_demand) continue;
+      const std::string stem = library.name.substr(0, (library.name + '.').find(".so."));
+      const auto [first, added] = by_stem.emplace(stem, &library);
+      if (added) continue;
+      all.push_back(fmt::format(
+          "namespace \"{}\" holds both {} and {}, and a symbol can bind to the wrong one\n"
+          "  move the users of one under bundle.namespaces",
+          space.name, describe(*first->second), describe(library)));
+    }
+  }
+  return all;
+}
+
+std::vector<config::ClassInfo> classes_of(const std::filesystem::path& library,
+                                          std::string_view linker_namespace) {
+  std::vector<config::ClassInfo> all;
+  for (const host::AnnotatedClass& type : host::discover(library)) {
+    auto& info = all.emplace_back(config::ClassInfo{
+        .role = type.is_spout ? config::Role::spout : config::Role::bolt,
+        .name = type.name,
+        .linker_namespace = std::string(linker_namespace),
+        .library = library,
+        .record = type.record});
+    for (const host::AnnotatedStream& stream : type.streams) {
+      info.streams.push_back({stream.name, stream.fields});
+    }
+  }
+  return all;
+}
+
+}  // namespace bulkhead::bundle

@@ -1,0 +1,30 @@
+// From the PATH of a command to a checked definition and its bundle.
+#pragma once
+
+#include "config/substitution.hpp"
+#include "daemon/bundle/contents.hpp"
+#include "isolation/posix/scratch_folder.hpp"
+
+namespace bulkhead::bundle {
+
+struct ProjectOptions {
+  config::Variables variables;
+  config::Limits limits;
+  std::string name;                ///< in place of the one in the file
+  bool keep_placeholders = false;  ///< all but those under `bundle`
+  std::filesystem::path builtins;
+};
+
+struct Project {
+  std::filesystem::path file;
+  std::string yaml;
+  config::Node definition;  ///< without `bundle`
+  config::Topology topology;
+  Contents contents;
+  std::shared_ptr<posix::ScratchFolder> unpacked;  ///< holds the files of a packed bundle
+};
+
+/// Throws config::Faults with all that is wrong.
+Project load_project(const std::filesystem::path& path, const ProjectOptions& options);
+
+}  // namespace bulkhead::bundle
