@@ -84,10 +84,11 @@ class Reconciler {
                     fmt::format("{}: no class \"{}\" in this bundle", label(component), name.text),
                     class_advice(component));
     } else if (found.size() > 1) {
-      faults_.error(name.where,
-                    fmt::format("{}: class \"{}\" is defined twice, in {} and in {}",
-                                label(component), name.text, found[0]->library.string(), found[1]->library.string()),
-                    "rename one, or move its library under bundle.namespaces");
+      faults_.error(
+          name.where,
+          fmt::format("{}: class \"{}\" is defined twice, in {} and in {}", label(component),
+                      name.text, found[0]->library.string(), found[1]->library.string()),
+          "rename one, or move its library under bundle.namespaces");
     } else if (found[0]->role != component.role) {
       faults_.error(name.where, fmt::format("{}: class \"{}\" is a {}", label(component), name.text,
                                             to_string(found[0]->role)));
@@ -110,7 +111,8 @@ class Reconciler {
     std::vector<std::string> names;
     for (const ClassInfo& type : classes_) {
       if (type.name == component.class_name.text) {
-        return fmt::format("{} has it: add namespace: {}", type.library.filename().string(), type.linker_namespace);
+        return fmt::format("{} has it: add namespace: {}", type.library.filename().string(),
+                           type.linker_namespace);
       }
       const bool in_reach = type.linker_namespace == component.linker_namespace.text ||
                             type.linker_namespace == builtin_namespace;
@@ -221,6 +223,12 @@ class Reconciler {
 };
 
 }  // namespace
+
+bool Graph::uses_builtins() const {
+  return std::ranges::any_of(vertices, [](const Vertex& vertex) {
+    return vertex.type.linker_namespace == builtin_namespace;
+  });
+}
 
 Graph reconcile(const Topology& topology, const std::vector<std::string>& namespaces,
                 const std::vector<ClassInfo>& classes, Diagnostics& faults) {

@@ -21,7 +21,7 @@ struct ClassInfo {
   std::string name;
   std::string linker_namespace;
   std::filesystem::path library;
-  std::uint64_t record = 0;  ///< its annotation's address, from the library's base
+  std::uint64_t record = 0;             ///< its annotation's address, from the library's base
   std::vector<DeclaredStream> streams;  ///< "default" first
 };
 
@@ -41,6 +41,8 @@ struct Graph {
 
   std::vector<Vertex> vertices;  ///< in graph order: spouts first, and every edge leads forward
   std::vector<Edge> edges;
+
+  [[nodiscard]] bool uses_builtins() const;
 };
 
 /// Throws Faults, with those already in `faults`, unless everything fits. The graph is empty if

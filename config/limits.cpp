@@ -11,9 +11,10 @@
 namespace bulkhead::config {
 namespace {
 
-constexpr std::array all_limits{&Limits::bundle_bytes, &Limits::bundle_files, &Limits::yaml_bytes,
-                                &Limits::yaml_depth,   &Limits::components,   &Limits::tasks,
-                                &Limits::tuple_bytes,  &Limits::connections,  &Limits::load_seconds};
+constexpr std::array all_limits{
+    &Limits::bundle_bytes, &Limits::bundle_files, &Limits::yaml_bytes,
+    &Limits::yaml_depth,   &Limits::components,   &Limits::tasks,
+    &Limits::tuple_bytes,  &Limits::connections,  &Limits::load_seconds};
 
 using Units = std::initializer_list<std::pair<std::string_view, double>>;
 
@@ -51,8 +52,8 @@ Limits Limits::with(const std::vector<std::string>& settings) {
     const auto value = parse_size(setting.substr(equals + 1));
     if (member == all_limits.end() || !value || *value == 0) {
       throw std::invalid_argument(
-          fmt::format("--limit {}: expected a limit's name and a positive number, as in {}", setting,
-                      fmt::join(Limits{}.settings(), ", ")));
+          fmt::format("--limit {}: expected a limit's name and a positive number, as in {}",
+                      setting, fmt::join(Limits{}.settings(), ", ")));
     }
     (limits.**member).value = *value;
   }
@@ -69,9 +70,9 @@ std::vector<std::string> Limits::settings() const {
 }
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  const Units units{{"", 1},     {"B", 1},     {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30},
-                    {"kB", 1e3}, {"KB", 1e3},  {"MB", 1e6},     {"GB", 1e9},     {"TiB", 0x1p40},
-                    {"TB", 1e12}};
+  const Units units{{"", 1},         {"B", 1},        {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                    {"GiB", 0x1p30}, {"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},
+                    {"GB", 1e9},     {"TiB", 0x1p40}, {"TB", 1e12}};
   return parse_quantity(text, units, 0x1p53);
 }
 

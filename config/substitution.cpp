@@ -15,8 +15,8 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-std::optional<std::string> look_up(const std::string& key, const Variables& variables, const Location& where,
-                    Diagnostics& faults) {
+std::optional<std::string> look_up(const std::string& key, const Variables& variables,
+                                   const Location& where, Diagnostics& faults) {
   if (key.starts_with("ENV-")) {
     const std::string name = key.substr(4);
     if (const char* value = std::getenv(name.c_str())) return value;
@@ -65,10 +65,12 @@ void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
     } else if (rest.starts_with("${")) {
       const std::size_t end = rest.find('}');
       if (end == std::string_view::npos) {
-        faults.error(node.where, "a placeholder has no closing brace", "write $${ for a literal ${");
+        faults.error(node.where, "a placeholder has no closing brace",
+                     "write $${ for a literal ${");
         return;
       }
-      const auto value = look_up(std::string(rest.substr(2, end - 2)), variables, node.where, faults);
+      const auto value =
+          look_up(std::string(rest.substr(2, end - 2)), variables, node.where, faults);
       resolved = resolved && value;
       result += value.value_or("");
       rest.remove_prefix(end + 1);

@@ -16,7 +16,8 @@ constexpr std::string_view jvm_only = "only makes sense on a JVM; pass values in
 /// The settings that a component may override.
 void read_overridable(Mapping& config, Component& component) {
   component.tick = config.duration("topology.tick.tuple.freq.secs", component.tick);
-  component.max_pending = config.count("topology.max.spout.pending", component.max_pending, 1 << 22);
+  component.max_pending =
+      config.count("topology.max.spout.pending", component.max_pending, 1 << 22);
 }
 
 Settings read_settings(Mapping& config) {
@@ -45,7 +46,8 @@ Component read_component(const Node& node, Component component, Diagnostics& fau
   read_overridable(config, component);
   component.config = config.node();
   keys.refuse({"command", "outputFields"}, unsupported);
-  keys.refuse({"constructorArgs", "properties", "configMethods", "factory", "factoryArgs"}, jvm_only);
+  keys.refuse({"constructorArgs", "properties", "configMethods", "factory", "factoryArgs"},
+              jvm_only);
   keys.refuse_unknown();
   return component;
 }

@@ -5,6 +5,74 @@ bulkhead_library(engine
   USES bulkhead_config bulkhead_wrappers)
 
 bulkhead_library(bundle
-  SOURCES bundle/archive.cpp bundle/contents.cpp bundle/digest.cpp bundle/gather.cpp
+  SOURCES bundle/archive.cpp bundle/classes.cpp bundle/contents.cpp bundle/digest.cpp bundle/gather.cpp
           bundle/manifest.cpp bundle/project.cpp bundle/scan.cpp
   USES bulkhead_closure bulkhead_config bulkhead_wrappers OpenSSL::Crypto PkgConfig::archive)
+
+bulkhead_library(protocol
+  SOURCES protocol/installation.cpp
+  USES Boost::headers nlohmann_json::nlohmann_json)
+target_compile_definitions(bulkhead_protocol PRIVATE
+  BOOST_DLL_USE_STD_FS BULKHEAD_PRIVATE_DIR="${BULKHEAD_PRIVATE_DIR}")
+
+add_executable(bulkhead-worker
+  worker/call_watch.cpp worker/component_environment.cpp worker/faults.cpp
+  worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp worker/symbolizer.cpp
+  worker/uplink.cpp)
+target_link_libraries(bulkhead-worker PRIVATE
+  bulkhead_bundle bulkhead_engine bulkhead_protocol PkgConfig::dw)
+
+add_library(bulkhead-builtins MODULE
+  builtins/file_lines.cpp builtins/file_sink.cpp builtins/line_reader.cpp builtins/log.cpp
+  builtins/rows.cpp)
+target_link_libraries(bulkhead-builtins PRIVATE
+  bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
+set_target_properties(bulkhead-builtins PROPERTIES
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+
+bulkhead_library(logs
+  SOURCES logs/entry.cpp logs/log_file.cpp
+  USES bulkhead_posix spdlog::spdlog)
+
+bulkhead_library(repository
+  SOURCES repository/folder_store.cpp repository/repository.cpp repository/upload.cpp
+  USES bulkhead_bundle bulkhead_logs)
+
+bulkhead_library(storage
+  SOURCES storage/catalog.cpp storage/database.cpp
+  USES SQLite::SQLite3)
+
+bulkhead_library(supervisor
+  SOURCES supervisor/deployment.cpp supervisor/event_loop.cpp supervisor/fault_report.cpp
+          supervisor/job.cpp supervisor/line_source.cpp supervisor/status.cpp supervisor/worker.cpp
+          supervisor/worker_pool.cpp supervisor/worker_process.cpp
+  USES bulkhead_protocol bulkhead_repository bulkhead_storage)
+
+bulkhead_library(node
+  SOURCES node/node.cpp node/repository_care.cpp node/submission.cpp node/token.cpp
+          node/uploads.cpp
+  USES bulkhead_supervisor)
+
+bulkhead_library(api
+  SOURCES api/address.cpp api/client.cpp api/exchange.cpp api/routes.cpp api/routing.cpp
+          api/server.cpp
+  USES bulkhead_node)
+
+add_executable(bulkhead
+  cli/daemon_options.cpp cli/kill.cpp cli/libs.cpp cli/list.cpp cli/logs.cpp cli/main.cpp
+  cli/output.cpp cli/pack.cpp cli/project_options.cpp cli/repo.cpp cli/run.cpp cli/serve.cpp
+  cli/status.cpp cli/submit.cpp cli/wait.cpp)
+target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
+set_source_files_properties(cli/main.cpp PROPERTIES
+  COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
+
+# No tuple passes through these, and optimising their templates would double the time to build.
+foreach(target bulkhead bulkhead_api bulkhead_node bulkhead_supervisor)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endforeach()
+
+set_target_properties(bulkhead bulkhead-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+add_dependencies(bulkhead bulkhead-builtins bulkhead-runtime bulkhead-worker)
+install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
+install(TARGETS bulkhead-builtins DESTINATION ${BULKHEAD_PRIVATE_DIR})

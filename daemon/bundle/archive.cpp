@@ -141,24 +141,28 @@ class Reader {
 
 void extract(Reader& reader, const File& file, const fs::path& place) {
   fs::create_directories(place.parent_path());
-  const auto output = posix::open_file(place, O_WRONLY | O_CREAT | O_EXCL, file.executable ? 0555 : 0444);
+  const auto output =
+      posix::open_file(place, O_WRONLY | O_CREAT | O_EXCL, file.executable ? 0555 : 0444);
   Hasher hasher;
   const bool fits = reader.read(file.size, [&](std::string_view piece) {
     hasher.add(piece);
     posix::write_all(output, piece, place);
   });
   if (!fits) {
-    throw std::runtime_error(
-        fmt::format("\"{}\" expands past the {} bytes that the manifest gives it", file.path, file.size));
+    throw std::runtime_error(fmt::format(
+        "\"{}\" expands past the {} bytes that the manifest gives it", file.path, file.size));
   }
-  if (const Digest actual = hasher.finish(); actual != file.digest || fs::file_size(place) != file.size) {
-    throw std::runtime_error(fmt::format("\"{}\" should have {} bytes with SHA-256 {}, and has {} with {}",
-                                         file.path, file.size, file.digest, fs::file_size(place), actual));
+  if (const Digest actual = hasher.finish();
+      actual != file.digest || fs::file_size(place) != file.size) {
+    throw std::runtime_error(
+        fmt::format("\"{}\" should have {} bytes with SHA-256 {}, and has {} with {}", file.path,
+                    file.size, file.digest, fs::file_size(place), actual));
   }
 }
 
 Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits) {
-  const std::string text = reader.read_text(manifest_name, largest_manifest(limits), limits.bundle_files);
+  const std::string text =
+      reader.read_text(manifest_name, largest_manifest(limits), limits.bundle_files);
   Manifest manifest = decode_manifest(config::parse_json(text, limits.yaml_depth), limits);
   Packed packed{reader.read_text(yaml_name, limits.yaml_bytes.value, limits.yaml_bytes),
                 Contents::below(std::move(manifest), root)};
@@ -169,10 +173,12 @@ Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits)
   }
   while (const auto name = reader.next()) {
     const auto entry = awaited.extract(*name);
-    if (!entry) throw std::runtime_error(fmt::format("\"{}\" is repeated, or not in the manifest", *name));
+    if (!entry)
+      throw std::runtime_error(fmt::format("\"{}\" is repeated, or not in the manifest", *name));
     extract(reader, *entry.mapped(), root / entry.mapped()->path);
   }
-  if (!awaited.empty()) throw std::runtime_error(fmt::format("\"{}\" is missing", awaited.begin()->first));
+  if (!awaited.empty())
+    throw std::runtime_error(fmt::format("\"{}\" is missing", awaited.begin()->first));
   packed.contents.make_empty_folders();
   return packed;
 }
@@ -182,7 +188,8 @@ Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits)
 bool is_archive(const fs::path& file) {
   // Reading a pipe here would take its first bytes away from the YAML reader.
   std::array<char, 4> magic{};
-  if (fs::is_regular_file(file)) std::ifstream(file, std::ios::binary).read(magic.data(), magic.size());
+  if (fs::is_regular_file(file))
+    std::ifstream(file, std::ios::binary).read(magic.data(), magic.size());
   return std::string_view(magic.data(), magic.size()) == "PK\3\4";
 }
 

@@ -1,4 +1,5 @@
-// A packed bundle: a zip of manifest.json, topology.yaml and the files below bundle/, in that order.
+// A packed bundle: a zip of manifest.json, topology.yaml and the files below bundle/, in that
+// order.
 #pragma once
 
 #include "daemon/bundle/contents.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "wrappers/host/discovery.hpp"
+#include <algorithm>
 
 namespace bulkhead::bundle {
 namespace {
@@ -23,7 +23,8 @@ Contents Contents::below(Manifest manifest, const std::filesystem::path& root) {
 
 void Contents::make_empty_folders() const {
   for (const auto& [id, path] : manifest.attachments) {
-    if (!std::filesystem::exists(places.at(path))) std::filesystem::create_directories(places.at(path));
+    if (!std::filesystem::exists(places.at(path)))
+      std::filesystem::create_directories(places.at(path));
   }
 }
 
@@ -47,23 +48,20 @@ void Contents::compute_digests() {
   }
 }
 
-std::vector<config::ClassInfo> Contents::classes() const {
-  std::vector<config::ClassInfo> all;
+config::Graph Contents::reconcile(const config::Topology& topology,
+                                  const std::filesystem::path& builtins,
+                                  config::Diagnostics& faults) const {
+  std::vector<config::ClassInfo> classes = classes_of(builtins, config::builtin_namespace);
+  std::vector<std::string> names;
   for (const Namespace& space : manifest.namespaces) {
+    names.push_back(space.name);
     for (const Library& library : space.libraries) {
       if (library.use != Library::Use::plugin) continue;
-      const auto found = classes_of(places.at(library.path), space.name);
-      all.insert(all.end(), found.begin(), found.end());
+      std::ranges::move(classes_of(places.at(library.path), space.name),
+                        std::back_inserter(classes));
     }
   }
-  return all;
-}
-
-std::vector<std::string> Contents::namespace_names() const {
-  std::vector<std::string> names;
-  names.reserve(manifest.namespaces.size());
-  for (const Namespace& space : manifest.namespaces) names.push_back(space.name);
-  return names;
+  return config::reconcile(topology, names, classes, faults);
 }
 
 std::vector<std::string> Contents::warnings() const {
@@ -79,23 +77,6 @@ std::vector<std::string> Contents::warnings() const {
           "namespace \"{}\" holds both {} and {}, and a symbol can bind to the wrong one\n"
           "  move the users of one under bundle.namespaces",
           space.name, describe(*first->second), describe(library)));
-    }
-  }
-  return all;
-}
-
-std::vector<config::ClassInfo> classes_of(const std::filesystem::path& library,
-                                          std::string_view linker_namespace) {
-  std::vector<config::ClassInfo> all;
-  for (const host::AnnotatedClass& type : host::discover(library)) {
-    auto& info = all.emplace_back(config::ClassInfo{
-        .role = type.is_spout ? config::Role::spout : config::Role::bolt,
-        .name = type.name,
-        .linker_namespace = std::string(linker_namespace),
-        .library = library,
-        .record = type.record});
-    for (const host::AnnotatedStream& stream : type.streams) {
-      info.streams.push_back({stream.name, stream.fields});
     }
   }
   return all;

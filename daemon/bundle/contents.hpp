@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/graph.hpp"
+#include "daemon/bundle/classes.hpp"
 #include "daemon/bundle/manifest.hpp"
 
 namespace bulkhead::bundle {
@@ -10,6 +10,7 @@ struct Contents {
   Manifest manifest;
   /// By path in the bundle, for each file and attached folder.
   std::map<std::string, std::filesystem::path> places;
+  std::vector<std::filesystem::path> folders;  ///< those whose whole content was taken
 
   /// For a bundle whose files are laid out below `root`.
   static Contents below(Manifest manifest, const std::filesystem::path& root);
@@ -20,14 +21,11 @@ struct Contents {
   void read(const File& file, const std::function<void(std::string_view)>& take) const;
   /// Reads every file. Running a bundle in place does without.
   void compute_digests();
-  [[nodiscard]] std::vector<config::ClassInfo> classes() const;
-  [[nodiscard]] std::vector<std::string> namespace_names() const;
+  /// Reconciles the topology with these classes and those of the library `builtins`.
+  config::Graph reconcile(const config::Topology& topology, const std::filesystem::path& builtins,
+                          config::Diagnostics& faults) const;
   /// What may go wrong at run time, and is no reason to refuse.
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
-
-/// The classes of one library, as reconciliation takes them.
-std::vector<config::ClassInfo> classes_of(const std::filesystem::path& library,
-                                          std::string_view linker_namespace);
 
 }  // namespace bulkhead::bundle

@@ -40,8 +40,9 @@ Digest Hasher::finish() {
 void read_pieces(const std::filesystem::path& file,
                  const std::function<void(std::string_view)>& take) {
   const posix::Descriptor input = posix::open_file(file);
-  std::array<char, 128 << 10> buffer;  // NOLINT(*-member-init): filled by each read
-  while (const std::size_t size = posix::read_some(input, buffer, file)) take({buffer.data(), size});
+  std::array<char, 128 << 10> buffer;
+  while (const std::size_t size = posix::read_some(input, buffer, file))
+    take({buffer.data(), size});
 }
 
 Digest digest_of(const std::filesystem::path& file) {

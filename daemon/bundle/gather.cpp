@@ -31,12 +31,14 @@ fs::path place_in_bundle(const config::PathEntry& package) {
 
 class Gatherer {
  public:
-  Gatherer(const config::BundleSpec& spec, const config::Limits& limits, config::Diagnostics& faults)
+  Gatherer(const config::BundleSpec& spec, const config::Limits& limits,
+           config::Diagnostics& faults)
       : limits_(limits), faults_(faults) {
     contents_.manifest.machine = this_machine();
     for (const auto& [id, entry] : spec.files) roots_.push_back(fs::weakly_canonical(entry.path));
     for (const config::NamespaceSpec& space : spec.namespaces) {
-      for (const auto& package : space.packages) roots_.push_back(fs::weakly_canonical(package.path));
+      for (const auto& package : space.packages)
+        roots_.push_back(fs::weakly_canonical(package.path));
     }
     for (const config::NamespaceSpec& space : spec.namespaces) add_namespace(space, spec);
     for (const auto& file : spec.files) {
@@ -63,7 +65,8 @@ class Gatherer {
   }
 
   void add_file(const std::string& path, const fs::path& place, bool keep_run_bit) {
-    if (!config::is_utf8(path)) throw std::runtime_error(place.string() + " has a name that is not UTF-8");
+    if (!config::is_utf8(path))
+      throw std::runtime_error(place.string() + " has a name that is not UTF-8");
     const auto [entry, added] = contents_.places.emplace(path, place);
     if (!added) {
       if (fs::equivalent(entry->second, place)) return;
@@ -93,11 +96,13 @@ class Gatherer {
       return;
     }
     const fs::path real = fs::canonical(place);
-    if (!fs::is_directory(real)) throw std::runtime_error(place.string() + " is neither a file nor a folder");
+    if (!fs::is_directory(real))
+      throw std::runtime_error(place.string() + " is neither a file nor a folder");
     if (std::ranges::count(ancestors, real) > 0) {
       throw std::runtime_error(place.string() + " is a link to a folder that holds it");
     }
     ancestors.push_back(real);
+    contents_.folders.push_back(real);
     const std::set<fs::path> entries(fs::directory_iterator(real), fs::directory_iterator{});
     for (const fs::path& entry : entries) walk(path / entry.filename(), entry, ancestors, added);
     ancestors.pop_back();
@@ -105,10 +110,12 @@ class Gatherer {
 
   void check_link(const fs::path& link) const {
     const fs::path target = fs::canonical(link);
-    if (std::ranges::any_of(roots_, [&](const fs::path& root) { return is_below(target, root); })) return;
-    throw std::runtime_error(fmt::format("{} is a link to {}, which is outside the bundle\n"
-                                         "  copy the file here, or bundle the folder that holds it",
-                                         link.string(), target.string()));
+    if (std::ranges::any_of(roots_, [&](const fs::path& root) { return is_below(target, root); }))
+      return;
+    throw std::runtime_error(
+        fmt::format("{} is a link to {}, which is outside the bundle\n"
+                    "  copy the file here, or bundle the folder that holds it",
+                    link.string(), target.string()));
   }
 
   void attach(const std::string& id, const fs::path& place) {
@@ -127,14 +134,18 @@ class Gatherer {
     std::vector<fs::path> folders;
   };
 
-  void add_package(const config::PathEntry& package, const std::vector<fs::path>& others, Roots& roots) {
+  void add_package(const config::PathEntry& package, const std::vector<fs::path>& others,
+                   Roots& roots) {
     if (fs::exists(package.path) && !fs::is_directory(package.path)) {
-      throw std::runtime_error(package.path.string() + " is no folder; list it under libraries or files");
+      throw std::runtime_error(package.path.string() +
+                               " is no folder; list it under libraries or files");
     }
     for (const std::string& path : add_tree(place_in_bundle(package), package.path)) {
       const fs::path& place = contents_.places.at(path);
       if (!is_library_name(place) || !elf::is_native(place)) continue;
-      if (std::ranges::any_of(others, [&](const fs::path& other) { return is_below(place, other); })) continue;
+      if (std::ranges::any_of(others,
+                              [&](const fs::path& other) { return is_below(place, other); }))
+        continue;
       roots.packaged.emplace(place, path);
       roots.folders.push_back(place.parent_path());
       if (fs::is_symlink(place)) continue;
@@ -157,7 +168,8 @@ class Gatherer {
       blaming(entry.written, [&] { add_package(entry, others, roots); });
     }
     roots.folders.erase(std::ranges::unique(roots.folders).begin(), roots.folders.end());
-    Namespace& added = contents_.manifest.namespaces.emplace_back(Namespace{space.name, {}, space.exclude});
+    Namespace& added =
+        contents_.manifest.namespaces.emplace_back(Namespace{space.name, {}, space.exclude});
     if (space.libraries.empty() && space.packages.empty()) return;
     blaming((space.libraries.empty() ? space.packages : space.libraries).front().written,
             [&] { add_closure(roots, added); });

@@ -29,20 +29,20 @@ const json::array_t& list(const json& object, const char* key) {
 }
 
 json encode(const Library& library) {
-  return {{"name", library.name},
-          {"use", to_string(library.use)},
-          {"path", library.path},
-          {"neededBy", library.needed_by},
-          {"glibc", library.demands.glibc},
-          {"executableStack", library.demands.executable_stack}};
+  return {{"name", library.name},           {"use", to_string(library.use)},
+          {"path", library.path},           {"neededBy", library.needed_by},
+          {"glibc", library.demands.glibc}, {"executableStack", library.demands.executable_stack}};
 }
 
 Library decode_library(const json& entry) {
   const std::string use = entry.at("use");
   const auto* known = std::ranges::find(use_names, use);
   if (known == use_names.end()) refuse(fmt::format("has a library of unknown use \"{}\"", use));
-  return {entry.at("name"), static_cast<Library::Use>(known - use_names.begin()), entry.at("path"),
-          entry.at("neededBy"), {entry.at("glibc"), entry.at("executableStack")}};
+  return {entry.at("name"),
+          static_cast<Library::Use>(known - use_names.begin()),
+          entry.at("path"),
+          entry.at("neededBy"),
+          {entry.at("glibc"), entry.at("executableStack")}};
 }
 
 Manifest decode_unchecked(const json& root, const config::Limits& limits) {
@@ -54,14 +54,18 @@ Manifest decode_unchecked(const json& root, const config::Limits& limits) {
   limits.bundle_files.enforce(list(root, "files").size(), "the bundle's number of files");
   std::uint64_t total = 0;
   for (const json& file : list(root, "files")) {
-    if (!file.at("size").is_number_unsigned()) refuse("gives a file a size that is no whole number");
-    manifest.files.push_back({file.at("path"), file.at("size"), file.at("executable"), file.at("sha256")});
+    if (!file.at("size").is_number_unsigned())
+      refuse("gives a file a size that is no whole number");
+    manifest.files.push_back(
+        {file.at("path"), file.at("size"), file.at("executable"), file.at("sha256")});
     total += std::min(manifest.files.back().size, limits.bundle_bytes.value + 1);
     limits.bundle_bytes.enforce(total, "the bundle's size");
   }
   for (const json& space : list(root, "namespaces")) {
-    auto& added = manifest.namespaces.emplace_back(Namespace{space.at("name"), {}, space.at("exclude")});
-    for (const json& library : list(space, "libraries")) added.libraries.push_back(decode_library(library));
+    auto& added =
+        manifest.namespaces.emplace_back(Namespace{space.at("name"), {}, space.at("exclude")});
+    for (const json& library : list(space, "libraries"))
+      added.libraries.push_back(decode_library(library));
   }
   return manifest;
 }
@@ -96,7 +100,8 @@ void check(const Manifest& manifest) {
       refuse(fmt::format("has an invalid or repeated namespace \"{}\"", space.name));
     }
     for (const Library& library : space.libraries) {
-      const bool from_node = library.use == Library::Use::excluded || library.use == Library::Use::glibc;
+      const bool from_node =
+          library.use == Library::Use::excluded || library.use == Library::Use::glibc;
       if (!from_node && !paths.contains(library.path)) {
         refuse(fmt::format("lacks the file of its library {}", library.name));
       }
@@ -126,7 +131,8 @@ json encode(const Manifest& manifest) {
   for (const Namespace& space : manifest.namespaces) {
     json libraries = json::array();
     for (const Library& library : space.libraries) libraries.push_back(encode(library));
-    namespaces.push_back({{"name", space.name}, {"libraries", libraries}, {"exclude", space.exclude}});
+    namespaces.push_back(
+        {{"name", space.name}, {"libraries", libraries}, {"exclude", space.exclude}});
   }
   return {{"format", format},
           {"machine", manifest.machine},
@@ -168,7 +174,8 @@ void check_against_node(const Manifest& manifest) {
   for (const Namespace& space : manifest.namespaces) {
     for (const Library& library : space.libraries) {
       if (manifest.machine != this_machine()) {
-        refuse(fmt::format("was built for {}, and this node is {}", manifest.machine, this_machine()));
+        refuse(
+            fmt::format("was built for {}, and this node is {}", manifest.machine, this_machine()));
       }
       if (library.use == Library::Use::excluded && !closure::is_installed(library.name)) {
         throw std::runtime_error(

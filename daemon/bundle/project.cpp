@@ -1,7 +1,5 @@
 #include "daemon/bundle/project.hpp"
 
-#include <algorithm>
-
 #include "config/yaml.hpp"
 #include "daemon/bundle/archive.hpp"
 #include "daemon/bundle/gather.hpp"
@@ -13,12 +11,14 @@ namespace {
 namespace fs = std::filesystem;
 
 Contents gather_for(const Project& project, config::Node document, const ProjectOptions& options,
-                    const std::vector<config::ClassInfo>& builtins, config::Diagnostics& faults) {
+                    config::Diagnostics& faults) {
   config::substitute(document, options.variables, faults);
   const fs::path folder = fs::canonical(fs::absolute(project.file).parent_path());
   config::BundleSpec spec = config::read_bundle_spec(document, folder, faults);
   if (spec.namespaces.front().libraries.empty() && spec.namespaces.front().packages.empty()) {
-    scan_for_plugins(folder, project.topology, builtins, options.limits.bundle_files, spec, faults);
+    scan_for_plugins(folder, project.topology,
+                     classes_of(options.builtins, config::builtin_namespace),
+                     options.limits.bundle_files, spec, faults);
   }
   const std::size_t before = faults.count();
   Contents contents = gather(spec, options.limits, faults);
@@ -32,7 +32,8 @@ Contents gather_for(const Project& project, config::Node document, const Project
 Project load_project(const fs::path& path, const ProjectOptions& options) {
   Project project{.file = fs::is_directory(path) ? path / "topology.yaml" : path};
   if (is_archive(project.file)) {
-    project.unpacked = std::make_shared<posix::ScratchFolder>(fs::temp_directory_path() / "bulkhead-");
+    project.unpacked =
+        std::make_shared<posix::ScratchFolder>(fs::temp_directory_path() / "bulkhead-");
     Packed packed = read_archive(project.file, project.unpacked->path(), options.limits);
     project.yaml = std::move(packed.yaml);
     project.contents = std::move(packed.contents);
@@ -45,7 +46,8 @@ Project load_project(const fs::path& path, const ProjectOptions& options) {
   definition = config::parse_yaml(project.yaml, shown, options.limits);
   config::Node bundle = definition.take("bundle");
   if (!options.name.empty() && definition.kind == config::Node::Kind::map) {
-    definition.set("name", config::Node::scalar(options.name, {std::make_shared<std::string>("--name")}));
+    definition.set("name",
+                   config::Node::scalar(options.name, {std::make_shared<std::string>("--name")}));
   }
   config::Diagnostics faults;
   if (options.keep_placeholders) {
@@ -55,12 +57,8 @@ Project load_project(const fs::path& path, const ProjectOptions& options) {
   }
   project.topology = config::read_topology(definition, options.limits, faults);
 
-  std::vector<config::ClassInfo> classes = classes_of(options.builtins, config::builtin_namespace);
-  if (!project.unpacked) {
-    project.contents = gather_for(project, std::move(bundle), options, classes, faults);
-  }
-  std::ranges::copy(project.contents.classes(), std::back_inserter(classes));
-  config::reconcile(project.topology, project.contents.namespace_names(), classes, faults);
+  if (!project.unpacked) project.contents = gather_for(project, std::move(bundle), options, faults);
+  project.contents.reconcile(project.topology, options.builtins, faults);
   return project;
 }
 

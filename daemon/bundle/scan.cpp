@@ -18,12 +18,14 @@ struct Findings {
   std::string obstacle;  ///< why something was not searched
 };
 
-Findings search(const fs::path& folder, const std::vector<fs::path>& claimed, const config::Limit& limit) {
+Findings search(const fs::path& folder, const std::vector<fs::path>& claimed,
+                const config::Limit& limit) {
   const std::set<fs::path> skipped(claimed.begin(), claimed.end());
   Findings findings;
   std::set<fs::path> candidates;
   std::uint64_t seen = 0;
-  for (fs::recursive_directory_iterator at(fs::canonical(folder), fs::directory_options::skip_permission_denied);
+  for (fs::recursive_directory_iterator at(fs::canonical(folder),
+                                           fs::directory_options::skip_permission_denied);
        at != fs::end(at); ++at) {
     if (++seen > limit.value) {
       findings.obstacle = limit.refusal("the number of files in the topology's folder");
@@ -55,7 +57,8 @@ Findings search(const fs::path& folder, const std::vector<fs::path>& claimed, co
 bool is_library_name(const fs::path& file) {
   const std::string name = file.filename();
   const std::size_t at = (name + '.').rfind(".so.");
-  return at != std::string::npos && name.find_first_not_of(".0123456789", at + 3) == std::string::npos;
+  return at != std::string::npos &&
+         name.find_first_not_of(".0123456789", at + 3) == std::string::npos;
 }
 
 void scan_for_plugins(const fs::path& folder, const config::Topology& topology,
@@ -82,10 +85,11 @@ void scan_for_plugins(const fs::path& folder, const config::Topology& topology,
     } else if (std::ranges::count(findings.names, name.text) > 0) {
       continue;
     } else {
-      faults.error(name.where,
-                   fmt::format("no library below {} has a class \"{}\"", folder.string(), name.text),
-                   findings.obstacle.empty() ? config::suggest(name.text, findings.names)
-                                             : findings.obstacle);
+      faults.error(
+          name.where,
+          fmt::format("no library below {} has a class \"{}\"", folder.string(), name.text),
+          findings.obstacle.empty() ? config::suggest(name.text, findings.names)
+                                    : findings.obstacle);
     }
     faults.excuse(name.where);
   }

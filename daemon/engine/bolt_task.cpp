@@ -44,7 +44,8 @@ class BoltTask::Held final : public bh_held {
   }
 
   Links links_for(const BoltTask& emitter) {
-    if (&emitter.control_ != &task_.control_) throw std::runtime_error("an anchor is another topology's");
+    if (&emitter.control_ != &task_.control_)
+      throw std::runtime_error("an anchor is another topology's");
     if (settled_) throw std::runtime_error("an anchor is already acked or failed; emit first");
     return links_;
   }
@@ -115,7 +116,8 @@ void BoltTask::finish() {
 }
 
 void BoltTask::emit_with(const bh_emit& request) {
-  if ((request.flags & BH_EMIT_TRACKED) != 0) throw std::runtime_error("only a spout can emit_tracked");
+  if ((request.flags & BH_EMIT_TRACKED) != 0)
+    throw std::runtime_error("only a spout can emit_tracked");
   const Values values(request.values, request.value_count);
   const std::size_t size = check(request.stream, values);
   if ((request.flags & BH_EMIT_ANCHORED) == 0) {

@@ -97,8 +97,9 @@ void Engine::settle(std::size_t vertex) {
   const auto deadline = Clock::now() + control_.options.settings.message_timeout;
   while (const std::size_t left = step(vertex, flush_bolt)) {
     if (Clock::now() >= deadline) {
-      control_.surroundings.log({vertex, 0}, host::Level::warn,
-                                fmt::format("going on without {} tuples that are still held", left));
+      control_.surroundings.log(
+          {vertex, 0}, host::Level::warn,
+          fmt::format("going on without {} tuples that are still held", left));
       return;
     }
     pause();
@@ -118,8 +119,6 @@ std::size_t Engine::step(std::size_t vertex, void (*action)(Task&)) {
   if (signals.failure || Clock::now() >= signals.drain_deadline) throw Interrupted{};
   return unsettled_;
 }
-
-
 
 void Engine::finish() {
   control_.signal([](Signals& signals) { signals.stop_wanted = true; });

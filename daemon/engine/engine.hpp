@@ -43,7 +43,6 @@ class Engine {
   /// Has every task of a vertex take a step, and returns how much they leave unsettled.
   std::size_t step(std::size_t vertex, void (*action)(Task&));
 
-
   const config::Graph& graph_;
   Control control_;
   Network network_;

@@ -58,7 +58,8 @@ std::byte* Lane::reserve(Channel& channel, std::size_t size, std::size_t vertex)
     // The wait may have taken a ring that was meant for the lane's loop.
     turn_again();
   }
-  if (open_channels_.empty() || open_channels_.back() != &channel) open_channels_.push_back(&channel);
+  if (open_channels_.empty() || open_channels_.back() != &channel)
+    open_channels_.push_back(&channel);
   return channel.reserve(size);
 }
 

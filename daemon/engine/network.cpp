@@ -53,7 +53,8 @@ const bh_stream* Network::key_shape(std::size_t vertex) {
   const config::DeclaredStream& stream = from.type.streams[first->stream];
   std::vector<bh_text> fields;
   fields.reserve(first->key.size());
-  for (const std::size_t position : first->key) fields.push_back(host::text(stream.fields[position]));
+  for (const std::size_t position : first->key)
+    fields.push_back(host::text(stream.fields[position]));
   return &shapes_.emplace_back(from.component.id.text, stream.name, fields).raw();
 }
 
@@ -63,7 +64,8 @@ void Network::connect(const config::Graph::Edge& edge) {
   for (const auto& producer : tasks_[edge.from]) {
     Output& output = producer->outputs()[edge.stream];
     const std::uint32_t index = producer->id().index;
-    Route route{{output.stream, edge.key, index}, edge.grouping, {}, (index + reached - 1) % reached};
+    Route route{
+        {output.stream, edge.key, index}, edge.grouping, {}, (index + reached - 1) % reached};
     for (std::size_t i = 0; i < reached; ++i) {
       auto& consumer = static_cast<BoltTask&>(*consumers[i]);
       Channel* channel = nullptr;

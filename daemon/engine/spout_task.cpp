@@ -106,8 +106,8 @@ void SpoutTask::read_mail() {
   }
   for (const Failure& failure : failures) {
     if (const auto id = pending_.drop(failure.root)) {
-      deliver_failure(*id, {sizeof(bh_failure), 0, host::text(failure.component),
-                            host::text(failure.reason)});
+      deliver_failure(
+          *id, {sizeof(bh_failure), 0, host::text(failure.component), host::text(failure.reason)});
     }
   }
   for (const Link& report : reports_in_hand_) {

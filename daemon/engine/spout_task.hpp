@@ -13,7 +13,9 @@ class SpoutTask final : public Task {
   void open() override;
   void begin() override;
   void take_turn() override;
-  [[nodiscard]] std::size_t unsettled() const override { return pending_.size() + Task::unsettled(); }
+  [[nodiscard]] std::size_t unsettled() const override {
+    return pending_.size() + Task::unsettled();
+  }
   /// It is not polled again, and still hears of its open roots.
   void deactivate();
 

@@ -105,7 +105,8 @@ class KeyedState final : public host::State {
   /// The current key's entry, or the free one where it belongs.
   std::size_t locate() {
     if (key_.values == nullptr) {
-      throw std::runtime_error("outside execute there is no key, so keyed state offers only for_each");
+      throw std::runtime_error(
+          "outside execute there is no key, so keyed state offers only for_each");
     }
     if (located_for_ == key_.serial) return located_;
     hash_ = hash_key(key_.values, key_.positions);
@@ -158,8 +159,9 @@ host::State& StateStore::open(const bh_state_spec& spec) {
   if (const auto found = states_.find(name); found != states_.end()) {
     const Named& open = found->second;
     if (open.scope == spec.scope && open.type == type) return *open.state;
-    throw std::runtime_error(fmt::format("state \"{}\" is already open as {} state of type {}", name,
-                                         open.scope == BH_KEYED_STATE ? "keyed" : "task", open.type));
+    throw std::runtime_error(fmt::format("state \"{}\" is already open as {} state of type {}",
+                                         name, open.scope == BH_KEYED_STATE ? "keyed" : "task",
+                                         open.type));
   }
   std::unique_ptr<host::State> state;
   if (spec.scope == BH_TASK_STATE) {

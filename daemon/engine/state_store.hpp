@@ -20,7 +20,8 @@ struct CurrentKey {
 class StateStore {
  public:
   /// `key_shape` names the key's fields, and is null if the task cannot have keyed state.
-  StateStore(const CurrentKey& key, const bh_stream* key_shape) : key_(key), key_shape_(key_shape) {}
+  StateStore(const CurrentKey& key, const bh_stream* key_shape)
+      : key_(key), key_shape_(key_shape) {}
 
   /// Opening a name again gives the same state.
   host::State& open(const bh_state_spec& spec);

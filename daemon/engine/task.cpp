@@ -51,8 +51,10 @@ void Task::send(std::uint32_t stream, Values values, std::size_t size, Links lin
 }
 
 void Task::refuse_emit(std::uint32_t stream, std::size_t count) const {
-  if (!running_) throw std::runtime_error("nothing can be emitted before the start or after the end");
-  if (stream >= outputs_.size()) throw std::runtime_error(fmt::format("no stream number {}", stream));
+  if (!running_)
+    throw std::runtime_error("nothing can be emitted before the start or after the end");
+  if (stream >= outputs_.size())
+    throw std::runtime_error(fmt::format("no stream number {}", stream));
   const bh_stream& shape = *outputs_[stream].stream;
   std::vector<std::string_view> fields;
   for (const bh_text field : std::span(shape.fields, shape.field_count)) {
@@ -168,7 +170,8 @@ void Task::log_suppressed() {
 bh_metric& Task::open_metric(std::uint32_t kind, std::string_view name) {
   if (!config::is_name(name) || (kind != BH_COUNTER && kind != BH_GAUGE)) {
     throw std::runtime_error(fmt::format(
-        "metric \"{}\" must be a counter or gauge, named with letters, digits, '.', '_' and '-'", name));
+        "metric \"{}\" must be a counter or gauge, named with letters, digits, '.', '_' and '-'",
+        name));
   }
   const std::lock_guard lock(mutex_);
   if (metrics_.size() == most_metrics && !metrics_.contains(std::string(name))) {

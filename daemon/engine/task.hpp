@@ -70,7 +70,8 @@ class Task : public host::TaskServices {
 
   /// Checks a tuple against its stream and the size limit. Returns its flat size.
   std::size_t check(std::uint32_t stream, Values values) const {
-    if (!running_ || stream >= outputs_.size() || values.size() != outputs_[stream].stream->field_count) {
+    if (!running_ || stream >= outputs_.size() ||
+        values.size() != outputs_[stream].stream->field_count) {
       refuse_emit(stream, values.size());
     }
     const std::size_t size = flat_size(values);

@@ -30,7 +30,8 @@ std::uint64_t scalar_bits(const bh_value& value) {
 }
 
 std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
-  const auto product = __extension__ static_cast<unsigned __int128>(hash ^ word) * 0x9e3779b97f4a7c15;
+  const auto product =
+      __extension__ static_cast<unsigned __int128>(hash ^ word) * 0x9e3779b97f4a7c15;
   return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
 }
 
@@ -67,7 +68,8 @@ std::uint64_t hash_value(std::uint64_t hash, const bh_value& value) {
 }  // namespace
 
 std::size_t nested_size(const bh_value& value, int depth) {
-  if (value.type > BH_MAP) throw std::runtime_error(fmt::format("no value has type {}", value.type));
+  if (value.type > BH_MAP)
+    throw std::runtime_error(fmt::format("no value has type {}", value.type));
   if (depth == deepest_nesting) {
     throw std::runtime_error(fmt::format("a value is nested over {} levels deep", deepest_nesting));
   }
@@ -99,7 +101,8 @@ OwnedValues::OwnedValues(Values values) : memory_(new std::byte[flat_size(values
 bool same_value(const bh_value& a, const bh_value& b) {
   if (a.type != b.type) return false;
   if (a.type < BH_STRING) return scalar_bits(a) == scalar_bits(b);
-  if (is_text(a)) return std::string_view(a.as.data, a.count) == std::string_view(b.as.data, b.count);
+  if (is_text(a))
+    return std::string_view(a.as.data, a.count) == std::string_view(b.as.data, b.count);
   return std::ranges::equal(items_of(a), items_of(b), same_value);
 }
 

@@ -67,7 +67,8 @@ class Resolver {
       require_same(*earlier, path, "listed");
       return;
     }
-    entries_.push_back({{name, Source::listed, path}, std::move(object), nullptr, {entries_.size()}});
+    entries_.push_back(
+        {{name, Source::listed, path}, std::move(object), nullptr, {entries_.size()}});
   }
 
   [[nodiscard]] bool finds(const std::string& name) const { return find({}, name).has_value(); }
@@ -124,10 +125,10 @@ class Resolver {
     if (is_glibc(fs::path(name).filename())) return {{name, Source::glibc}};
     if (matches_any(name, search_.exclude)) return {{name, Source::excluded}};
     if (name.find('/') != std::string::npos) {
-      throw std::runtime_error(fmt::format(
-          "{} needs {} by its path, so it cannot be moved to a node\n"
-          "  link that library with -L and -l, or give it a name with -Wl,-soname",
-          user.library.name, name));
+      throw std::runtime_error(
+          fmt::format("{} needs {} by its path, so it cannot be moved to a node\n"
+                      "  link that library with -L and -l, or give it a name with -Wl,-soname",
+                      user.library.name, name));
     }
     const auto path = find(user, name);
     if (!path) {
@@ -171,12 +172,12 @@ class Resolver {
   static void require_same(const Entry& first, const fs::path& second, const std::string& why) {
     const Library& library = first.library;
     if (same_content(library.path, second)) return;
-    throw std::runtime_error(fmt::format(
-        "two different files are {} in one namespace: {} ({}) and {} ({})\n"
-        "  move one of the libraries that need them under bundle.namespaces",
-        library.name, library.path.string(),
-        library.needed_by.empty() ? "listed" : "needed by " + library.needed_by.front(),
-        second.string(), why));
+    throw std::runtime_error(
+        fmt::format("two different files are {} in one namespace: {} ({}) and {} ({})\n"
+                    "  move one of the libraries that need them under bundle.namespaces",
+                    library.name, library.path.string(),
+                    library.needed_by.empty() ? "listed" : "needed by " + library.needed_by.front(),
+                    second.string(), why));
   }
 
   const Search& search_;

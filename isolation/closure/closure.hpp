@@ -30,6 +30,7 @@ bool is_installed(const std::string& name);
 
 /// The listed libraries, then what they need, breadth first. Throws if one is missing or broken,
 /// or if two different files go by one name.
-std::vector<Library> resolve(const std::vector<std::filesystem::path>& listed, const Search& search);
+std::vector<Library> resolve(const std::vector<std::filesystem::path>& listed,
+                             const Search& search);
 
 }  // namespace bulkhead::closure

@@ -29,10 +29,11 @@ struct CacheEntry {
 
 bool is_glibc(const fs::path& library) {
   static const std::vector<std::string> names{
-      "ld-linux*.so.*",   "libc.so.6",          "libm.so.6",           "libmvec.so.1",
-      "libdl.so.2",       "libpthread.so.0",    "librt.so.1",          "libutil.so.1",
-      "libresolv.so.2",   "libanl.so.1",        "libnsl.so.1",         "libBrokenLocale.so.1",
-      "libnss_*.so.2",    "libthread_db.so.1",  "libc_malloc_debug.so.0"};
+      "ld-linux*.so.*", "libc.so.6",         "libm.so.6",
+      "libmvec.so.1",   "libdl.so.2",        "libpthread.so.0",
+      "librt.so.1",     "libutil.so.1",      "libresolv.so.2",
+      "libanl.so.1",    "libnsl.so.1",       "libBrokenLocale.so.1",
+      "libnss_*.so.2",  "libthread_db.so.1", "libc_malloc_debug.so.0"};
   return matches_any(library, names) || library.parent_path().filename() == "gconv";
 }
 

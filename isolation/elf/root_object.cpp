@@ -47,7 +47,8 @@ std::string write_root_object(const RootObject& root) {
   const auto page = static_cast<Elf64_Xword>(getpagesize());
   constexpr Elf64_Word read_write = PF_R | PF_W;
   const Head head{
-      .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+      .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+                             EV_CURRENT},
                  .e_type = ET_DYN,
                  .e_machine = native_machine(),
                  .e_version = EV_CURRENT,

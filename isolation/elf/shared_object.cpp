@@ -13,7 +13,7 @@
 #include "isolation/posix/descriptor.hpp"
 
 // The linker's name for the running program's own header.
-extern "C" const ElfW(Ehdr) __ehdr_start;  // NOLINT(bugprone-reserved-identifier)
+extern "C" const ElfW(Ehdr) __ehdr_start;
 
 namespace bulkhead::elf {
 namespace {
@@ -47,13 +47,14 @@ class File {
  public:
   explicit File(const std::filesystem::path& path)
       : path_(path), descriptor_(posix::open_file(path, O_RDONLY | O_NONBLOCK)) {
-    struct stat status {};
+    struct stat status{};
     posix::checked(fstat(descriptor_.get(), &status), "fstat");
     if (!S_ISREG(status.st_mode)) refuse("is not a regular file");
     size_ = status.st_size;
     elf_version(EV_CURRENT);
     elf_.reset(elf_begin(descriptor_.get(), ELF_C_READ, nullptr));
-    if (elf_kind(elf_.get()) == ELF_K_AR) refuse("is a static library; build it with -shared -fPIC");
+    if (elf_kind(elf_.get()) == ELF_K_AR)
+      refuse("is a static library; build it with -shared -fPIC");
     if (gelf_getehdr(elf_.get(), &header_) == nullptr) refuse("is not an ELF shared object");
     if (!is_native(header_)) refuse("was built for another processor than this machine's");
     if (header_.e_type != ET_DYN) refuse("is not a shared object; link it with -shared");
@@ -69,9 +70,11 @@ class File {
     SharedObject object;
     std::multimap<Elf64_Sxword, Elf64_Xword> tags;
     for (const GElf_Phdr& segment : segments_) {
-      if (segment.p_type == PT_GNU_STACK) object.demands.executable_stack = (segment.p_flags & PF_X) != 0;
+      if (segment.p_type == PT_GNU_STACK)
+        object.demands.executable_stack = (segment.p_flags & PF_X) != 0;
       if (segment.p_type != PT_DYNAMIC) continue;
-      for (std::uint64_t at = segment.p_vaddr; tags.size() < most_entries; at += sizeof(Elf64_Dyn)) {
+      for (std::uint64_t at = segment.p_vaddr; tags.size() < most_entries;
+           at += sizeof(Elf64_Dyn)) {
         const auto entry = read<Elf64_Dyn>(at);
         if (entry.d_tag == DT_NULL) break;
         tags.emplace(entry.d_tag, entry.d_un.d_val);

@@ -14,7 +14,7 @@ struct Context {
   std::string_view component;
   std::uint32_t task_index = 0;
   std::string_view call;
-  const void* task = nullptr;             ///< set while the thread may act as that task
+  const void* task = nullptr;            ///< set while the thread may act as that task
   const Context* new_threads = nullptr;  ///< what a thread that is started from here runs as
 };
 

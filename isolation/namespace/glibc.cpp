@@ -25,10 +25,11 @@ void prepare_process() {
                                          oldest_glibc, gnu_get_libc_version()));
   }
   const char* tunables = std::getenv("GLIBC_TUNABLES");
-  if (tunables == nullptr || std::string_view(tunables).find(required_tunables) == std::string::npos) {
-    throw std::runtime_error(fmt::format(
-        "the worker needs GLIBC_TUNABLES={}, which `bulkhead` sets when it starts one",
-        required_tunables));
+  if (tunables == nullptr ||
+      std::string_view(tunables).find(required_tunables) == std::string::npos) {
+    throw std::runtime_error(
+        fmt::format("the worker needs GLIBC_TUNABLES={}, which `bulkhead` sets when it starts one",
+                    required_tunables));
   }
   // The settings stay in force, and a plugin's child processes should not inherit them.
   unsetenv("GLIBC_TUNABLES");

@@ -1,7 +1,8 @@
 #include "isolation/namespace/library_set.hpp"
 
-#include <boost/core/demangle.hpp>
 #include <fmt/core.h>
+
+#include <boost/core/demangle.hpp>
 
 #include "isolation/elf/shared_object.hpp"
 #include "isolation/namespace/glibc.hpp"
@@ -33,7 +34,8 @@ void LibrarySet::throw_load_error(std::string message) const {
     const std::size_t start = at + undefined.size();
     const std::size_t size = message.find(',', start) - start;
     const std::string symbol = message.substr(start, size);
-    if (symbol.starts_with("_Z")) message.replace(start, size, boost::core::demangle(symbol.c_str()));
+    if (symbol.starts_with("_Z"))
+      message.replace(start, size, boost::core::demangle(symbol.c_str()));
     message += "\n  link it against the library that defines this symbol";
   }
   throw std::runtime_error(message);

@@ -59,9 +59,8 @@ class LinkerNamespace final : public LibrarySet {
           static_cast<std::vector<fs::path>*>(all)->emplace_back(path);
         },
         &paths);
-    std::erase_if(paths, [&](const fs::path& path) {
-      return path == root_path_ || path == runtime_path_;
-    });
+    std::erase_if(
+        paths, [&](const fs::path& path) { return path == root_path_ || path == runtime_path_; });
     return paths;
   }
 
@@ -90,9 +89,8 @@ class LinkerNamespace final : public LibrarySet {
     for (const LibraryFile& library : plan().libraries) {
       const elf::SharedObject object = elf::read_shared_object(library.path);
       if (library.name.starts_with("libasan.") || library.name.starts_with("libtsan.")) {
-        throw std::runtime_error(
-            library.name + " cannot be loaded into a linker namespace\n" +
-            "  run a sanitized plugin with bulkhead run --no-isolation");
+        throw std::runtime_error(library.name + " cannot be loaded into a linker namespace\n" +
+                                 "  run a sanitized plugin with bulkhead run --no-isolation");
       }
       sonames.push_back(object.soname);
       needed.insert(object.needed.begin(), object.needed.end());

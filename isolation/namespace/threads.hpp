@@ -14,7 +14,7 @@ namespace bulkhead::isolation {
 struct Runtime : bh_link {
   Runtime();
 
-  Context own_threads;    ///< for a thread that no component started
+  Context own_threads;     ///< for a thread that no component started
   Context ending_threads;  ///< for thread-local destructors
   std::atomic<int> threads{0};
   std::atomic<void (*)(int, siginfo_t*, void*)> cancel_handler{nullptr};

@@ -1,5 +1,6 @@
 #include "isolation/posix/descriptor.hpp"
 
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -36,6 +37,17 @@ Descriptor open_file(const std::filesystem::path& path, int flags, mode_t mode) 
   Descriptor file(open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!file) throw_errno("cannot open " + path.string());
   return file;
+}
+
+Descriptor lock_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot create " + folder.string());
+  Descriptor lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
+  if (errno != EWOULDBLOCK) throw_errno("cannot lock " + folder.string());
+  throw std::runtime_error(folder.string() +
+                           " is in use already; each daemon needs folders of its own");
 }
 
 std::pair<Descriptor, Descriptor> make_pipe() {

@@ -34,7 +34,7 @@ INTERPOSED int pthread_key_create(pthread_key_t* key, void (*destructor)(void*))
   return EAGAIN;
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): libstdc++ and others call it by this name */
+/* libstdc++ and others call it by this name */
 INTERPOSED int __pthread_key_create(pthread_key_t* key, void (*destructor)(void*)) {
   return pthread_key_create(key, destructor);
 }

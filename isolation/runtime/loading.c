@@ -10,7 +10,8 @@ INTERPOSED void* dlopen(const char* file, int flags) {
   static _Atomic(__typeof__(&dlopen)) own_dlopen;
   if (own_dlopen == NULL) own_dlopen = OWN(dlopen);
   /* "The program" is the root object here. RTLD_GLOBAL crashes outside the first namespace. */
-  return own_dlopen(file != NULL && *file != '\0' ? file : bh_link->root_path, flags & ~RTLD_GLOBAL);
+  return own_dlopen(file != NULL && *file != '\0' ? file : bh_link->root_path,
+                    flags & ~RTLD_GLOBAL);
 }
 
 struct visitor {

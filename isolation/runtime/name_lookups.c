@@ -44,7 +44,8 @@ static void* run_batch(void* data) {
   return NULL;
 }
 
-INTERPOSED int getaddrinfo_a(int mode, struct gaicb* requests[], int count, struct sigevent* event) {
+INTERPOSED int getaddrinfo_a(int mode, struct gaicb* requests[], int count,
+                             struct sigevent* event) {
   if ((mode != GAI_WAIT && mode != GAI_NOWAIT) || count < 0) {
     errno = EINVAL;
     return EAI_SYSTEM;

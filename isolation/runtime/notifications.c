@@ -11,9 +11,10 @@
 
 #include "runtime.h"
 
-#define FORWARDED(X) \
-  X(timer_create) X(timer_delete) X(mq_notify) X(aio_read) X(aio_write) X(aio_fsync) \
-  X(lio_listio) X(aio_suspend) X(aio_cancel) X(aio_error)
+#define FORWARDED(X)                                                                              \
+  X(timer_create)                                                                                 \
+  X(timer_delete) X(mq_notify) X(aio_read) X(aio_write) X(aio_fsync) X(lio_listio) X(aio_suspend) \
+      X(aio_cancel) X(aio_error)
 
 #define DECLARE(name) static __typeof__(&name) host_##name;
 FORWARDED(DECLARE)
@@ -29,7 +30,8 @@ typedef void (*callback)(union sigval);
 
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define IN_OCTAL(X) \
-  EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07)
+  EIGHT(X, 00)      \
+  EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07)
 enum { RELAYS = 64 };
 
 static _Atomic(callback) targets[RELAYS];

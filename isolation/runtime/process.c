@@ -8,7 +8,7 @@
 
 #include "runtime.h"
 
-extern void __cxa_finalize(void* library); /* NOLINT(bugprone-reserved-identifier) */
+extern void __cxa_finalize(void* library);
 
 static pid_t worker;
 static __typeof__(&exit) own_exit;
@@ -31,24 +31,24 @@ INTERPOSED void exit(int status) {
   __builtin_unreachable();
 }
 
-INTERPOSED void _exit(int status) { /* NOLINT(bugprone-reserved-identifier) */
+INTERPOSED void _exit(int status) {
   if (in_worker()) bh_link->exiting(status);
   for (;;) syscall(SYS_exit_group, status);
 }
 
-INTERPOSED void _Exit(int status) { _exit(status); } /* NOLINT(bugprone-reserved-identifier) */
+INTERPOSED void _Exit(int status) { _exit(status); }
 
 /* To change a user or group, a libc signals every thread, and only the host's handler is there. */
-#define CREDENTIAL_CALLS(X)                                        \
-  X(setuid, (uid_t a), (a))                                        \
-  X(setgid, (gid_t a), (a))                                        \
-  X(seteuid, (uid_t a), (a))                                       \
-  X(setegid, (gid_t a), (a))                                       \
-  X(setreuid, (uid_t a, uid_t b), (a, b))                          \
-  X(setregid, (gid_t a, gid_t b), (a, b))                          \
-  X(setresuid, (uid_t a, uid_t b, uid_t c), (a, b, c))             \
-  X(setresgid, (gid_t a, gid_t b, gid_t c), (a, b, c))             \
-  X(setgroups, (size_t a, const gid_t* b), (a, b))                 \
+#define CREDENTIAL_CALLS(X)                            \
+  X(setuid, (uid_t a), (a))                            \
+  X(setgid, (gid_t a), (a))                            \
+  X(seteuid, (uid_t a), (a))                           \
+  X(setegid, (gid_t a), (a))                           \
+  X(setreuid, (uid_t a, uid_t b), (a, b))              \
+  X(setregid, (gid_t a, gid_t b), (a, b))              \
+  X(setresuid, (uid_t a, uid_t b, uid_t c), (a, b, c)) \
+  X(setresgid, (gid_t a, gid_t b, gid_t c), (a, b, c)) \
+  X(setgroups, (size_t a, const gid_t* b), (a, b))     \
   X(initgroups, (const char* a, gid_t b), (a, b))
 
 #define FORWARD_CREDENTIALS(name, parameters, arguments)                            \

@@ -22,7 +22,8 @@ struct Reason {
 constinit thread_local Reason reason{};
 
 void set_reason(std::string_view text) {
-  if (text.data() != reason.text.data()) reason.size = text.copy(reason.text.data(), reason.text.size());
+  if (text.data() != reason.text.data())
+    reason.size = text.copy(reason.text.data(), reason.text.size());
 }
 
 /// Runs `body` as server code, and turns an exception into a status.
@@ -95,7 +96,8 @@ const bh_active* active() {
 }
 
 void log(bh_task* task, std::int32_t level, bh_text text) {
-  const auto known = static_cast<Level>(std::clamp<int>(level / 10 * 10, BH_LOG_DEBUG, BH_LOG_ERROR));
+  const auto known =
+      static_cast<Level>(std::clamp<int>(level / 10 * 10, BH_LOG_DEBUG, BH_LOG_ERROR));
   from_any_thread([&] { task->environment.log(task->posted_call.task_index, known, view(text)); });
 }
 
@@ -189,7 +191,8 @@ bh_status state_open(bh_task* task, const bh_state_spec* spec, bh_state** handle
     State& state = task->services.open_state(read_sized(spec));
     const auto known =
         std::ranges::find(task->states, &state, [](const bh_state& it) { return &it.state; });
-    *handle = known != task->states.end() ? &*known : &task->states.emplace_back(bh_state{task, state});
+    *handle =
+        known != task->states.end() ? &*known : &task->states.emplace_back(bh_state{task, state});
   });
 }
 

@@ -242,7 +242,8 @@ typedef struct bh_annotation {
 
 /* `retain` keeps a record through --gc-sections; older compilers lack it. */
 #if __has_attribute(retain)
-#define BH_ANNOTATION_PLACE __attribute__((used, retain, aligned(8), section(BH_ANNOTATION_SECTION)))
+#define BH_ANNOTATION_PLACE \
+  __attribute__((used, retain, aligned(8), section(BH_ANNOTATION_SECTION)))
 #else
 #define BH_ANNOTATION_PLACE __attribute__((used, aligned(8), section(BH_ANNOTATION_SECTION)))
 #endif

@@ -16,14 +16,14 @@
 
 #define BULKHEAD_DETAIL_PASTE(a, b) a##b
 #define BULKHEAD_DETAIL_NAME(number) BULKHEAD_DETAIL_PASTE(bulkhead_annotation_, number)
-#define BULKHEAD_DETAIL_WORDS(Type, ...) \
-  { ::bulkhead::detail::owner<Type>(), __VA_ARGS__ }
+#define BULKHEAD_DETAIL_WORDS(Type, ...) {::bulkhead::detail::owner<Type>(), __VA_ARGS__}
 
 // Not const: records with and without a pointer to relocate must agree on the section's flags.
-#define BULKHEAD_DETAIL_RECORD(Type, kind, calls, ...)                                            \
-  static auto BULKHEAD_DETAIL_NAME(__COUNTER__) BH_ANNOTATION_PLACE = ::bulkhead::detail::record< \
-      ::bulkhead::detail::text_size(__BASE_FILE__, BULKHEAD_DETAIL_WORDS(Type, __VA_ARGS__))>(    \
-      kind, calls, __BASE_FILE__, BULKHEAD_DETAIL_WORDS(Type, __VA_ARGS__))
+#define BULKHEAD_DETAIL_RECORD(Type, kind, calls, ...)                \
+  static auto BULKHEAD_DETAIL_NAME(__COUNTER__) BH_ANNOTATION_PLACE = \
+      ::bulkhead::detail::record< ::bulkhead::detail::text_size(      \
+          __BASE_FILE__, BULKHEAD_DETAIL_WORDS(Type, __VA_ARGS__))>(  \
+          kind, calls, __BASE_FILE__, BULKHEAD_DETAIL_WORDS(Type, __VA_ARGS__))
 
 namespace bulkhead {
 inline namespace sdk1 {

@@ -1,0 +1,39 @@
+#include "daemon/api/address.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstdint>
+#include <stdexcept>
+
+namespace bulkhead::api {
+
+Address Address::parse(std::string_view text) {
+  std::string_view host = text;
+  if (host.starts_with("http://")) host.remove_prefix(std::string_view("http://").size());
+  if (host.ends_with('/')) host.remove_suffix(1);
+  Address address;
+  if (const std::size_t colon = host.rfind(':');
+      colon != std::string_view::npos && !host.ends_with(']')) {
+    address.port = host.substr(colon + 1);
+    host = host.substr(0, colon);
+  }
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  address.host = bracketed ? host.substr(1, host.size() - 2) : host;
+
+  std::uint16_t number = 0;
+  const char* end = address.port.data() + address.port.size();
+  const auto parsed = std::from_chars(address.port.data(), end, number);
+  if (address.host.empty() ||
+      address.host.find_first_of(bracketed ? "/@ \r\n" : "/@ \r\n:[") != std::string::npos ||
+      parsed.ec != std::errc() || parsed.ptr != end) {
+    throw std::invalid_argument(fmt::format("\"{}\" is not HOST:PORT or an http:// URL", text));
+  }
+  return address;
+}
+
+std::string Address::text() const {
+  return (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + port;
+}
+
+}  // namespace bulkhead::api

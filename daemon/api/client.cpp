@@ -1,0 +1,92 @@
+#include "daemon/api/client.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "config/topology.hpp"
+#include "daemon/node/token.hpp"
+
+namespace bulkhead::api {
+
+using nlohmann::json;
+
+void Client::begin(Exchange& exchange, std::string_view method, const std::string& target,
+                   std::uint64_t body_size) const {
+  const std::filesystem::path& file = credentials_.token_file;
+  if (credentials_.is_default && (!exchange.is_loopback() || !std::filesystem::exists(file))) {
+    throw std::runtime_error(
+        fmt::format("no token for the daemon at {}\n"
+                    "  pass the file `token` of its state folder with --token-file",
+                    address_.text()));
+  }
+  exchange.send_header(method, target, node::read_token(file), body_size);
+}
+
+void Client::expect_success(Exchange& exchange) const {
+  const unsigned status = exchange.read_header();
+  if (status == 200) return;
+  if (status == 401) {
+    throw std::runtime_error(
+        fmt::format("the daemon at {} refused the token in {}\n"
+                    "  pass the file `token` of its state folder with --token-file",
+                    address_.text(), credentials_.token_file.string()));
+  }
+  const json body = read_json(exchange);
+  throw std::runtime_error(body.contains("error") && body["error"].is_string()
+                               ? body["error"].get<std::string>()
+                               : body.dump());
+}
+
+json Client::read_json(Exchange& exchange) const {
+  std::string text;
+  exchange.read_body([&](std::string_view piece) { text += piece; });
+  json body = json::parse(text, nullptr, false);
+  if (body.is_discarded())
+    throw std::runtime_error(
+        fmt::format("what answers at {} is not a Bulkhead daemon", address_.text()));
+  return body;
+}
+
+json Client::get(const std::string& target, std::chrono::milliseconds patience) const {
+  Exchange exchange(address_, patience);
+  begin(exchange, "GET", target, 0);
+  expect_success(exchange);
+  return read_json(exchange);
+}
+
+json Client::call(std::string_view method, const std::string& target,
+                  const std::string& body) const {
+  Exchange exchange(address_, std::nullopt);
+  begin(exchange, method, target, body.size());
+  exchange.send_body(body);
+  expect_success(exchange);
+  return read_json(exchange);
+}
+
+void Client::download(const std::string& target, const Pieces& take) const {
+  Exchange exchange(address_, std::nullopt);
+  begin(exchange, "GET", target, 0);
+  expect_success(exchange);
+  exchange.read_body(take);
+}
+
+void Client::upload(const std::string& target, std::uint64_t size,
+                    const std::function<void(const Pieces&)>& produce) const {
+  Exchange exchange(address_, std::nullopt);
+  begin(exchange, "PUT", target, size);
+  produce([&](std::string_view piece) {
+    if (exchange.send_body(piece)) return;
+    expect_success(exchange);
+    throw Unreachable("the daemon answered before the upload was complete");
+  });
+  expect_success(exchange);
+}
+
+std::string topology_target(const std::string& name, std::string_view rest) {
+  if (!config::is_name(name))
+    throw std::runtime_error(fmt::format("no topology \"{}\": that is not a valid name", name));
+  return fmt::format("/v1/topologies/{}{}", name, rest);
+}
+
+}  // namespace bulkhead::api

@@ -1,0 +1,47 @@
+// Calls a daemon's API. A refusal is thrown with the daemon's own words.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+
+#include "daemon/api/exchange.hpp"
+
+namespace bulkhead::api {
+
+struct Credentials {
+  std::filesystem::path token_file;
+  bool is_default = false;  ///< nobody chose it, so it goes to this machine only
+};
+
+class Client {
+ public:
+  using Pieces = std::function<void(std::string_view)>;
+
+  Client(Address address, Credentials credentials)
+      : address_(std::move(address)), credentials_(std::move(credentials)) {}
+
+  /// For what the daemon answers at once, so that silence is a fault.
+  [[nodiscard]] nlohmann::json get(const std::string& target, std::chrono::milliseconds patience =
+                                                                  std::chrono::seconds(30)) const;
+  [[nodiscard]] nlohmann::json call(std::string_view method, const std::string& target,
+                                    const std::string& body = {}) const;
+  void download(const std::string& target, const Pieces& take) const;
+  /// `produce` is given a function to pass the body's pieces to.
+  void upload(const std::string& target, std::uint64_t size,
+              const std::function<void(const Pieces&)>& produce) const;
+
+ private:
+  void begin(Exchange& exchange, std::string_view method, const std::string& target,
+             std::uint64_t body_size) const;
+  /// Reads the response's header, and throws unless it tells of success.
+  void expect_success(Exchange& exchange) const;
+  nlohmann::json read_json(Exchange& exchange) const;
+
+  Address address_;
+  Credentials credentials_;
+};
+
+/// The target of a topology, with `rest` after it. Throws for what cannot be a topology's name.
+std::string topology_target(const std::string& name, std::string_view rest = {});
+
+}  // namespace bulkhead::api

@@ -1,0 +1,117 @@
+#include "daemon/api/routes.hpp"
+
+#include <charconv>
+
+#include "config/node_json.hpp"
+#include "daemon/node/repository_care.hpp"
+#include "daemon/node/submission.hpp"
+#include "daemon/repository/upload.hpp"
+
+namespace bulkhead::api {
+namespace {
+
+using nlohmann::json;
+using node::Refusal;
+using Handler = std::function<void(Request&, const Respond&)>;
+
+Response json_response(const json& body) { return {200, config::dump_json(body) + '\n'}; }
+
+node::Reply reply_by(const Respond& respond) {
+  return {[respond](const json& answer) { respond(json_response(answer)); },
+          [respond](const std::exception_ptr& error) { respond(error_response(error)); }};
+}
+
+Handler at_once(const std::function<json(const std::string& parameter)>& answer) {
+  return [answer](Request& request, const Respond& respond) {
+    respond(json_response(answer(request.parameter)));
+  };
+}
+
+Handler in_background(node::Node& node, json (*work)(node::Node&)) {
+  return [&node, work](Request&, const Respond& respond) {
+    const auto response = std::make_shared<Response>();
+    node.loop().offload([&node, work, response] { *response = json_response(work(node)); },
+                        [respond, response](const std::exception_ptr& thrown) {
+                          respond(thrown ? error_response(thrown) : std::move(*response));
+                        });
+  };
+}
+
+json read_object(const node::Node& node, Request& request) {
+  return node::refusing_faults([&] {
+    json body = config::parse_json(std::exchange(request.body, {}), node.limits().yaml_depth);
+    if (!body.is_object()) throw std::runtime_error("the request must be a JSON object");
+    return body;
+  });
+}
+
+void kill(node::Node& node, Request& request, const Respond& respond) {
+  std::optional<std::chrono::milliseconds> timeout = supervisor::default_stop_timeout;
+  if (request.query.contains("timeout")) timeout = config::parse_duration(request.query["timeout"]);
+  if (!timeout) throw Refusal(Refusal::Kind::invalid, "timeout must be a number of seconds");
+  node.kill(request.parameter, *timeout, reply_by(respond));
+}
+
+void send_logs(node::Node& node, Request& request, const Respond& respond) {
+  const std::string& name = request.parameter;
+  // The log of a killed topology stays readable.
+  if (!config::is_name(name) || !std::filesystem::exists(node.log_folder(name)))
+    std::ignore = node.find(name);
+  std::optional<std::size_t> tail;
+  if (request.query.contains("tail")) {
+    const std::string_view text = request.query["tail"];
+    const auto parsed = std::from_chars(text.begin(), text.end(), tail.emplace());
+    if (parsed.ec != std::errc() || parsed.ptr != text.end())
+      throw Refusal(Refusal::Kind::invalid, "tail must be a whole number");
+  }
+  const bool follow = request.query["follow"] == "true" || request.query["follow"] == "1";
+  const auto reader = std::make_shared<logs::LogReader>(node.log_folder(name), tail);
+  respond({.stream = [&node, name, follow, reader]() -> std::optional<std::string> {
+    std::string piece = reader->read();
+    if (piece.empty() && !(follow && node.is_live(name))) return std::nullopt;
+    return piece;
+  }});
+}
+
+BodySink receive_files(node::Node& node, node::Uploads& uploads, const Request& request) {
+  const auto upload = std::make_shared<repository::Upload>(node.repository().local(),
+                                                           uploads.find(request.parameter));
+  return {
+      [upload](std::string_view bytes) { node::refusing_faults([&] { upload->write(bytes); }); },
+      [upload](bool whole) {
+        upload->keep_finished();
+        if (whole) node::refusing_faults([&] { upload->require_whole(); });
+      }};
+}
+
+}  // namespace
+
+std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
+  const Handler ok = at_once([](auto&) { return json{{"status", "ok"}}; });
+  return {
+      {"GET", "/healthz", ok, {}, true},
+      {"GET", "/v1/topologies", at_once([&](auto&) { return node.list(); })},
+      {"POST", "/v1/topologies",
+       [&](Request& request, const Respond& respond) {
+         json body = read_object(node, request);
+         auto upload = body["upload"].is_string() ? uploads.take(body["upload"]) : nullptr;
+         node::Submission::begin(node, std::move(body), std::move(upload), reply_by(respond));
+       }},
+      {"GET", "/v1/topologies/*", at_once([&](auto& name) { return node.describe(name); })},
+      {"DELETE", "/v1/topologies/*", std::bind_front(kill, std::ref(node))},
+      {"GET", "/v1/topologies/*/logs", std::bind_front(send_logs, std::ref(node))},
+      {"GET", "/v1/topologies/*/libraries",
+       at_once([&](auto& name) { return node.find(name).status.libraries; })},
+      {"POST", "/v1/uploads",
+       [&](Request& request, const Respond& respond) {
+         uploads.open(std::move(read_object(node, request)["manifest"]), reply_by(respond));
+       }},
+      {"PUT", "/v1/uploads/*", ok,
+       std::bind_front(receive_files, std::ref(node), std::ref(uploads))},
+      {"GET", "/v1/repository", in_background(node, node::list_repository)},
+      {"POST", "/v1/repository/verify", in_background(node, node::verify_repository)},
+      {"POST", "/v1/repository/gc", in_background(node, node::collect_garbage)},
+  };
+}
+
+}  // namespace bulkhead::api

@@ -1,0 +1,262 @@
+#include "daemon/api/server.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+
+#include "daemon/api/routing.hpp"
+
+namespace bulkhead::api {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using namespace std::chrono_literals;
+using asio::ip::tcp;
+using Error = boost::system::error_code;
+using Parser = http::request_parser<http::buffer_body>;
+template <class Result = void>
+using Async = asio::awaitable<Result>;
+
+constexpr auto header_timeout = 15s;
+constexpr auto stall_timeout = 60s;
+constexpr std::size_t piece_size = 256 << 10;
+
+auto into(Error& error) { return asio::redirect_error(asio::use_awaitable, error); }
+
+/// Lets a coroutine wait for a callback, which may also come first or never.
+template <class Value>
+class Promise {
+ public:
+  explicit Promise(asio::io_context& context)
+      : timer_(
+            std::make_shared<asio::steady_timer>(context, asio::steady_timer::time_point::max())) {}
+
+  [[nodiscard]] auto setter() const {
+    return [timer = std::weak_ptr(timer_), value = value_](Value given) {
+      *value = std::move(given);
+      if (const auto waiting = timer.lock()) waiting->expires_at({});
+    };
+  }
+
+  Async<Value> get() {
+    Error cancelled;
+    co_await timer_->async_wait(into(cancelled));
+    co_return std::move(*value_);
+  }
+
+ private:
+  std::shared_ptr<asio::steady_timer> timer_;
+  std::shared_ptr<Value> value_ = std::make_shared<Value>();
+};
+
+class Connection {
+ public:
+  Connection(supervisor::EventLoop& loop, const ServerOptions& options, tcp::socket socket)
+      : loop_(loop), options_(options), stream_(std::move(socket)) {}
+
+  Async<> serve(bool admitted) {
+    for (bool again = true; again;) {
+      Parser parser;
+      parser.body_limit(std::numeric_limits<std::uint64_t>::max());
+      stream_.expires_after(admitted ? header_timeout : 1s);
+      Error error;
+      co_await http::async_read_header(stream_, buffer_, parser, into(error));
+      if (error == http::error::end_of_stream || error == boost::beast::error::timeout) co_return;
+      Response response;
+      if (error) {
+        response = error_response(400, "the request is not HTTP/1.1: " + error.message());
+      } else if (!admitted) {
+        response = error_response(503, options_.connections.refusal("the number of connections"));
+      } else {
+        response = co_await answer(parser);
+      }
+      again = !error && admitted && parser.is_done() && parser.keep_alive();
+      co_await send(std::move(response), again);
+    }
+    co_await linger();
+  }
+
+ private:
+  Async<Response> answer(Parser& parser) {
+    try {
+      const auto& header = parser.get();
+      Request request;
+      const Route& route = match(
+          options_, {header.method_string(), header.target(), header[http::field::authorization]},
+          request);
+      if (!route.sink && parser.content_length().value_or(0) > options_.largest_body) refuse_body();
+      const BodySink sink = route.sink ? route.sink(request) : BodySink{};
+      if (header[http::field::expect] == "100-continue") {
+        const std::string proceed = "HTTP/1.1 100 Continue\r\n\r\n";
+        co_await write(proceed);
+      }
+      co_await read_body(parser, sink, request.body);
+      Promise<Response> response(loop_.context());
+      route.handle(request, response.setter());
+      co_return co_await response.get();
+    } catch (const std::exception&) {
+      co_return error_response(std::current_exception());
+    }
+  }
+
+  [[noreturn]] void refuse_body() const {
+    throw HttpError(413, fmt::format("the request is over {} bytes; the limits yaml-bytes and "
+                                     "bundle-files set that",
+                                     options_.largest_body));
+  }
+
+  Async<> read_body(Parser& parser, const BodySink& sink, std::string& body) {
+    std::string piece(parser.is_done() ? 0 : piece_size, '\0');
+    if (!parser.is_done())
+      buffer_.reserve(64 << 10);  // Beast reads no more at once than this holds.
+    Error error;
+    std::exception_ptr thrown;
+    while (!parser.is_done() && !error && !thrown) {
+      parser.get().body() = {piece.data(), piece.size(), true};
+      stream_.expires_after(stall_timeout);
+      co_await http::async_read(stream_, buffer_, parser, into(error));
+      if (error == http::error::need_buffer) error = {};
+      const std::string_view arrived(piece.data(), piece.size() - parser.get().body().size);
+      if (sink.write) {
+        const supervisor::EventLoop::Callback work = [&] { sink.write(arrived); };
+        thrown = co_await in_background(work);
+      } else if (body.append(arrived).size() > options_.largest_body) {
+        refuse_body();
+      }
+    }
+    if (sink.close) {
+      const supervisor::EventLoop::Callback work = [&] { sink.close(!error && !thrown); };
+      const std::exception_ptr closing = co_await in_background(work);
+      if (!thrown) thrown = closing;
+    }
+    if (thrown) std::rethrow_exception(thrown);
+    if (error) throw HttpError(400, "the request's body broke off: " + error.message());
+  }
+
+  Async<std::exception_ptr> in_background(const supervisor::EventLoop::Callback& work) {
+    Promise<std::exception_ptr> outcome(loop_.context());
+    loop_.offload(work, outcome.setter());
+    co_return co_await outcome.get();
+  }
+
+  Async<> write(const std::string& bytes) {
+    stream_.expires_after(stall_timeout);
+    co_await asio::async_write(stream_, asio::buffer(bytes), asio::use_awaitable);
+  }
+
+  Async<> send(Response response, bool keep_alive) {
+    std::string text =
+        fmt::format("HTTP/1.1 {} {}\r\n", response.status,
+                    std::string_view(http::obsolete_reason(http::int_to_status(response.status))));
+    if (!keep_alive) text += "Connection: close\r\n";
+    if (response.status == 401) text += "WWW-Authenticate: Bearer\r\n";
+    if (response.stream) {
+      text += "Content-Type: text/plain; charset=utf-8\r\nTransfer-Encoding: chunked\r\n\r\n";
+    } else {
+      text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
+                          response.body.size(), response.body);
+    }
+    co_await write(text);
+    if (response.stream) co_await send_stream(response);
+  }
+
+  Async<> send_stream(const Response& response) {
+    // A pager may take as long as it likes.
+    stream_.expires_never();
+    asio::steady_timer pause(loop_.context());
+    for (bool ended = false; !ended;) {
+      const std::optional<std::string> piece = response.stream();
+      ended = !piece;
+      if (ended || !piece->empty()) {
+        const std::string chunk =
+            fmt::format("{:x}\r\n{}\r\n", piece.value_or("").size(), piece.value_or(""));
+        co_await asio::async_write(stream_, asio::buffer(chunk), asio::use_awaitable);
+        continue;
+      }
+      char next = 0;
+      if (recv(stream_.socket().native_handle(), &next, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 ||
+          errno != EAGAIN) {
+        throw std::runtime_error("the client has gone");
+      }
+      pause.expires_after(50ms);
+      co_await pause.async_wait(asio::use_awaitable);
+    }
+  }
+
+  /// Closing with input unread would reset the connection, and the client might lose the answer.
+  Async<> linger() {
+    stream_.socket().shutdown(tcp::socket::shutdown_send);
+    stream_.expires_after(2s);
+    buffer_.clear();
+    for (;;) co_await stream_.async_read_some(buffer_.prepare(16 << 10), asio::use_awaitable);
+  }
+
+  supervisor::EventLoop& loop_;
+  const ServerOptions& options_;
+  boost::beast::tcp_stream stream_;
+  boost::beast::flat_buffer buffer_;
+};
+
+/// Each connection holds the options, which is how they are counted.
+Async<> serve(supervisor::EventLoop* loop, std::shared_ptr<const ServerOptions> options,
+              tcp::socket socket) {
+  socket.set_option(tcp::no_delay(true));
+  Connection connection(*loop, *options, std::move(socket));
+  co_await connection.serve(
+      std::cmp_less_equal(options.use_count() - 1, options->connections.value));
+}
+
+Async<> accept(supervisor::EventLoop* loop, std::shared_ptr<const ServerOptions> options,
+               tcp::acceptor acceptor) {
+  asio::steady_timer pause(loop->context());
+  for (;;) {
+    Error error;
+    tcp::socket socket = co_await acceptor.async_accept(into(error));
+    if (error) {
+      // Out of descriptors, most likely, and trying again at once would spin.
+      pause.expires_after(100ms);
+      co_await pause.async_wait(asio::use_awaitable);
+    } else {
+      asio::co_spawn(loop->context(), serve(loop, options, std::move(socket)), asio::detached);
+    }
+  }
+}
+
+}  // namespace
+
+Address listen(supervisor::EventLoop& loop, ServerOptions options) {
+  const Address& wanted = options.address;
+  try {
+    const tcp::endpoint endpoint =
+        *tcp::resolver(loop.context()).resolve(wanted.host, wanted.port).begin();
+    if (!endpoint.address().is_loopback() && !options.allow_plaintext) {
+      throw std::runtime_error(fmt::format(
+          "{} is not a loopback address, and the token would cross the network unencrypted\n"
+          "  on a network that you trust, pass --allow-plaintext",
+          wanted.text()));
+    }
+    tcp::acceptor acceptor(loop.context(), endpoint);
+    Address bound{endpoint.address().to_string(), std::to_string(acceptor.local_endpoint().port())};
+    asio::co_spawn(
+        loop.context(),
+        accept(&loop, std::make_shared<ServerOptions>(std::move(options)), std::move(acceptor)),
+        asio::detached);
+    return bound;
+  } catch (const boost::system::system_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot listen on {}: {}", wanted.text(), error.code().message()));
+  }
+}
+
+}  // namespace bulkhead::api

@@ -1,0 +1,61 @@
+// An HTTP/1.1 server on the event loop. It knows tokens, limits and streaming, and no route.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "config/limits.hpp"
+#include "daemon/api/address.hpp"
+#include "daemon/supervisor/event_loop.hpp"
+
+namespace bulkhead::api {
+
+struct Request {
+  std::string parameter;  ///< what the route's "*" matched
+  std::map<std::string, std::string> query;
+  std::string body;
+};
+
+struct Response {
+  unsigned status = 200;
+  std::string body;
+  /// If set, the body is plain text and comes from here: nothing ends it, and an empty piece means
+  /// that there is none yet.
+  std::function<std::optional<std::string>()> stream;
+};
+
+/// Takes a request's body as it arrives. Its calls run in the background, one at a time.
+struct BodySink {
+  std::function<void(std::string_view)> write;
+  /// Comes last, whether or not all of the body arrived.
+  std::function<void(bool whole)> close;
+};
+
+using Respond = std::function<void(Response)>;
+
+struct Route {
+  std::string method;
+  std::string path;  ///< one segment may be "*"
+  /// Runs once the body has arrived, and responds once, then or later.
+  std::function<void(Request&, const Respond&)> handle;
+  std::function<BodySink(const Request&)> sink;  ///< optional
+  bool is_open = false;                          ///< it needs no token
+};
+
+struct ServerOptions {
+  Address address;
+  bool allow_plaintext = false;  ///< beyond loopback
+  std::string token;
+  config::Limit connections;
+  std::uint64_t largest_body = 0;  ///< of a route without a sink
+  std::vector<Route> routes;
+};
+
+Response error_response(unsigned status, std::string_view text);
+Response error_response(const std::exception_ptr& error);
+
+/// Serves for as long as the loop runs. Returns the address, with the port that it got.
+Address listen(supervisor::EventLoop& loop, ServerOptions options);
+
+}  // namespace bulkhead::api

@@ -1,0 +1,67 @@
+#include "line_reader.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace bulkhead::builtins {
+namespace {
+
+constexpr std::size_t block_size = 64 << 10;
+
+}  // namespace
+
+std::optional<std::string_view> LineReader::next() {
+  const std::string_view all(block_->data(), end_);
+  for (auto stop = all.find('\n', searched_); stop != std::string_view::npos;
+       stop = all.find('\n', searched_)) {
+    std::string_view line = all.substr(start_, stop - start_);
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    start_ = searched_ = stop + 1;
+    if (const auto accepted = accept(line)) return accepted;
+  }
+  searched_ = end_;
+  return std::nullopt;
+}
+
+std::optional<std::string_view> LineReader::rest() {
+  const std::string_view line(block_->data() + start_, end_ - start_);
+  start_ = searched_ = end_;
+  return line.empty() && !skipping_ ? std::nullopt : accept(line);
+}
+
+std::optional<std::string_view> LineReader::accept(std::string_view line) {
+  ++line_number_;
+  if (std::exchange(skipping_, false)) return std::nullopt;
+  if (line.size() <= longest_) return line;
+  too_long_(line_number_);
+  return std::nullopt;
+}
+
+LineReader::Filled LineReader::fill(const File& file) {
+  pollfd request{file.descriptor(), POLLIN, 0};
+  if (poll(&request, 1, 0) <= 0) return Filled::nothing_yet;
+
+  // One byte more may be the CR of the line's end.
+  if (!skipping_ && end_ - start_ > longest_ + 1) {
+    skipping_ = true;
+    too_long_(line_number_ + 1);
+  }
+  if (skipping_) start_ = end_;
+  if (end_ == block_->size()) {
+    const std::size_t kept = end_ - start_;
+    auto fresh = std::make_shared<std::vector<char>>(std::max(block_size, 2 * kept));
+    std::copy_n(block_->data() + start_, kept, fresh->data());
+    block_ = std::move(fresh);
+    start_ = 0;
+    searched_ = end_ = kept;
+  }
+  const ssize_t count = read(file.descriptor(), block_->data() + end_, block_->size() - end_);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return Filled::nothing_yet;
+  if (count < 0) file.fail("cannot read");
+  end_ += count;
+  return count == 0 ? Filled::end : Filled::some;
+}
+
+}  // namespace bulkhead::builtins

@@ -1,0 +1,46 @@
+// Splits a file into lines without ever waiting for it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "file.hpp"
+
+namespace bulkhead::builtins {
+
+class LineReader {
+ public:
+  /// A line stays valid while someone keeps the block that it lies in.
+  using Block = std::shared_ptr<std::vector<char>>;
+  enum class Filled : std::uint8_t { some, nothing_yet, end };
+
+  /// `too_long` is told the number of each line that is skipped for being over `longest` bytes.
+  LineReader(std::size_t longest, std::function<void(std::uint64_t)> too_long)
+      : longest_(longest), too_long_(std::move(too_long)) {}
+
+  /// The next whole line that has been read, without its LF or CRLF.
+  std::optional<std::string_view> next();
+  Filled fill(const File& file);
+  /// Takes what is left as a last line, which has no line end.
+  std::optional<std::string_view> rest();
+
+  [[nodiscard]] const Block& block() const { return block_; }
+  [[nodiscard]] std::uint64_t line_number() const { return line_number_; }
+
+ private:
+  std::optional<std::string_view> accept(std::string_view line);
+
+  std::size_t longest_;
+  std::function<void(std::uint64_t)> too_long_;
+  Block block_ = std::make_shared<std::vector<char>>();
+  std::size_t start_ = 0;     ///< of the next line
+  std::size_t searched_ = 0;  ///< no line end lies between start_ and here
+  std::size_t end_ = 0;
+  std::uint64_t line_number_ = 0;
+  bool skipping_ = false;
+};
+
+}  // namespace bulkhead::builtins

@@ -1,0 +1,47 @@
+// A command of the `bulkhead` program. Commands describe their options, and only main.cpp has to
+// compile the parser.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace bulkhead::cli {
+
+struct Option {
+  /// "--flag", "-f,--flag", or a word in capitals for a positional argument, which is required.
+  std::string names;
+  std::variant<bool*, std::string*, std::vector<std::string>*> target;
+  std::string value_name;
+  std::string help;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  /// They point into an object that `run` keeps alive.
+  std::vector<Option> options;
+  /// Returns the exit status. std::invalid_argument means wrong usage, and any other a failure.
+  std::function<int()> run;
+  std::vector<Command> subcommands;
+
+  Command& with(const std::vector<Option>& more) {
+    options.insert(options.end(), more.begin(), more.end());
+    return *this;
+  }
+};
+
+Command kill_command();
+Command libs_command();
+Command list_command();
+Command logs_command();
+Command pack_command();
+Command repo_command();
+Command run_command();
+Command serve_command();
+Command status_command();
+Command submit_command();
+Command wait_command();
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,45 @@
+#include "daemon/cli/daemon_options.hpp"
+
+#include <cstdlib>
+
+#include "config/limits.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+std::string or_environment(const std::string& given, const char* name) {
+  const char* value = std::getenv(name);
+  return given.empty() && value != nullptr ? value : given;
+}
+
+}  // namespace
+
+std::vector<Option> DaemonOptions::options() {
+  return {{"--host", &host, "HOST:PORT", "The daemon (BULKHEAD_HOST; default 127.0.0.1:7470)"},
+          {"--token-file", &token_file, "FILE",
+           "Its token (BULKHEAD_TOKEN_FILE; default: that of the default state folder)"},
+          {"--json", &json, "", "Report as JSON"}};
+}
+
+api::Client DaemonOptions::client() const {
+  const std::string address = or_environment(host, "BULKHEAD_HOST");
+  const std::string file = or_environment(token_file, "BULKHEAD_TOKEN_FILE");
+  return {address.empty() ? api::Address{} : api::Address::parse(address),
+          file.empty() ? api::Credentials{default_state_dir() / "token", true}
+                       : api::Credentials{file}};
+}
+
+std::filesystem::path default_state_dir() {
+  if (const std::string base = or_environment("", "XDG_STATE_HOME"); !base.empty())
+    return base + "/bulkhead";
+  const std::string home = or_environment("", "HOME");
+  return home.empty() ? "/var/lib/bulkhead" : home + "/.local/state/bulkhead";
+}
+
+std::chrono::milliseconds read_timeout(const std::string& text) {
+  if (const auto time = config::parse_duration(text)) return *time;
+  throw std::invalid_argument("--timeout " + text +
+                              ": expected seconds, or a time such as 500ms or 2m");
+}
+
+}  // namespace bulkhead::cli

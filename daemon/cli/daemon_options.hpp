@@ -1,0 +1,26 @@
+// The options of every command that talks to a daemon.
+#pragma once
+
+#include "daemon/api/client.hpp"
+#include "daemon/cli/command.hpp"
+
+namespace bulkhead::cli {
+
+struct DaemonOptions {
+  std::string host;
+  std::string token_file;
+  bool json = false;
+
+  std::vector<Option> options();
+  [[nodiscard]] api::Client client() const;
+};
+
+inline Option name_option(std::string& name) { return {"NAME", &name, "", "The topology"}; }
+
+/// Where `serve` keeps its state unless it is told, and so where a client looks for the token.
+std::filesystem::path default_state_dir();
+
+/// Throws std::invalid_argument unless `text` is a time.
+std::chrono::milliseconds read_timeout(const std::string& text);
+
+}  // namespace bulkhead::cli

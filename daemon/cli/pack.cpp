@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "config/node_json.hpp"
+#include "daemon/bundle/archive.hpp"
+#include "daemon/cli/output.hpp"
+#include "daemon/cli/project_options.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  std::string path;
+  std::string output;
+  std::string depfile;
+  bool json = false;
+  ProjectOptions project;
+};
+
+std::string for_make(const fs::path& path) {
+  std::string escaped;
+  for (const char c : fs::absolute(path).string()) {
+    if (c == ' ' || c == '#') escaped += '\\';
+    escaped.append(c == '$' ? 2 : 1, c);
+  }
+  return escaped;
+}
+
+/// Folders are listed too, since their times change when a file is added or removed.
+void write_depfile(const Arguments& arguments, const bundle::Project& project) {
+  std::ofstream rule(arguments.depfile);
+  rule << for_make(arguments.output) << ": " << for_make(project.file);
+  for (const auto& [path, place] : project.contents.places) rule << " \\\n  " << for_make(place);
+  for (const fs::path& folder : project.contents.folders) rule << " \\\n  " << for_make(folder);
+  if (!(rule << std::endl)) throw std::runtime_error("cannot write " + arguments.depfile);
+}
+
+int pack(const Arguments& arguments) {
+  if (arguments.output.empty())
+    throw std::invalid_argument("name the file to write with -o FILE.zip");
+  bundle::ProjectOptions options = arguments.project.resolve();
+  options.keep_placeholders = true;
+  bundle::Project project = load_and_warn(arguments.path, options);
+  const fs::path output = fs::weakly_canonical(fs::absolute(arguments.output));
+  const bool is_input = output == fs::canonical(project.file) ||
+                        std::ranges::count(project.contents.places, output,
+                                           [](const auto& entry) { return entry.second; }) > 0;
+  if (is_input || std::ranges::count(project.contents.folders, output.parent_path()) > 0) {
+    throw std::runtime_error(arguments.output +
+                             " would be part of its own input; write it elsewhere");
+  }
+  project.contents.compute_digests();
+  const bundle::Manifest& manifest = project.contents.manifest;
+  const std::string version = bundle::version_of(config::encode(project.definition), manifest);
+  bundle::write_archive(arguments.output, {project.yaml, project.contents});
+  if (!arguments.depfile.empty()) write_depfile(arguments, project);
+
+  if (arguments.json) {
+    print_json({{"path", arguments.output},
+                {"version", version},
+                {"files", manifest.files.size()},
+                {"bytes", manifest.total_size()}});
+  } else {
+    print_line(fmt::format("packed {}, version {}: {} files ({})", arguments.output,
+                           abbreviated(version), manifest.files.size(),
+                           byte_count(manifest.total_size())));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command pack_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return Command{
+      "pack",
+      "Write a topology and all that it needs to a zip; placeholders outside `bundle` stay open",
+      {path_option(&arguments->path),
+       {"-o,--output", &arguments->output, "FILE", "The zip to write"},
+       {"--depfile", &arguments->depfile, "FILE",
+        "Also list the inputs, as a rule for make or ninja"},
+       {"--json", &arguments->json, "", "Report as JSON"}},
+      [arguments] { return pack(*arguments); }}
+      .with(arguments->project.options());
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,45 @@
+#include "daemon/cli/project_options.hpp"
+
+#include <fmt/core.h>
+
+#include "config/yaml.hpp"
+#include "daemon/logs/entry.hpp"
+#include "daemon/protocol/installation.hpp"
+
+namespace bulkhead::cli {
+
+Option limit_option(std::vector<std::string>& limits) {
+  return {"--limit", &limits, "NAME=N", "Change a limit, such as bundle-bytes=8GiB"};
+}
+
+std::vector<Option> ProjectOptions::options() {
+  return {{"--set", &assignments, "KEY=VALUE", "The value of ${KEY}"},
+          {"--filter", &filters, "FILE", "A file of KEY=VALUE lines; --set wins over it"},
+          limit_option(limits)};
+}
+
+bundle::ProjectOptions ProjectOptions::resolve() const {
+  bundle::ProjectOptions resolved{.limits = config::Limits::with(limits),
+                                  .builtins = protocol::installation().builtins};
+  for (const std::string& file : filters) {
+    config::read_filter(config::read_text(file, resolved.limits.yaml_bytes), file,
+                        resolved.variables);
+  }
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw std::invalid_argument("--set " + assignment + ": expected KEY=VALUE");
+    resolved.variables[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+  }
+  return resolved;
+}
+
+bundle::Project load_and_warn(const std::string& path, const bundle::ProjectOptions& options) {
+  bundle::Project project = bundle::load_project(path, options);
+  for (const std::string& warning : project.contents.warnings()) {
+    fmt::print(stderr, "{}: warning: {}\n", project.file.string(), logs::printable(warning));
+  }
+  return project;
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "config/node_json.hpp"
+#include "daemon/cli/project_options.hpp"
+#include "daemon/supervisor/worker_pool.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+using supervisor::Job;
+
+struct Arguments {
+  std::vector<std::string> paths;
+  ProjectOptions project;
+  bool no_isolation = false;
+};
+
+/// Finds what a plain load has to preload, and refuses what it cannot do.
+void adapt_to_plain_loading(const supervisor::Deployment& deployment,
+                            supervisor::ProcessOptions& options) {
+  if (deployment.assignment.namespaces.size() > 1) {
+    throw std::runtime_error(
+        fmt::format("topology \"{}\" has bundle.namespaces, which --no-isolation cannot keep apart",
+                    deployment.name()));
+  }
+  for (const protocol::Library& library : deployment.assignment.namespaces.front().libraries) {
+    if (library.name.starts_with("libasan.") || library.name.starts_with("libtsan."))
+      options.preload = library.path;
+  }
+}
+
+std::vector<supervisor::Deployment> deploy(const Arguments& arguments,
+                                           supervisor::ProcessOptions& process) {
+  const bundle::ProjectOptions options = arguments.project.resolve();
+  std::vector<supervisor::Deployment> deployments;
+  for (const std::string& path : arguments.paths) {
+    const bundle::Project project = load_and_warn(path, options);
+    bundle::check_against_node(project.contents.manifest);
+    auto deployment = supervisor::make_deployment(config::encode(project.definition),
+                                                  project.contents, options.limits);
+    if (std::ranges::count(deployments, deployment.name(), &supervisor::Deployment::name) > 0) {
+      throw std::runtime_error(
+          fmt::format("two of these topologies are named \"{}\"", deployment.name()));
+    }
+    deployment.files = project.unpacked;
+    deployment.worker = arguments.paths.size() > 1 ? "run" : "";
+    deployment.assignment.data_folder = std::filesystem::current_path();
+    deployment.assignment.standard_streams = true;
+    if (arguments.no_isolation) adapt_to_plain_loading(deployment, process);
+    deployments.push_back(std::move(deployment));
+  }
+  return deployments;
+}
+
+/// Runs jobs in one worker until all are over, with their logs on stderr.
+class Foreground {
+ public:
+  Foreground(std::vector<supervisor::Deployment> deployments,
+             const supervisor::ProcessOptions& process)
+      : pool_(loop_, {.process = process, .may_evict = false}) {
+    for (supervisor::Deployment& deployment : deployments) {
+      pool_.check_room(deployment);
+      const std::string shown = deployments.size() > 1 ? deployment.name() : "";
+      const auto changed = [this] {
+        if (std::ranges::all_of(statuses_, &supervisor::Status::is_over)) loop_.stop();
+      };
+      jobs_.emplace_back(
+          pool_, std::move(deployment), statuses_.emplace_back(), Job::Retry::never,
+          Job::Listener{[shown](const logs::Entry& entry) { logs::print(entry, shown); }, changed});
+    }
+  }
+
+  int run() {
+    const auto signals = loop_.on_signals({SIGINT, SIGTERM, SIGHUP}, [this] { interrupt(); });
+    for (Job& job : jobs_) job.start();
+    loop_.run();
+    bool succeeded = true;
+    for (const supervisor::Status& status : statuses_) {
+      if (status.given_up > 0)
+        logs::print({"error", fmt::format("records given up: {}", status.given_up)});
+      succeeded = succeeded && status.state == supervisor::State::finished &&
+                  status.given_up == 0 && !status.crash;
+    }
+    return succeeded ? 0 : 1;
+  }
+
+ private:
+  void interrupt() {
+    if (std::exchange(interrupted_, true)) {
+      logs::print({"error", "aborted"});
+      loop_.stop();
+      return;
+    }
+    logs::print({"info", "draining and finishing; press Ctrl-C again to abort"});
+    for (Job& job : jobs_) job.finish();
+  }
+
+  supervisor::EventLoop loop_;
+  supervisor::WorkerPool pool_;
+  std::deque<supervisor::Status> statuses_;
+  std::deque<Job> jobs_;
+  bool interrupted_ = false;
+};
+
+int run(const Arguments& arguments) {
+  supervisor::ProcessOptions process{.isolated = !arguments.no_isolation, .standard_streams = true};
+  std::signal(SIGPIPE, SIG_IGN);
+  auto deployments = deploy(arguments, process);
+  return Foreground(std::move(deployments), process).run();
+}
+
+}  // namespace
+
+Command run_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return Command{"run",
+                 "Run topologies in the foreground, in one worker, until they finish or Ctrl-C",
+                 {path_option(&arguments->paths),
+                  {"--no-isolation", &arguments->no_isolation, "",
+                   "Load with plain dlopen, for sanitizers and valgrind"}},
+                 [arguments] { return run(*arguments); }}
+      .with(arguments->project.options());
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,70 @@
+#include <fmt/core.h>
+
+#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/output.hpp"
+#include "daemon/supervisor/fault_report.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+using nlohmann::json;
+
+struct Arguments {
+  std::string name;
+  DaemonOptions daemon;
+};
+
+void print_components(const json& components) {
+  Table rows{{"COMPONENT", "CLASS", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", ""}};
+  for (const json& it : components) {
+    const bool is_spout = it.at("kind") == "spout";
+    std::string metrics;
+    for (const auto& metric : it.at("metrics").items()) {
+      metrics += fmt::format("{}={} ", metric.key(),
+                             metric.value().is_number() ? metric.value().get<double>() : NAN);
+    }
+    rows.push_back({it.at("id"), it.at("className"), cell(it.at("parallelism")),
+                    is_spout ? "-" : cell(it.at("executed")), cell(it.at("emitted")),
+                    is_spout ? cell(it.at("acked")) : "-", cell(it.at("failed")), metrics});
+  }
+  print_line("");
+  print_table(rows);
+}
+
+int show_status(const Arguments& arguments) {
+  const json status = arguments.daemon.client().get(api::topology_target(arguments.name));
+  if (arguments.daemon.json) {
+    print_json(status);
+    return 0;
+  }
+  Table rows;
+  for (const char* key : {"name", "state", "reason", "version", "restarts", "pid", "worker"}) {
+    if (!status.at(key).is_null()) rows.push_back({key, cell(status.at(key))});
+  }
+  if (status.at("alone")) rows.push_back({"", "not shared any more, since it crashed that worker"});
+  if (status.at("givenUp") != 0)
+    rows.push_back({"given up", cell(status.at("givenUp")) + " records"});
+  rows.push_back({"data", status.at("dataDir")});
+  rows.push_back({"logs", status.at("logDir")});
+  print_table(rows);
+  if (!status.at("components").empty()) print_components(status.at("components"));
+  for (const auto& [key, title] : {std::pair("stuck", "now"), std::pair("crash", "last crash")}) {
+    if (status.at(key).is_null()) continue;
+    const supervisor::FaultReport report = status.at(key);
+    print_line(fmt::format("\n{}: {}{}", title, report.text(), report.last_words()));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command status_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return Command{"status",
+                 "Show a topology's state, counts and last crash",
+                 {name_option(arguments->name)},
+                 [arguments] { return show_status(*arguments); }}
+      .with(arguments->daemon.options());
+}
+
+}  // namespace bulkhead::cli

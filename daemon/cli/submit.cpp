@@ -1,0 +1,97 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "config/node_json.hpp"
+#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/progress_bar.hpp"
+#include "daemon/cli/project_options.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+using nlohmann::json;
+
+struct Arguments {
+  std::string path;
+  std::string name;
+  bool replace = false;
+  ProjectOptions project;
+  DaemonOptions daemon;
+};
+
+struct Sent {
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+};
+
+Sent upload_missing(const api::Client& client, const bundle::Contents& contents,
+                    const json& upload) {
+  std::set<bundle::Digest> missing = upload.at("missing");
+  std::vector<const bundle::File*> files;
+  Sent sent;
+  std::uint64_t framing = 0;
+  for (const bundle::File& file : contents.manifest.files) {
+    if (missing.erase(file.digest) == 0) continue;
+    files.push_back(&file);
+    sent = {files.size(), sent.bytes + file.size};
+    framing += file.digest.size() + 1;
+  }
+  if (files.empty()) return sent;
+
+  ProgressBar bar(sent.bytes);
+  client.upload("/v1/uploads/" + upload.at("id").get<std::string>(), framing + sent.bytes,
+                [&](const auto& send) {
+                  for (const bundle::File* file : files) {
+                    send(file->digest + '\n');
+                    contents.read(*file, [&](std::string_view piece) {
+                      send(piece);
+                      bar.advance(piece.size());
+                    });
+                  }
+                });
+  return sent;
+}
+
+int submit(const Arguments& arguments) {
+  const api::Client client = arguments.daemon.client();
+  bundle::ProjectOptions options = arguments.project.resolve();
+  options.name = arguments.name;
+  bundle::Project project = load_and_warn(arguments.path, options);
+  const json definition = config::encode(project.definition);
+  project.contents.compute_digests();
+
+  json request{{"manifest", encode(project.contents.manifest)}};
+  const json upload = client.call("POST", "/v1/uploads", request.dump());
+  const Sent sent = upload_missing(client, project.contents, upload);
+  request.update(
+      {{"definition", definition}, {"replace", arguments.replace}, {"upload", upload.at("id")}});
+  json answer = client.call("POST", "/v1/topologies", request.dump());
+
+  if (arguments.daemon.json) {
+    answer.update({{"uploadedBytes", sent.bytes}, {"uploadedFiles", sent.files}});
+    print_json(answer);
+  } else {
+    print_line(fmt::format("{} is {}{}, version {}; uploaded {} of {} files ({})",
+                           cell(answer.at("name")), answer.at("changed") ? "" : "unchanged and ",
+                           cell(answer.at("state")), abbreviated(answer.at("version")), sent.files,
+                           project.contents.manifest.files.size(), byte_count(sent.bytes)));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command submit_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return Command{"submit",
+                 "Send a topology to a daemon, and return once it runs",
+                 {path_option(&arguments->path),
+                  {"--name", &arguments->name, "NAME", "In place of the name in the file"},
+                  {"--replace", &arguments->replace, "",
+                   "Take the place of a topology of that name, if it differs"}},
+                 [arguments] { return submit(*arguments); }}
+      .with(arguments->project.options())
+      .with(arguments->daemon.options());
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/output.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using nlohmann::json;
+using Clock = std::chrono::steady_clock;
+
+/// How long a daemon that has answered before may be away, as it is while it restarts.
+constexpr auto longest_absence = 30s;
+
+struct Arguments {
+  std::string name;
+  std::string timeout;
+  DaemonOptions daemon;
+};
+
+json poll_until_over(const Arguments& arguments) {
+  const auto deadline = arguments.timeout.empty() ? Clock::time_point::max()
+                                                  : Clock::now() + read_timeout(arguments.timeout);
+  const api::Client client = arguments.daemon.client();
+  const std::string target = api::topology_target(arguments.name);
+  json status = client.get(target);
+  auto last_answer = Clock::now();
+  for (Clock::duration pause = 5ms; status.at("state") != "finished" &&
+                                    status.at("state") != "failed" && Clock::now() < deadline;
+       pause = std::min<Clock::duration>(2 * pause, 200ms)) {
+    std::this_thread::sleep_for(std::min(pause, deadline - Clock::now()));
+    try {
+      status = client.get(target, 5s);
+      last_answer = Clock::now();
+    } catch (const api::Unreachable&) {
+      if (Clock::now() >= std::min(deadline, last_answer + longest_absence)) throw;
+    }
+  }
+  return status;
+}
+
+int wait(const Arguments& arguments) {
+  const json status = poll_until_over(arguments);
+  if (arguments.daemon.json) print_json(status);
+  const std::string subject = fmt::format("topology \"{}\"", arguments.name);
+  if (status.at("state") == "failed")
+    throw std::runtime_error(subject + " has failed: " + cell(status.at("reason")));
+  if (status.at("state") != "finished")
+    throw std::runtime_error("out of time: " + subject + " is still " + cell(status.at("state")));
+  if (status.at("givenUp") != 0) {
+    throw std::runtime_error(
+        fmt::format("{} has finished, with records given up: {}; its log names them", subject,
+                    cell(status.at("givenUp"))));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command wait_command() {
+  auto arguments = std::make_shared<Arguments>();
+  return Command{"wait",
+                 "Wait until a topology has finished; exit 1 if it fails or loses records",
+                 {name_option(arguments->name),
+                  {"--timeout", &arguments->timeout, "SECONDS", "Exit 1 after this long"}},
+                 [arguments] { return wait(*arguments); }}
+      .with(arguments->daemon.options());
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,73 @@
+#include "daemon/logs/entry.hpp"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace bulkhead::logs {
+namespace {
+
+std::string timestamp() {
+  using namespace std::chrono;
+  const auto now = system_clock::now();
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(system_clock::to_time_t(now)),
+                     duration_cast<milliseconds>(now.time_since_epoch()).count() % 1000);
+}
+
+std::string recased(std::string_view word, int (*change)(int)) {
+  std::string result(word);
+  std::ranges::transform(result, result.begin(), [&](unsigned char c) { return change(c); });
+  return result;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto following = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    if (byte == 0xc2 && following >= 0x80 && following < 0xa0) {
+      result += fmt::format("\\u{:04x}", following);
+      ++i;
+    } else if ((byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += text[i];
+    }
+  }
+  return result;
+}
+
+std::string format(const Entry& entry, std::string_view topology) {
+  const std::string prefix =
+      fmt::format("{} {:<5} [{}{}{}] ", timestamp(), recased(entry.level, toupper), topology,
+                  topology.empty() ? "" : "/", entry.source);
+  std::string text = printable(entry.text);
+  if (!text.ends_with('\n')) text += '\n';
+  std::string lines;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = text.find('\n', start) + 1;
+    lines.append(prefix).append(text, start, end - start);
+    start = end;
+  }
+  return lines;
+}
+
+std::optional<ParsedLine> parse(std::string_view line) {
+  const std::size_t level = line.find(' ') + 1;
+  const std::size_t open = line.find(" [", level);
+  const std::size_t close = line.find("] ", open);
+  if (level == 0 || close == std::string_view::npos) return std::nullopt;
+  return ParsedLine{
+      std::string(line.substr(0, level - 1)),
+      {recased(line.substr(level, line.find(' ', level) - level), tolower),
+       std::string(line.substr(close + 2)), std::string(line.substr(open + 2, close - open - 2))}};
+}
+
+void print(const Entry& entry, std::string_view topology) {
+  std::fputs(format(entry, topology).c_str(), stderr);
+}
+
+}  // namespace bulkhead::logs

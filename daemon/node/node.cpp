@@ -1,0 +1,200 @@
+#include "daemon/node/node.hpp"
+
+#include <fmt/core.h>
+
+#include "config/node_json.hpp"
+
+namespace bulkhead::node {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using supervisor::Job;
+using supervisor::State;
+
+posix::Descriptor lock_state(const fs::path& folder) {
+  // Definitions may hold passwords, so a new folder is the daemon's alone.
+  const bool is_new = !fs::exists(folder);
+  posix::Descriptor lock = posix::lock_folder(folder);
+  if (is_new) fs::permissions(folder, fs::perms::owner_all);
+  return lock;
+}
+
+}  // namespace
+
+Node::Node(supervisor::EventLoop& loop, NodeOptions options)
+    : options_(std::move(options)),
+      lock_(lock_state(options_.state_dir)),
+      catalog_(options_.state_dir / "bulkhead.db"),
+      repository_(options_.repository.empty() ? (options_.state_dir / "repository").string()
+                                              : options_.repository,
+                  options_.backups),
+      pool_(loop, {}) {
+  fs::remove_all(options_.state_dir / "bundles");
+  fs::create_directory(options_.state_dir / "bundles");
+}
+
+fs::path Node::log_folder(const std::string& name) const {
+  return options_.state_dir / "logs" / name;
+}
+fs::path Node::data_folder(const std::string& name) const {
+  return options_.state_dir / "data" / name;
+}
+
+supervisor::Deployment Node::deploy(const storage::Version& version, bool back_up) {
+  const auto checkout = refusing_faults([&] {
+    bundle::Manifest manifest = bundle::decode_manifest(json::parse(version.manifest), limits());
+    bundle::check_against_node(manifest);
+    return repository_.check_out(
+        std::move(manifest), options_.state_dir / "bundles" / (version.topology + '-'), back_up);
+  });
+  auto deployment = refusing_faults([&] {
+    return supervisor::make_deployment(json::parse(version.definition), checkout->contents,
+                                       limits());
+  });
+  deployment.files = checkout;
+  deployment.assignment.data_folder = data_folder(version.topology);
+  return deployment;
+}
+
+void Node::restore() {
+  for (const storage::StoredTopology& stored : catalog_.topologies()) restore(stored);
+}
+
+void Node::restore(const storage::StoredTopology& stored) {
+  const std::string& name = stored.current.topology;
+  Topology& topology = topologies_[name];
+  const json record = json::parse(stored.status);
+  topology.version = stored.current.digest;
+  topology.worker = record.at("worker").is_string() ? record.at("worker") : "";
+  topology.status = supervisor::decode_status(record);
+  topology.log = std::make_unique<logs::LogFile>(log_folder(name));
+  if (topology.status.is_over()) return;
+
+  auto deployment = std::make_shared<supervisor::Deployment>();
+  loop().offload(
+      [=, this] { *deployment = deploy(stored.current, false); },
+      [=, this, &topology, held = claim(name)](const std::exception_ptr& thrown) {
+        try {
+          if (thrown) std::rethrow_exception(thrown);
+          topology.log->write({"info", "starting again, since the daemon has restarted"});
+          if (!shutting_down_) start(topology, std::move(*deployment), Job::Retry::always);
+        } catch (const std::exception& error) {
+          // Not recorded, so that the next daemon tries again.
+          topology.status.state = State::failed;
+          topology.status.reason = error.what();
+          topology.log->write({"error", error.what()});
+          logs::print({"error", error.what()}, name);
+        }
+      });
+}
+
+void Node::start(Topology& topology, supervisor::Deployment deployment, Job::Retry retry) {
+  const std::string name = deployment.name();
+  std::error_code reported_by_whoever_needs_it;
+  fs::create_directories(data_folder(name), reported_by_whoever_needs_it);
+  topology.worker = deployment.worker;
+  const auto changed = [this, name, &topology] {
+    if (const auto waiting = topology.on_change) {
+      waiting();
+    } else {
+      record_status(name);
+    }
+  };
+  topology.job = std::make_unique<Job>(
+      pool_, std::move(deployment), topology.status, retry,
+      Job::Listener{[&topology](const logs::Entry& entry) { topology.log->write(entry); },
+                    changed});
+  topology.job->start();
+}
+
+void Node::record_status(const std::string& name) {
+  const supervisor::Status& status = find(name).status;
+  logs::print({status.reason.empty() ? "info" : "warn",
+               fmt::format("{}{}{}", to_string(status.state), status.reason.empty() ? "" : ": ",
+                           status.reason)},
+              name);
+  try {
+    catalog_.set_status(name, config::dump_json(describe(name)));
+  } catch (const std::runtime_error& error) {
+    logs::print({"error", fmt::format("cannot record this: {}", error.what())}, name);
+  }
+}
+
+void Node::shut_down(const supervisor::EventLoop::Callback& done) {
+  shutting_down_ = true;
+  const std::shared_ptr<void> last_one_out(nullptr, [done](void*) { done(); });
+  for (auto& [name, topology] : topologies_) {
+    if (!topology.job || topology.status.is_over()) continue;
+    topology.log->write({"info", "stopping, since the daemon is"});
+    topology.job->stop(supervisor::default_stop_timeout, [last_one_out] {});
+  }
+}
+
+std::shared_ptr<void> Node::claim(const std::string& name) {
+  if (shutting_down_) throw Refusal(Refusal::Kind::conflict, "the daemon is shutting down");
+  std::erase_if(claims_, [](const auto& entry) { return entry.second.expired(); });
+  auto held = std::make_shared<char>();
+  if (claims_.emplace(name, held).second) return held;
+  throw Refusal(
+      Refusal::Kind::conflict,
+      fmt::format(
+          "topology \"{}\" is being submitted, started or killed; try again when that is done",
+          name));
+}
+
+const Topology& Node::find(const std::string& name) const {
+  if (const auto found = topologies_.find(name); found != topologies_.end()) return found->second;
+  std::vector<std::string> names;
+  names.reserve(topologies_.size());
+  for (const auto& [known, topology] : topologies_) names.push_back(known);
+  const std::string advice = config::suggest(name, names);
+  throw Refusal(Refusal::Kind::not_found,
+                fmt::format("no topology \"{}\"{}{}", name, advice.empty() ? "" : "\n  ", advice));
+}
+
+bool Node::is_live(const std::string& name) const {
+  const auto found = topologies_.find(name);
+  return found != topologies_.end() && (!found->second.status.is_over() || found->second.on_change);
+}
+
+json Node::describe(const std::string& name) const {
+  const Topology& topology = find(name);
+  json all = encode(topology.status);
+  all.update({{"name", name},
+              {"version", topology.version},
+              {"worker", topology.worker.empty() ? json() : json(topology.worker)},
+              {"dataDir", data_folder(name)},
+              {"logDir", log_folder(name)}});
+  return all;
+}
+
+json Node::list() const {
+  json all = json::array();
+  for (const auto& [name, topology] : topologies_) all.push_back(describe(name));
+  return all;
+}
+
+void Node::kill(const std::string& name, std::chrono::milliseconds timeout, const Reply& reply) {
+  const json answer{{"name", name}, {"dataDir", data_folder(name)}, {"logDir", log_folder(name)}};
+  const bool is_being_submitted = static_cast<bool>(find(name).on_change);
+  const std::shared_ptr<void> held = is_being_submitted ? claims_.at(name).lock() : claim(name);
+  catalog_.remove(name);
+
+  Topology& topology = topologies_.at(name);
+  // Dropping a waiting submit makes it answer its own client.
+  topology.on_change = {};
+  topology.log->write({"info", "stopping, to be killed"});
+  const auto forget = [=, this, held = held] {
+    topologies_.extract(name).mapped().log->write({"info", "killed"});
+    logs::print({"info", "killed"}, name);
+    reply.answer(answer);
+  };
+  if (topology.job) {
+    topology.job->stop(timeout, forget);
+  } else {
+    forget();
+  }
+}
+
+}  // namespace bulkhead::node

@@ -1,0 +1,76 @@
+// What a daemon is, apart from its HTTP: the topologies that it keeps running, and their record.
+#pragma once
+
+#include "daemon/logs/log_file.hpp"
+#include "daemon/node/reply.hpp"
+#include "daemon/repository/repository.hpp"
+#include "daemon/storage/catalog.hpp"
+#include "daemon/supervisor/worker_pool.hpp"
+
+namespace bulkhead::node {
+
+struct NodeOptions {
+  std::filesystem::path state_dir;
+  std::string repository;  ///< empty for the one in the state folder
+  std::vector<std::string> backups;
+  config::Limits limits;
+};
+
+struct Topology {  // NOLINT(bugprone-exception-escape): json's destructor allocates
+  std::string version;
+  std::string worker;
+  supervisor::Status status;
+  std::unique_ptr<logs::LogFile> log;
+  std::unique_ptr<supervisor::Job> job;
+  /// Set while a submit waits for it to come up, in which time nothing of it is recorded.
+  std::function<void()> on_change;
+};
+
+/// Unless a comment says otherwise, it is for the event loop's thread.
+class Node {
+ public:
+  /// Throws if the state folder is another daemon's, or cannot be used.
+  Node(supervisor::EventLoop& loop, NodeOptions options);
+
+  /// Starts what was running when the last daemon ended.
+  void restore();
+  /// Drains every topology, and leaves the record as it is.
+  void shut_down(const supervisor::EventLoop::Callback& done);
+
+  [[nodiscard]] nlohmann::json list() const;
+  [[nodiscard]] nlohmann::json describe(const std::string& name) const;
+  [[nodiscard]] const Topology& find(const std::string& name) const;
+  /// Whether more can come to its log.
+  [[nodiscard]] bool is_live(const std::string& name) const;
+  void kill(const std::string& name, std::chrono::milliseconds timeout, const Reply& reply);
+
+  // Any thread may use these.
+  [[nodiscard]] const config::Limits& limits() const { return options_.limits; }
+  [[nodiscard]] std::filesystem::path log_folder(const std::string& name) const;
+  [[nodiscard]] std::filesystem::path data_folder(const std::string& name) const;
+  repository::Repository& repository() { return repository_; }
+  storage::Catalog& catalog() { return catalog_; }
+  supervisor::EventLoop& loop() { return pool_.loop(); }
+
+ private:
+  friend class Submission;
+
+  /// Lays the bundle out and checks the definition against it. It runs in the background.
+  supervisor::Deployment deploy(const storage::Version& version, bool back_up);
+  void restore(const storage::StoredTopology& stored);
+  void start(Topology& topology, supervisor::Deployment deployment, supervisor::Job::Retry retry);
+  void record_status(const std::string& name);
+  /// Reserves a name for one operation, until the result is dropped. Throws if it is taken.
+  [[nodiscard]] std::shared_ptr<void> claim(const std::string& name);
+
+  NodeOptions options_;
+  posix::Descriptor lock_;
+  storage::Catalog catalog_;
+  repository::Repository repository_;
+  supervisor::WorkerPool pool_;
+  std::map<std::string, std::weak_ptr<void>> claims_;
+  std::map<std::string, Topology> topologies_;
+  bool shutting_down_ = false;
+};
+
+}  // namespace bulkhead::node

@@ -1,0 +1,46 @@
+#include "daemon/node/token.hpp"
+
+#include <fmt/format.h>
+#include <openssl/crypto.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "isolation/posix/descriptor.hpp"
+
+namespace bulkhead::node {
+
+std::string random_text() {
+  std::array<unsigned char, 32> bytes{};
+  posix::checked(getentropy(bytes.data(), bytes.size()), "cannot get random bytes");
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+std::string read_token(const std::filesystem::path& file) {
+  std::string token(4096, '\0');
+  token.resize(posix::read_some(posix::open_file(file), token, file));
+  if (token.starts_with("\xEF\xBB\xBF")) token.erase(0, 3);
+  constexpr std::string_view blanks = " \t\r\n";
+  token.erase(token.find_last_not_of(blanks) + 1).erase(0, token.find_first_not_of(blanks));
+  if (token.empty() || !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
+    throw std::runtime_error(file.string() + " must hold a token: one word of printable ASCII");
+  }
+  return token;
+}
+
+void create_token(const std::filesystem::path& file) {
+  if (std::filesystem::exists(file)) return;
+  const std::filesystem::path partial = file.string() + ".new";
+  posix::write_all(posix::open_file(partial, O_WRONLY | O_CREAT | O_TRUNC), random_text() + '\n',
+                   partial);
+  posix::sync(partial);
+  std::filesystem::rename(partial, file);
+}
+
+bool is_same_token(std::string_view given, std::string_view expected) {
+  return given.size() == expected.size() &&
+         CRYPTO_memcmp(given.data(), expected.data(), given.size()) == 0;
+}
+
+}  // namespace bulkhead::node

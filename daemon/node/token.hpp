@@ -1,0 +1,20 @@
+// The bearer token that admits a client.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace bulkhead::node {
+
+/// 256 random bits, in hexadecimal.
+std::string random_text();
+
+/// The file's content without the white space around it. Throws if that is no usable token.
+std::string read_token(const std::filesystem::path& file);
+/// Writes a new token to the file, for its owner only, unless it exists.
+void create_token(const std::filesystem::path& file);
+
+/// Takes as long wherever the two differ.
+bool is_same_token(std::string_view given, std::string_view expected);
+
+}  // namespace bulkhead::node

@@ -1,0 +1,65 @@
+#include "daemon/node/uploads.hpp"
+
+#include "daemon/node/token.hpp"
+
+namespace bulkhead::node {
+namespace {
+
+constexpr std::chrono::minutes idle_lifetime{10};
+
+}  // namespace
+
+void Uploads::open(nlohmann::json manifest, const Reply& reply) {
+  struct Found {
+    repository::Lease lease;
+    std::vector<bundle::Digest> missing;
+  };
+  const auto found = std::make_shared<Found>();
+  node_.loop().offload(
+      [this, found, manifest = std::move(manifest)] {
+        found->lease = refusing_faults([&] {
+          const bundle::Manifest decoded = bundle::decode_manifest(manifest, node_.limits());
+          bundle::check_against_node(decoded);
+          return node_.repository().lease(decoded);
+        });
+        found->missing = node_.repository().missing(found->lease);
+      },
+      [this, found, reply](const std::exception_ptr& thrown) {
+        if (thrown) {
+          reply.fail(thrown);
+          return;
+        }
+        const std::string id = random_text();
+        open_[id].lease = std::move(found->lease);
+        expire_later(id);
+        reply.answer({{"id", id}, {"missing", found->missing}});
+      });
+}
+
+void Uploads::expire_later(const std::string& id) {
+  open_.at(id).expiry = node_.loop().after(idle_lifetime, [this, id] {
+    // Files that are on their way hold the lease too, and the submit follows them.
+    Open& upload = open_.at(id);
+    const bool in_use = upload.lease.use_count() > 1;
+    if (std::exchange(upload.used_of_late, in_use) || in_use) {
+      expire_later(id);
+    } else {
+      open_.erase(id);
+    }
+  });
+}
+
+repository::Lease Uploads::find(const std::string& id) {
+  const auto found = open_.find(id);
+  if (found == open_.end())
+    throw Refusal(Refusal::Kind::not_found, "the upload is unknown or has expired; submit again");
+  found->second.used_of_late = true;
+  return found->second.lease;
+}
+
+repository::Lease Uploads::take(const std::string& id) {
+  auto entry = open_.extract(id);
+  return entry ? std::move(entry.mapped().lease) : nullptr;
+}
+
+}  // namespace bulkhead::node

@@ -1,0 +1,87 @@
+// What a supervisor and its workers say to each other: one JSON object a line. Both are of one
+// release, so nothing here is a stable format.
+//
+//   "op" to a worker                        "event" from a worker, with its "topology"
+//   start      an Assignment                log        level, component, task, text
+//   finish     topology                     loaded     static constructors have run
+//   stop       topology, drain_ms           up         every open and prepare has returned
+//   symbolize  frames                       counts     components
+//                                           libraries  libraries
+//                                           resumed    a stuck call has returned
+//                                           ended      end, reason, given_up
+//                                           released   leftovers: nothing more will be heard of it
+//                                           symbols    frames
+//
+// The side socket keeps message boundaries, and a signal handler can write to it without a lock.
+// It carries a Fault from the worker, and to it the pipes of a topology that has its own output.
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+namespace bulkhead::protocol {
+
+// A worker's descriptors, after the usual three.
+constexpr int control_descriptor = 3;
+constexpr int side_descriptor = 4;
+constexpr int data_input_descriptor = 5;
+constexpr int data_output_descriptor = 6;
+
+constexpr std::size_t longest_fault = 64 << 10;
+constexpr std::size_t longest_log_text = 16 << 10;
+
+struct Library {
+  std::string name;
+  std::string path;
+  bool plugin = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, name, path, plugin)
+
+struct Namespace {
+  std::string name;
+  std::vector<Library> libraries;
+  std::vector<std::string> bundled;  ///< the paths of these, and of those that may be opened later
+  std::vector<std::string> exclude;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Namespace, name, libraries, bundled, exclude)
+
+struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
+  std::string topology;
+  nlohmann::json definition;
+  std::vector<Namespace> namespaces;
+  std::map<std::string, std::string> files;
+  std::string data_folder;
+  std::vector<std::string> limits;
+  bool trial = false;             ///< load it, and no more
+  bool standard_streams = false;  ///< it may use the data descriptors
+  bool own_output = false;        ///< two pipes for its stdout and stderr wait on the side socket
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, data_folder,
+                                   limits, trial, standard_streams, own_output)
+
+/// The worker fills in the first two members, and symbolizing the rest.
+struct Frame {
+  std::string file;
+  std::uint64_t offset = 0;
+  std::string function;
+  std::string source;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Frame, file, offset, function, source)
+
+/// A crash, a call of exit, or a stuck call. A later one replaces an earlier one of a crash.
+struct Fault {
+  std::string kind;  ///< "signal", "overflow", "exit" or "stuck"
+  int number = 0;    ///< the signal, or the exit status
+  std::string topology;
+  std::string linker_namespace;
+  std::string component;
+  std::uint32_t task = 0;
+  std::string call;  ///< empty in server code
+  std::vector<Frame> frames;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fault, kind, number, topology, linker_namespace,
+                                                component, task, call, frames)
+
+}  // namespace bulkhead::protocol

@@ -1,0 +1,64 @@
+// The node's files by SHA-256, with copies in its backups. Any thread may call it, and the calls
+// that read or write files take as long as that does.
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "daemon/bundle/contents.hpp"
+#include "daemon/repository/folder_store.hpp"
+
+namespace bulkhead::repository {
+
+/// Keeps files from gc for as long as it exists.
+using Lease = std::shared_ptr<const std::map<Digest, std::uint64_t>>;
+
+/// A bundle laid out in a folder, which goes when this does.
+struct Checkout {
+  explicit Checkout(const std::filesystem::path& prefix) : folder(prefix) {}
+
+  posix::ScratchFolder folder;
+  bundle::Contents contents;
+  Lease lease;
+};
+
+struct Damage {
+  Digest digest;
+  std::string location;
+  bool healed;
+};
+
+struct Collected {
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+};
+
+class Repository {
+ public:
+  Repository(std::string_view location, const std::vector<std::string>& backups);
+
+  [[nodiscard]] const FolderStore& local() const { return local_; }
+
+  Lease lease(const bundle::Manifest& manifest);
+  /// The files that are neither here undamaged, nor could be healed from a backup.
+  std::vector<Digest> missing(const Lease& lease);
+  /// Throws unless every file is here undamaged. With `back_up`, also unless every backup has it.
+  std::shared_ptr<Checkout> check_out(bundle::Manifest manifest,
+                                      const std::filesystem::path& prefix, bool back_up);
+
+  /// Checks each copy of all that is here or is needed, and heals it from a good one.
+  std::vector<Damage> verify(const std::set<Digest>& needed);
+  /// Removes what is neither leased nor in the result of `needed`, which is asked at a moment when
+  /// nothing can pass from a lease to it unseen.
+  Collected collect(const std::function<std::set<Digest>()>& needed);
+
+ private:
+  bool heal(const Digest& digest);
+
+  FolderStore local_;
+  std::vector<std::unique_ptr<Store>> backups_;
+  std::mutex mutex_;
+  std::vector<Lease::weak_type> leases_;
+};
+
+}  // namespace bulkhead::repository

@@ -1,0 +1,34 @@
+// A place that keeps files by their SHA-256. Any thread may call one.
+#pragma once
+
+#include <vector>
+
+#include "daemon/bundle/digest.hpp"
+
+namespace bulkhead::repository {
+
+using bundle::Digest;
+
+/// A local file whose content is known to have that digest.
+struct VerifiedFile {
+  Digest digest;
+  std::filesystem::path path;
+};
+
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Where it is, for messages.
+  [[nodiscard]] virtual std::string location() const = 0;
+  /// Whether it has the file, undamaged.
+  [[nodiscard]] virtual bool is_intact(const Digest& digest) const = 0;
+  /// Copies a file out without checking it. False if there is none.
+  [[nodiscard]] virtual bool fetch(const Digest& digest, const std::filesystem::path& to) const = 0;
+  /// Copies files in. They are durable when this returns, and none is ever seen in part.
+  virtual void store(const std::vector<VerifiedFile>& files) = 0;
+  /// Removes a file, unless others than this node may need it.
+  virtual void discard(const Digest& digest) = 0;
+};
+
+}  // namespace bulkhead::repository

@@ -1,0 +1,90 @@
+#include "daemon/storage/catalog.hpp"
+
+#include <fmt/core.h>
+
+namespace bulkhead::storage {
+namespace {
+
+constexpr std::string_view versions_kept = "10";
+
+/// Entry N takes a database from format N to N + 1. A released entry never changes.
+const std::vector<std::vector<std::string_view>> migrations{
+    {"CREATE TABLE versions (id INTEGER PRIMARY KEY AUTOINCREMENT, topology TEXT NOT NULL,"
+     " digest TEXT NOT NULL, definition TEXT NOT NULL, manifest TEXT NOT NULL,"
+     " submitted_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')))",
+     "CREATE INDEX versions_by_topology ON versions (topology)",
+     "CREATE TABLE topologies (name TEXT PRIMARY KEY,"
+     " version INTEGER NOT NULL REFERENCES versions (id), status TEXT NOT NULL)"}};
+
+Version version_in(Database::Row& row) {
+  return {std::move(row[0]), std::move(row[1]), std::move(row[2]), std::move(row[3])};
+}
+
+}  // namespace
+
+Catalog::Catalog(const std::filesystem::path& file) : database_(file) {
+  const std::size_t found = std::stoul(database_.query("PRAGMA user_version").at(0).at(0));
+  if (found > migrations.size()) {
+    throw std::runtime_error(
+        fmt::format("{} has format {}, and this release reads up to {}; upgrade Bulkhead",
+                    file.string(), found, migrations.size()));
+  }
+  for (std::size_t format = found; format < migrations.size(); ++format) {
+    database_.transaction([&] {
+      for (const std::string_view statement : migrations[format]) database_.query(statement);
+      database_.query(fmt::format("PRAGMA user_version = {}", format + 1));
+    });
+  }
+}
+
+std::vector<StoredTopology> Catalog::topologies() {
+  const std::lock_guard lock(mutex_);
+  std::vector<StoredTopology> all;
+  for (auto& row : database_.query("SELECT name, digest, definition, manifest, status"
+                                   " FROM topologies JOIN versions ON version = id ORDER BY id")) {
+    all.push_back({version_in(row), row[4]});
+  }
+  return all;
+}
+
+std::vector<Version> Catalog::versions() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Version> all;
+  for (auto& row :
+       database_.query("SELECT topology, digest, definition, manifest FROM versions ORDER BY id")) {
+    all.push_back(version_in(row));
+  }
+  return all;
+}
+
+void Catalog::record(const Version& version, std::string_view status) {
+  const std::lock_guard lock(mutex_);
+  database_.transaction([&] {
+    database_.query(
+        "INSERT INTO versions (topology, digest, definition, manifest) VALUES (?, ?, ?, ?)",
+        {version.topology, version.digest, version.definition, version.manifest});
+    database_.query(
+        "INSERT INTO topologies (name, version, status) VALUES (?, last_insert_rowid(), ?)"
+        " ON CONFLICT (name) DO UPDATE SET version = excluded.version, status = excluded.status",
+        {version.topology, status});
+    database_.query(
+        "DELETE FROM versions WHERE id IN (SELECT id FROM versions WHERE topology = ?"
+        " ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        {version.topology, versions_kept});
+  });
+}
+
+void Catalog::set_status(std::string_view topology, std::string_view status) {
+  const std::lock_guard lock(mutex_);
+  database_.query("UPDATE topologies SET status = ? WHERE name = ?", {status, topology});
+}
+
+void Catalog::remove(std::string_view topology) {
+  const std::lock_guard lock(mutex_);
+  database_.transaction([&] {
+    database_.query("DELETE FROM topologies WHERE name = ?", {topology});
+    database_.query("DELETE FROM versions WHERE topology = ?", {topology});
+  });
+}
+
+}  // namespace bulkhead::storage

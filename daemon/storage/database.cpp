@@ -1,0 +1,58 @@
+#include "daemon/storage/database.hpp"
+
+#include <sqlite3.h>
+
+namespace bulkhead::storage {
+
+Database::Database(const std::filesystem::path& file)
+    : file_(file), connection_(nullptr, sqlite3_close) {
+  sqlite3* opened = nullptr;
+  const int result = sqlite3_open(file.c_str(), &opened);
+  connection_.reset(opened);
+  if (result != SQLITE_OK) fail();
+  sqlite3_busy_timeout(opened, 2000);
+  // EXTRA also syncs the folder once the journal is gone, without which a commit can be undone.
+  query("PRAGMA synchronous = EXTRA");
+}
+
+void Database::fail() const {
+  throw std::runtime_error("database " + file_.string() + ": " + sqlite3_errmsg(connection_.get()));
+}
+
+std::vector<Database::Row> Database::query(std::string_view sql,
+                                           std::initializer_list<std::string_view> parameters) {
+  sqlite3_stmt* raw = nullptr;
+  if (sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &raw,
+                         nullptr) != SQLITE_OK)
+    fail();
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(raw, sqlite3_finalize);
+  for (int i = 1; const std::string_view value : parameters) {
+    if (sqlite3_bind_text64(raw, i++, value.data(), value.size(), nullptr, SQLITE_UTF8) !=
+        SQLITE_OK)
+      fail();
+  }
+  std::vector<Row> rows;
+  int result = SQLITE_OK;
+  while ((result = sqlite3_step(raw)) == SQLITE_ROW) {
+    Row& row = rows.emplace_back();
+    for (int i = 0; i < sqlite3_column_count(raw); ++i) {
+      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(raw, i));
+      row.emplace_back(text != nullptr ? text : "");
+    }
+  }
+  if (result != SQLITE_DONE) fail();
+  return rows;
+}
+
+void Database::transaction(const std::function<void()>& body) {
+  query("BEGIN IMMEDIATE");
+  try {
+    body();
+    query("COMMIT");
+  } catch (const std::exception&) {
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+}  // namespace bulkhead::storage

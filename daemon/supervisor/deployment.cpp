@@ -1,0 +1,42 @@
+#include "daemon/supervisor/deployment.hpp"
+
+#include "config/node_json.hpp"
+#include "daemon/protocol/installation.hpp"
+
+namespace bulkhead::supervisor {
+
+Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
+                           const config::Limits& limits) {
+  config::Diagnostics faults;
+  const config::Topology topology =
+      config::read_topology(config::decode(definition), limits, faults);
+  const config::Graph graph =
+      contents.reconcile(topology, protocol::installation().builtins, faults);
+
+  Deployment deployment{.assignment = {.topology = topology.name,
+                                       .definition = definition,
+                                       .limits = limits.settings()},
+                        .worker = topology.worker,
+                        .settings = topology.settings,
+                        .load_seconds = limits.load_seconds,
+                        .uses_builtins = graph.uses_builtins()};
+  for (const bundle::Namespace& space : contents.manifest.namespaces) {
+    protocol::Namespace assigned{.name = space.name, .exclude = space.exclude};
+    for (const bundle::Library& library : space.libraries) {
+      if (library.path.empty()) continue;
+      const std::string& path = assigned.bundled.emplace_back(contents.places.at(library.path));
+      if (library.is_loaded()) {
+        assigned.libraries.push_back(
+            {library.name, path, library.use == bundle::Library::Use::plugin});
+      }
+    }
+    deployment.namespaces += assigned.libraries.empty() ? 0 : 1;
+    deployment.assignment.namespaces.push_back(std::move(assigned));
+  }
+  for (const auto& [id, path] : contents.manifest.attachments) {
+    deployment.assignment.files[id] = contents.places.at(path);
+  }
+  return deployment;
+}
+
+}  // namespace bulkhead::supervisor

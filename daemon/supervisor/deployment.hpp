@@ -1,0 +1,25 @@
+// All that it takes to start one version of a topology in a worker.
+#pragma once
+
+#include "daemon/bundle/contents.hpp"
+#include "daemon/protocol/messages.hpp"
+
+namespace bulkhead::supervisor {
+
+struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
+  protocol::Assignment assignment;
+  std::string worker;  ///< the name of a shared one, or empty
+  config::Settings settings;
+  config::Limit load_seconds;
+  int namespaces = 0;  ///< its own, apart from the built-ins'
+  bool uses_builtins = false;
+  std::shared_ptr<const void> files;  ///< keeps them in place
+
+  [[nodiscard]] const std::string& name() const { return assignment.topology; }
+};
+
+/// Checks the definition against the bundle, whose annotations it reads. Throws config::Faults.
+Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
+                           const config::Limits& limits);
+
+}  // namespace bulkhead::supervisor

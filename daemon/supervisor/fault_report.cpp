@@ -1,0 +1,131 @@
+#include "daemon/supervisor/fault_report.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "daemon/protocol/installation.hpp"
+#include "daemon/supervisor/worker_process.hpp"
+#include "isolation/closure/system_libraries.hpp"
+
+namespace bulkhead::supervisor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds symbolizing_timeout{5};
+
+std::string signal_name(int signal) {
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+/// The innermost frame that is not the language's runtime or Bulkhead's, since those only ever
+/// act for their caller.
+std::string library_to_blame(const protocol::Fault& fault) {
+  const protocol::Installation& own = protocol::installation();
+  for (const protocol::Frame& frame : fault.frames) {
+    const fs::path file = frame.file;
+    const bool acts_for_others =
+        closure::is_glibc(file) || file == own.runtime || file == own.worker ||
+        closure::matches_any(file, {"libstdc++.so*", "libgcc_s.so*", "linux-vdso*", "[?]"});
+    if (!acts_for_others) return file.filename();
+  }
+  return fault.frames.empty() ? "" : fs::path(fault.frames.front().file).filename();
+}
+
+std::string what_happened(const protocol::Fault& fault) {
+  if (fault.kind == "stuck") return "is stuck";
+  if (fault.kind == "exit") return fmt::format("called exit({})", fault.number);
+  return fmt::format("crashed with {}{}", signal_name(fault.number),
+                     fault.kind == "overflow" ? " (stack overflow)" : "");
+}
+
+FaultReport describe(const protocol::Fault& fault) {
+  FaultReport report{.topology = fault.topology,
+                     .component = fault.component,
+                     .task = fault.task,
+                     .call = fault.call,
+                     .library = library_to_blame(fault)};
+  if (fault.kind == "signal" || fault.kind == "overflow") report.signal = signal_name(fault.number);
+  report.summary =
+      fault.topology.empty() ? "the worker" : fmt::format("topology \"{}\"", fault.topology);
+  if (!fault.component.empty()) {
+    report.summary += fmt::format(", component \"{}\", task {},", fault.component, fault.task);
+  }
+  report.summary += fmt::format(" {} in {}", what_happened(fault),
+                                fault.call.empty() ? "the worker's own code" : fault.call);
+  if (!report.library.empty()) report.summary += fmt::format(" ({})", report.library);
+
+  for (const protocol::Frame& frame : fault.frames) {
+    report.stack.push_back(fmt::format("{} ({}+{:#x}){}{}",
+                                       frame.function.empty() ? "??" : frame.function,
+                                       fs::path(frame.file).filename().string(), frame.offset,
+                                       frame.source.empty() ? "" : " at ", frame.source));
+  }
+  return report;
+}
+
+struct Symbolizing {
+  protocol::Fault fault;
+  std::function<void(FaultReport)> done;
+  std::unique_ptr<WorkerProcess> process;
+  EventLoop::Watch timer;
+};
+
+}  // namespace
+
+std::string FaultReport::text() const {
+  std::string all = summary;
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    const std::size_t first = i;
+    while (i + 1 < stack.size() && stack[i + 1] == stack[first]) ++i;
+    all += fmt::format("\n  #{} {}", first, stack[i]);
+    if (i > first) all += fmt::format(" [{} times]", i - first + 1);
+  }
+  return all;
+}
+
+std::string FaultReport::last_words() const {
+  std::string all;
+  for (const std::string& line : output) all += "\n  stderr: " + line;
+  return all;
+}
+
+FaultReport report_silent_end(int status) {
+  if (WIFEXITED(status))
+    return {fmt::format("the worker exited with status {}", WEXITSTATUS(status))};
+  const std::string signal = signal_name(WTERMSIG(status));
+  return {fmt::format("the worker was killed by {}{}", signal,
+                      WTERMSIG(status) == SIGKILL ? ", by hand or for lack of memory" : ""),
+          signal};
+}
+
+EventLoop::Watch report_fault(EventLoop& loop, protocol::Fault fault,
+                              std::function<void(FaultReport)> done) {
+  auto job = std::make_shared<Symbolizing>(Symbolizing{std::move(fault), std::move(done)});
+  const auto conclude_after = [&loop, self = job.get()](std::chrono::milliseconds delay) {
+    self->timer = loop.after(delay, [self] {
+      self->process.reset();
+      std::exchange(self->done, {})(describe(self->fault));
+    });
+  };
+  const auto take_names = [=, self = job.get()](const nlohmann::json& event) {
+    self->fault.frames = event.at("frames");
+    conclude_after({});
+  };
+  conclude_after(symbolizing_timeout);
+  try {
+    job->process = std::make_unique<WorkerProcess>(
+        loop, "symbolizer", ProcessOptions{},
+        WorkerProcess::Listener{take_names, [](const auto&) {}, [](auto, auto) {},
+                                [=](int) { conclude_after({}); }});
+    job->process->send({{"op", "symbolize"}, {"frames", job->fault.frames}});
+  } catch (const std::system_error&) {
+    conclude_after({});
+  }
+  return job;
+}
+
+}  // namespace bulkhead::supervisor

@@ -1,0 +1,225 @@
+#include "daemon/supervisor/job.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/supervisor/worker_pool.hpp"
+
+namespace bulkhead::supervisor {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+/// A topology that stays up this long starts its count of failures afresh.
+constexpr auto healthy_uptime = 60s;
+constexpr milliseconds longest_restart_delay = 30s;
+
+double seconds(milliseconds time) { return std::chrono::duration<double>(time).count(); }
+
+}  // namespace
+
+Job::Job(WorkerPool& pool, Deployment deployment, Status& status, Retry retry, Listener listener)
+    : pool_(pool),
+      deployment_(std::move(deployment)),
+      status_(status),
+      retry_(retry),
+      listener_(std::move(listener)) {
+  pool_.enrol(*this);
+}
+
+Job::~Job() { pool_.withdraw(*this); }
+
+void Job::start() {
+  attempt_ = {};
+  try {
+    worker_ = &pool_.place(*this);
+  } catch (const std::runtime_error& error) {
+    attempt_.failure = error.what();
+    timer_ = pool_.loop().after({}, [this] { left_worker(); });
+    return;
+  }
+  status_.pid = worker_->pid();
+  expect_within(std::chrono::seconds(deployment_.load_seconds.value),
+                deployment_.load_seconds.refusal("the time that its static constructors take"));
+}
+
+void Job::finish() {
+  if (worker_ != nullptr) worker_->send({{"op", "finish"}, {"topology", deployment_.name()}});
+}
+
+void Job::stop(milliseconds timeout, EventLoop::Callback stopped) {
+  stopping_ = true;
+  when_stopped_.push_back(std::move(stopped));
+  if (worker_ != nullptr) {
+    leave_within(timeout);
+  } else {
+    timer_.reset();
+    tell_stopped();
+  }
+}
+
+void Job::tell_stopped() {
+  for (EventLoop::Callback& callback : std::exchange(when_stopped_, {}))
+    pool_.loop().post(std::move(callback));
+}
+
+void Job::evict(milliseconds time, std::string_view why) {
+  attempt_.interruption = why;
+  leave_within(time);
+}
+
+/// Seven tenths of the time go to the drain, and half of the rest to closing. What remains is for
+/// the neighbours, should the worker have to be killed.
+void Job::leave_within(milliseconds time) {
+  if (attempt_.must_leave_by && *attempt_.must_leave_by < Clock::now() + time) return;
+  attempt_.must_leave_by = Clock::now() + time;
+  worker_->send(
+      {{"op", "stop"}, {"topology", deployment_.name()}, {"drain_ms", (time * 7 / 10).count()}});
+  leave_timer_ = pool_.loop().after(time * 17 / 20, [this] {
+    log({"warn", "it did not stop in time, so its worker is killed"});
+    abandon();
+  });
+}
+
+void Job::expect_within(milliseconds time, std::string failure) {
+  timer_ = pool_.loop().after(time, [this, failure = std::move(failure)] {
+    if (attempt_.failure.empty() && !attempt_.finished) {
+      attempt_.failure = failure + (status_.stuck ? '\n' + status_.stuck->text() : "");
+    } else {
+      log({"warn", failure});
+    }
+    abandon();
+  });
+}
+
+void Job::abandon() { worker_->abandon(*this, time_for_neighbours()); }
+
+milliseconds Job::time_for_neighbours() const {
+  if (!attempt_.must_leave_by) return default_stop_timeout;
+  return std::max(0ms,
+                  std::chrono::duration_cast<milliseconds>(*attempt_.must_leave_by - Clock::now()));
+}
+
+void Job::take_event(const nlohmann::json& event) {
+  const std::string kind = event.at("event");
+  if (kind == "log") {
+    logs::Entry entry{event.at("level"), event.at("text")};
+    if (const std::string id = event.at("component"); !id.empty()) {
+      entry.source = fmt::format("{}:{}", id, event.at("task").get<int>());
+    }
+    log(entry);
+  } else if (kind == "counts") {
+    status_.components = event.at("components");
+  } else if (kind == "libraries") {
+    status_.libraries = event.at("libraries");
+  } else if (kind == "resumed") {
+    status_.stuck.reset();
+    log({"info", "the stuck call has returned"});
+  } else if (kind == "loaded") {
+    const milliseconds limit = deployment_.settings.start_timeout;
+    expect_within(limit, fmt::format("open and prepare took over topology.start.timeout.secs ({})",
+                                     seconds(limit)));
+  } else if (kind == "up") {
+    timer_.reset();
+    attempt_.up_since = Clock::now();
+    if (retry_ == Retry::once_up) retry_ = Retry::always;
+    log({"info", fmt::format("running in worker process {}", status_.pid)});
+    change(State::active);
+  } else if (kind == "ended") {
+    attempt_.finished = event.at("end") == "finished";
+    if (attempt_.failure.empty()) attempt_.failure = event.at("reason");
+    status_.given_up = event.at("given_up");
+    expect_within(default_stop_timeout, "its static destructors did not return");
+  } else if (kind == "released") {
+    timer_.reset();
+    leave_timer_.reset();
+    worker_->release(*this, event.at("leftovers"), time_for_neighbours());
+  }
+}
+
+void Job::take_stuck_report(FaultReport report) {
+  log({"warn", report.text()});
+  status_.stuck = std::move(report);
+}
+
+void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
+  const bool is_own = report.topology == deployment_.name();
+  if (!is_own && !report.topology.empty()) {
+    attempt_.interruption = "its worker ended: " + report.summary;
+    return;
+  }
+  status_.crash = report;
+  if (attempt_.failure.empty() && !attempt_.finished && !stopping_) {
+    attempt_.failure = report.text();
+  } else {
+    log({"error", report.text()});
+  }
+  if (is_own && in_shared_worker && retry_ == Retry::always) {
+    status_.alone = true;
+    log({"warn", "it has crashed a shared worker, and runs in one of its own from now on"});
+  }
+}
+
+void Job::left_worker() {
+  worker_ = nullptr;
+  timer_.reset();
+  leave_timer_.reset();
+  status_.pid = 0;
+  status_.stuck.reset();
+  status_.libraries.clear();
+  if (stopping_) {
+    if (!attempt_.failure.empty()) log({"error", attempt_.failure});
+    if (attempt_.finished) change(State::finished);
+    tell_stopped();
+  } else if (attempt_.finished) {
+    log({"info", "finished"});
+    change(State::finished);
+  } else if (!attempt_.failure.empty() || attempt_.interruption.empty()) {
+    handle_failure();
+  } else if (retry_ == Retry::never) {
+    log({"error", attempt_.interruption});
+    change(State::failed, attempt_.interruption);
+  } else {
+    restart_after({}, attempt_.interruption);
+  }
+}
+
+void Job::handle_failure() {
+  const std::string failure = attempt_.failure.empty() ? "its worker ended" : attempt_.failure;
+  log({"error", failure});
+  if (retry_ != Retry::always) {
+    change(State::failed, failure);
+    return;
+  }
+  if (attempt_.up_since && Clock::now() - *attempt_.up_since > healthy_uptime)
+    failures_in_a_row_ = 0;
+  const std::string summary = failure.substr(0, failure.find('\n'));
+  const config::Settings& settings = deployment_.settings;
+  if (++failures_in_a_row_ >= settings.restart_limit) {
+    const std::string reason = fmt::format(
+        "not restarted after {} failures in a row "
+        "(topology.restart.limit); the last: {}",
+        failures_in_a_row_, summary);
+    log({"error", reason});
+    change(State::failed, reason);
+    return;
+  }
+  const milliseconds delay = settings.restart_delay * (1 << std::min(failures_in_a_row_ - 1, 20U));
+  restart_after(std::min(delay, std::max(longest_restart_delay, settings.restart_delay)), summary);
+}
+
+void Job::restart_after(milliseconds delay, std::string reason) {
+  log({"warn",
+       delay > 0ms ? fmt::format("restarting in {} s", seconds(delay)) : "restarting: " + reason});
+  ++status_.restarts;
+  timer_ = pool_.loop().after(delay, [this] { start(); });
+  change(State::restarting, std::move(reason));
+}
+
+void Job::change(State state, std::string reason) {
+  status_.state = state;
+  status_.reason = std::move(reason);
+  listener_.changed();
+}
+
+}  // namespace bulkhead::supervisor

@@ -1,0 +1,87 @@
+// Keeps one topology running: places it in a worker, holds it to its deadlines, and decides what
+// follows each time that it leaves one.
+#pragma once
+
+#include "daemon/logs/entry.hpp"
+#include "daemon/supervisor/deployment.hpp"
+#include "daemon/supervisor/status.hpp"
+
+namespace bulkhead::supervisor {
+
+class Worker;
+class WorkerPool;
+
+class Job {
+ public:
+  /// Which failures lead to another attempt.
+  enum class Retry : std::uint8_t { never, once_up, always };
+
+  /// Neither may destroy the job.
+  struct Listener {
+    std::function<void(const logs::Entry&)> log;
+    /// The state has changed.
+    std::function<void()> changed;
+  };
+
+  /// The job updates `status`, which must outlive it. Destroy it only once it is over or stopped,
+  /// or when the event loop has ended.
+  Job(WorkerPool& pool, Deployment deployment, Status& status, Retry retry, Listener listener);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  [[nodiscard]] const Deployment& deployment() const { return deployment_; }
+  [[nodiscard]] const Status& status() const { return status_; }
+
+  void start();
+  /// Drains, and has the bolts finish.
+  void finish();
+  /// Drains, and calls `stopped` within `timeout`, when none of its code runs any more.
+  void stop(std::chrono::milliseconds timeout, EventLoop::Callback stopped);
+
+  // What its worker tells it.
+
+  void log(const logs::Entry& entry) const { listener_.log(entry); }
+  void take_event(const nlohmann::json& event);
+  void take_stuck_report(FaultReport report);
+  /// It has to leave the worker within `time`, and goes on in another.
+  void evict(std::chrono::milliseconds time, std::string_view why);
+  void take_crash(const FaultReport& report, bool in_shared_worker);
+  void left_worker();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// What is known of the current stay in a worker.
+  struct Attempt {
+    std::optional<Clock::time_point> up_since;
+    std::optional<Clock::time_point> must_leave_by;
+    bool finished = false;
+    std::string failure;
+    std::string interruption;  ///< the reason, if it leaves through no fault of its own
+  };
+
+  void leave_within(std::chrono::milliseconds time);
+  void expect_within(std::chrono::milliseconds time, std::string failure);
+  void abandon();
+  void tell_stopped();
+  [[nodiscard]] std::chrono::milliseconds time_for_neighbours() const;
+  void handle_failure();
+  void restart_after(std::chrono::milliseconds delay, std::string reason);
+  void change(State state, std::string reason = {});
+
+  WorkerPool& pool_;
+  Deployment deployment_;
+  Status& status_;
+  Retry retry_;
+  Listener listener_;
+  Worker* worker_ = nullptr;
+  Attempt attempt_;
+  std::uint32_t failures_in_a_row_ = 0;
+  bool stopping_ = false;
+  std::vector<EventLoop::Callback> when_stopped_;
+  EventLoop::Watch timer_;
+  EventLoop::Watch leave_timer_;
+};
+
+}  // namespace bulkhead::supervisor

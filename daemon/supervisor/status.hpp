@@ -1,0 +1,36 @@
+// How a topology is doing. Its JSON is both an answer of the API and a stored format.
+#pragma once
+
+#include <optional>
+
+#include "daemon/supervisor/fault_report.hpp"
+
+namespace bulkhead::supervisor {
+
+enum class State : std::uint8_t { starting, active, restarting, finished, failed };
+
+struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocates
+  State state = State::starting;
+  std::string reason;  ///< why it is restarting or has failed
+  int pid = 0;         ///< its worker's, or 0
+  std::uint64_t restarts = 0;
+  std::uint64_t given_up = 0;
+  bool alone = false;                ///< it has crashed a shared worker, and shares none any more
+  std::optional<FaultReport> crash;  ///< the last one
+  std::optional<FaultReport> stuck;
+  nlohmann::json components = nlohmann::json::array();
+  nlohmann::json libraries = nlohmann::json::array();  ///< not part of the JSON
+
+  [[nodiscard]] bool is_over() const { return state == State::finished || state == State::failed; }
+  /// The reason, for someone who cannot see the log.
+  [[nodiscard]] std::string explanation() const {
+    return reason + (crash ? crash->last_words() : "");
+  }
+};
+
+std::string_view to_string(State state);
+nlohmann::json encode(const Status& status);
+/// Takes what still holds once the worker is gone.
+Status decode_status(const nlohmann::json& json);
+
+}  // namespace bulkhead::supervisor

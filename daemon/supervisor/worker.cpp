@@ -1,0 +1,173 @@
+#include "daemon/supervisor/worker.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/supervisor/worker_pool.hpp"
+#include "isolation/namespace/glibc.hpp"
+
+namespace bulkhead::supervisor {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t error_lines_kept = 5;
+
+}  // namespace
+
+Worker::Worker(WorkerPool& pool, std::string shared_name, const std::string& label)
+    : pool_(pool),
+      shared_name_(std::move(shared_name)),
+      process_(
+          pool.loop(), label, pool.options().process,
+          {std::bind_front(&Worker::take_event, this), std::bind_front(&Worker::take_fault, this),
+           // What is written straight to descriptor 1 or 2 could be anyone's.
+           [this](std::string_view stream, std::string_view line) {
+             for (auto& [name, member] : members_) take_output(member, stream, line);
+           },
+           std::bind_front(&Worker::take_exit, this)}) {}
+
+bool Worker::has_room_for(const Deployment& deployment) const {
+  const int builtins = has_builtins_ || deployment.uses_builtins ? 1 : 0;
+  return namespaces_spent_ + deployment.namespaces + builtins <= isolation::most_namespaces;
+}
+
+void Worker::adopt(Job& job) {
+  const Deployment& deployment = job.deployment();
+  Member& member = members_.emplace(deployment.name(), Member{&job}).first->second;
+  nlohmann::json order = deployment.assignment;
+  order["op"] = "start";
+  if (!shared_name_.empty()) {
+    try {
+      give_own_output(member);
+    } catch (const std::system_error&) {
+      // Half of a pair of pipes would go to whoever starts here next.
+      members_.erase(deployment.name());
+      retire(default_stop_timeout, "its worker could take no more descriptors");
+      throw;
+    }
+    order["own_output"] = true;
+  }
+  namespaces_spent_ += deployment.namespaces;
+  has_builtins_ = has_builtins_ || deployment.uses_builtins;
+  process_.send(order);
+}
+
+void Worker::give_own_output(Member& member) {
+  for (const std::string_view stream : {"stdout", "stderr"}) {
+    auto [ours, theirs] = posix::make_pipe();
+    process_.send_descriptor(theirs);
+    member.outputs.emplace_back(pool_.loop(), std::move(ours), protocol::longest_log_text,
+                                std::bind_front(take_output, std::ref(member), stream));
+  }
+}
+
+void Worker::take_output(Member& member, std::string_view stream, std::string_view line) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  member.job->log({stream == "stdout" ? "info" : "warn", std::string(line), std::string(stream)});
+  if (stream == "stdout") return;
+  member.last_errors.emplace_back(line);
+  if (member.last_errors.size() > error_lines_kept) member.last_errors.pop_front();
+}
+
+void Worker::take_event(const nlohmann::json& event) {
+  const auto member = members_.find(event.at("topology"));
+  if (member != members_.end() && member->second.stay == Stay::running)
+    member->second.job->take_event(event);
+}
+
+void Worker::take_fault(protocol::Fault fault) {
+  // A thread that a library's own pool started may have no owner on record.
+  if (fault.topology.empty() && shared_name_.empty() && !members_.empty())
+    fault.topology = members_.begin()->first;
+  if (fault.kind != "stuck") {
+    last_fault_ = std::move(fault);
+  } else if (const auto found = members_.find(fault.topology); found != members_.end()) {
+    auto& reports = found->second.stuck_reports;
+    // Many tasks stuck at once are mostly stuck alike, and each report takes a process.
+    if (reports.size() == 4) return;
+    const auto entry = reports.emplace(reports.end());
+    *entry = report_fault(pool_.loop(), std::move(fault),
+                          [&reports, entry, job = found->second.job](FaultReport report) {
+                            job->take_stuck_report(std::move(report));
+                            reports.erase(entry);
+                          });
+  }
+}
+
+bool Worker::has(Stay stay) const {
+  return std::ranges::any_of(members_,
+                             [&](const auto& entry) { return entry.second.stay == stay; });
+}
+
+void Worker::release(const Job& job, int leftovers, std::chrono::milliseconds time_for_others) {
+  const auto entry = members_.find(job.deployment().name());
+  entry->second.stay = Stay::released;
+  if (retiring_ || !has(Stay::running)) {
+    end_if_deserted();
+  } else if (leftovers > 0 && pool_.options().may_evict) {
+    retire(
+        time_for_others,
+        fmt::format("topology \"{}\" left threads or timers behind in their worker", entry->first));
+  } else {
+    process_.catch_up_on_output();
+    for (LineSource& output : entry->second.outputs) output.close();
+    members_.extract(entry).mapped().job->left_worker();
+  }
+}
+
+void Worker::abandon(const Job& job, std::chrono::milliseconds time_for_others) {
+  const std::string& name = job.deployment().name();
+  members_.at(name).stay = Stay::abandoned;
+  retire(time_for_others,
+         fmt::format("topology \"{}\" could not be stopped in their worker", name));
+}
+
+void Worker::retire(std::chrono::milliseconds time, const std::string& why) {
+  retiring_ = true;
+  for (auto& [name, member] : members_) {
+    if (member.stay == Stay::running) member.job->evict(time, why);
+  }
+  end_if_deserted();
+}
+
+void Worker::end_if_deserted() {
+  if (has(Stay::running) || pid() == 0) return;
+  retiring_ = true;
+  process_.hang_up();
+  // Without isolation, static destructors and leak checkers run at exit.
+  const auto patience = has(Stay::abandoned) ? 0s : pool_.options().process.isolated ? 1s : 60s;
+  ending_ = pool_.loop().after(patience, [this] {
+    killed_ = true;
+    process_.kill();
+  });
+}
+
+void Worker::take_exit(int status) {
+  retiring_ = true;
+  ending_.reset();
+  for (auto& [name, member] : members_) {
+    for (LineSource& output : member.outputs) output.close();
+  }
+  if (last_fault_) {
+    ending_ = report_fault(pool_.loop(), *last_fault_,
+                           [this](const FaultReport& report) { dismiss_all(report); });
+  } else if (killed_ || (status == 0 && !has(Stay::running))) {
+    dismiss_all(std::nullopt);
+  } else {
+    dismiss_all(report_silent_end(status));
+  }
+}
+
+void Worker::dismiss_all(const std::optional<FaultReport>& crash) {
+  for (auto& [name, member] : std::exchange(members_, {})) {
+    if (crash) {
+      FaultReport report = *crash;
+      report.output.assign(member.last_errors.begin(), member.last_errors.end());
+      member.job->take_crash(report, !shared_name_.empty());
+    }
+    member.job->left_worker();
+  }
+  pool_.discard(*this);
+}
+
+}  // namespace bulkhead::supervisor

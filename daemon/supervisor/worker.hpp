@@ -1,0 +1,69 @@
+// One worker process and the jobs in it.
+//
+// A job that stops cleanly leaves at once, and the others run on. Otherwise only the end of the
+// process gets rid of its code: the worker retires, its other jobs are evicted, and all of them
+// leave when it has exited.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "daemon/supervisor/job.hpp"
+#include "daemon/supervisor/worker_process.hpp"
+
+namespace bulkhead::supervisor {
+
+constexpr std::chrono::seconds default_stop_timeout{10};
+
+class Worker {
+ public:
+  /// `shared_name` is empty for a worker of one job.
+  Worker(WorkerPool& pool, std::string shared_name, const std::string& label);
+
+  [[nodiscard]] pid_t pid() const { return process_.pid(); }
+  [[nodiscard]] bool is_open_to(std::string_view name) const {
+    return !retiring_ && shared_name_ == name;
+  }
+  [[nodiscard]] bool has_room_for(const Deployment& deployment) const;
+
+  void adopt(Job& job);
+  void send(const nlohmann::json& order) { process_.send(order); }
+  /// The job's code has said its last word, and left that many threads and timers behind.
+  void release(const Job& job, int leftovers, std::chrono::milliseconds time_for_others);
+  /// The job's code will not come back.
+  void abandon(const Job& job, std::chrono::milliseconds time_for_others);
+  void retire(std::chrono::milliseconds time, const std::string& why);
+
+ private:
+  enum class Stay : std::uint8_t { running, released, abandoned };
+
+  struct Member {
+    Job* job;
+    Stay stay = Stay::running;
+    std::list<LineSource> outputs;
+    std::deque<std::string> last_errors;
+    std::list<EventLoop::Watch> stuck_reports;
+  };
+
+  void give_own_output(Member& member);
+  static void take_output(Member& member, std::string_view stream, std::string_view line);
+  void take_event(const nlohmann::json& event);
+  void take_fault(protocol::Fault fault);
+  void take_exit(int status);
+  void end_if_deserted();
+  [[nodiscard]] bool has(Stay stay) const;
+  void dismiss_all(const std::optional<FaultReport>& crash);
+
+  WorkerPool& pool_;
+  std::string shared_name_;
+  std::map<std::string, Member> members_;
+  int namespaces_spent_ = 0;
+  bool has_builtins_ = false;
+  bool retiring_ = false;
+  bool killed_ = false;
+  std::optional<protocol::Fault> last_fault_;
+  EventLoop::Watch ending_;
+  WorkerProcess process_;
+};
+
+}  // namespace bulkhead::supervisor

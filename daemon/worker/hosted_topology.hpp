@@ -1,0 +1,66 @@
+// One topology in this worker, from loading it to its static destructors, on a thread of its own.
+#pragma once
+
+#include <thread>
+
+#include "daemon/engine/engine.hpp"
+#include "daemon/worker/call_watch.hpp"
+#include "daemon/worker/component_environment.hpp"
+#include "daemon/worker/loaded_code.hpp"
+#include "wrappers/host/native_component.hpp"
+
+namespace bulkhead::worker {
+
+/// The public calls are for the worker's main thread.
+class HostedTopology final : private engine::Surroundings {
+ public:
+  HostedTopology(protocol::Assignment assignment, bool isolated);
+
+  [[nodiscard]] const std::string& name() const { return assignment_.topology; }
+  /// Its thread has said its last word.
+  [[nodiscard]] bool is_released() const { return released_; }
+  /// None of its code can run any more, so it may be destroyed.
+  [[nodiscard]] bool is_clean() const { return released_ && clean_; }
+
+  void finish();
+  void stop(std::chrono::milliseconds drain);
+  /// Reports what has changed since the last time.
+  void report();
+
+ private:
+  void conduct();
+  engine::Outcome load_and_run();
+  void load();
+  void report_running();
+
+  void host_thread(const std::function<void()>& body) override;
+  std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
+                                          host::TaskServices& services) override;
+  std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
+  void log(engine::TaskId task, host::Level level, std::string_view text) override;
+  void up() override;
+  host::NativeTask native_task(engine::TaskId task);
+
+  const protocol::Assignment assignment_;
+  const isolation::Context home_{.topology = assignment_.topology};
+  LoadedCode code_;
+  config::Topology topology_;
+  config::Graph graph_;
+  std::unique_ptr<ConfigValues> config_;
+  std::deque<ComponentEnvironment> environments_;
+  std::vector<const bh_annotation*> annotations_;
+  CallWatch calls_;
+
+  std::mutex mutex_;  ///< guards these five
+  std::unique_ptr<engine::Engine> engine_;
+  bool running_ = false;
+  std::function<void(engine::Engine&)> early_request_;
+  std::chrono::milliseconds patience_ = std::chrono::milliseconds::max();
+  nlohmann::json counts_;
+
+  std::atomic<bool> clean_{false};
+  std::atomic<bool> released_{false};
+  std::jthread thread_;
+};
+
+}  // namespace bulkhead::worker

@@ -1,0 +1,43 @@
+#include "daemon/worker/uplink.hpp"
+
+#include <unistd.h>
+
+#include <mutex>
+
+#include "config/node_json.hpp"
+#include "daemon/protocol/messages.hpp"
+#include "isolation/posix/descriptor.hpp"
+
+namespace bulkhead::worker {
+
+void send_event(std::string_view topology, std::string_view event, nlohmann::json details) {
+  static std::mutex mutex;
+  static const posix::Descriptor socket(protocol::control_descriptor);
+  details["topology"] = topology;
+  details["event"] = event;
+  const std::string line = config::dump_json(details) + '\n';
+  const std::lock_guard lock(mutex);
+  try {
+    posix::write_all(socket, line, "to the supervisor");
+  } catch (const std::system_error&) {
+    _exit(1);  // No worker outlives its supervisor.
+  }
+}
+
+void send_event(std::string_view topology, std::string_view event) {
+  send_event(topology, event, nlohmann::json::object());
+}
+
+void send_log(std::string_view topology, std::string_view component, std::uint32_t task,
+              host::Level level, std::string_view text) {
+  constexpr std::array names{"debug", "info", "warn", "error"};
+  std::string kept(text.substr(0, protocol::longest_log_text));
+  if (kept.size() < text.size()) kept += " [cut: " + std::to_string(text.size()) + " bytes in all]";
+  send_event(topology, "log",
+             {{"level", names.at(static_cast<int>(level) / BH_LOG_DEBUG - 1)},
+              {"component", component},
+              {"task", task},
+              {"text", std::move(kept)}});
+}
+
+}  // namespace bulkhead::worker

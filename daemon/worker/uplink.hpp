@@ -1,0 +1,17 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string_view>
+
+#include "wrappers/host/component.hpp"
+
+namespace bulkhead::worker {
+
+/// Tells the supervisor. Any thread may call these, and they return once the kernel has the
+/// message, so that a crash cannot take it.
+void send_event(std::string_view topology, std::string_view event, nlohmann::json details);
+void send_event(std::string_view topology, std::string_view event);
+void send_log(std::string_view topology, std::string_view component, std::uint32_t task,
+              host::Level level, std::string_view text);
+
+}  // namespace bulkhead::worker

@@ -1,0 +1,57 @@
+# What ./dev needs, and how it gets what is missing.
+# shellcheck shell=bash disable=SC2034
+
+# Debian 12's default Boost is older than the 1.81 that it also has.
+if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+  boost=libboost1.81-dev catch2=catch2
+else
+  boost=libboost-dev catch2=libcatch2-dev
+fi
+
+build_packages=(
+  ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcli11-dev libdw-dev libelf-dev
+  libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
+)
+test_packages=(
+  "$catch2" curl gdb linux-perf make rustc unzip valgrind
+  libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
+  librdkafka-dev libtbb-dev libzstd-dev protobuf-compiler zlib1g-dev
+)
+lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck)
+fuzz_packages=(clang-19 libclang-rt-19-dev)
+
+# From conda-forge. Each differs from Debian's.
+releases=(libprotobuf=3.20.3 libsqlite=3.46.0 libstdcxx=15 openssl=3.3 zlib=1.3.1)
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_releases FOLDER
+install_releases() {
+  [[ $(cat "$1/wanted" 2>/dev/null) == "${releases[*]}" ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "These tests take libraries from conda-forge: put micromamba on the PATH." >&2
+    return 1
+  fi
+  rm -rf "$1"
+  micromamba create -q -y -p "$PWD/$1" -c conda-forge "${releases[@]}"
+  echo "${releases[*]}" >"$1/wanted"
+}
