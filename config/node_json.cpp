@@ -76,7 +76,11 @@ json parse_json(std::string_view text, const Limit& depth) {
       depth.enforce(level, "the JSON's nesting");
     }
   }
-  return json::parse(text);
+  try {
+    return json::parse(text);
+  } catch (const json::exception& error) {
+    throw std::runtime_error(std::string("not valid JSON: ") + error.what());
+  }
 }
 
 std::string dump_json(const json& json, int indent) {

@@ -12,7 +12,7 @@ target_compile_definitions(bulkhead_closure PRIVATE
 
 bulkhead_library(namespace
   SOURCES namespace/glibc.cpp namespace/library_set.cpp namespace/linker_namespace.cpp
-          namespace/plain_libraries.cpp namespace/threads.cpp
+          namespace/outermost.cpp namespace/plain_libraries.cpp namespace/threads.cpp
   USES bulkhead_elf Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(bulkhead_namespace PRIVATE BOOST_DLL_USE_STD_FS)
 

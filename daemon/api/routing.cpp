@@ -22,9 +22,10 @@ bool fits(std::string_view pattern, std::string_view path, std::string& paramete
 }
 
 bool has_token(std::string_view authorization, std::string_view token) {
-  constexpr std::string_view scheme = "Bearer ";
+  const std::string scheme = "Bearer ";
   return authorization.size() > scheme.size() &&
-         strncasecmp(authorization.data(), scheme.data(), scheme.size()) == 0 &&
+         strcasecmp(std::string(authorization.substr(0, scheme.size())).c_str(), scheme.c_str()) ==
+             0 &&
          node::is_same_token(authorization.substr(scheme.size()), token);
 }
 

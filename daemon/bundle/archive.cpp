@@ -97,7 +97,7 @@ class Reader {
       const int result = archive_read_next_header(zip_.get(), &entry);
       if (result == ARCHIVE_EOF) return std::nullopt;
       if (result != ARCHIVE_OK || archive_entry_pathname(entry) == nullptr) damaged();
-      const std::string name = archive_entry_pathname(entry);
+      std::string name = archive_entry_pathname(entry);
       if (archive_entry_filetype(entry) == AE_IFDIR) continue;
       check_path(name);
       if (archive_entry_filetype(entry) == AE_IFREG) return name;

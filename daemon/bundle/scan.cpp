@@ -16,6 +16,12 @@ struct Findings {
   std::multimap<std::string, fs::path> libraries;  ///< by class name
   std::vector<std::string> names;
   std::string obstacle;  ///< why something was not searched
+
+  [[nodiscard]] std::string advice_for(const std::string& name) const {
+    const std::string nearest = config::suggest(name, names);
+    if (obstacle.empty()) return nearest;
+    return nearest + (nearest.empty() ? "" : "\n  ") + "not searched: " + obstacle;
+  }
 };
 
 Findings search(const fs::path& folder, const std::vector<fs::path>& claimed,
@@ -88,8 +94,7 @@ void scan_for_plugins(const fs::path& folder, const config::Topology& topology,
       faults.error(
           name.where,
           fmt::format("no library below {} has a class \"{}\"", folder.string(), name.text),
-          findings.obstacle.empty() ? config::suggest(name.text, findings.names)
-                                    : findings.obstacle);
+          findings.advice_for(name.text));
     }
     faults.excuse(name.where);
   }

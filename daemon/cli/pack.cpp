@@ -36,7 +36,7 @@ void write_depfile(const Arguments& arguments, const bundle::Project& project) {
   rule << for_make(arguments.output) << ": " << for_make(project.file);
   for (const auto& [path, place] : project.contents.places) rule << " \\\n  " << for_make(place);
   for (const fs::path& folder : project.contents.folders) rule << " \\\n  " << for_make(folder);
-  if (!(rule << std::endl)) throw std::runtime_error("cannot write " + arguments.depfile);
+  if (!(rule << '\n' << std::flush)) throw std::runtime_error("cannot write " + arguments.depfile);
 }
 
 int pack(const Arguments& arguments) {

@@ -30,7 +30,9 @@ class PendingTable {
 
   /// Adds to a root's sum. Returns the spout's id if that completes the root.
   std::optional<std::uint64_t> add(const Link& link) {
-    if (!is_open(link.root) || (slots_[link.root.slot].sum ^= link.sum) != 0) return std::nullopt;
+    if (!is_open(link.root)) return std::nullopt;
+    slots_[link.root.slot].sum ^= link.sum;
+    if (slots_[link.root.slot].sum != 0) return std::nullopt;
     return close(link.root.slot);
   }
 

@@ -111,8 +111,8 @@ void Submission::start() {
     previous_ = Previous{old.version, old.worker, old.status};
     if (old.job && !old.status.is_over()) previous_->deployment = old.job->deployment();
   } else {
-    node_.topologies_.emplace(
-        name, Topology{.log = std::make_unique<logs::LogFile>(node_.log_folder(name))});
+    auto log = std::make_unique<logs::LogFile>(node_.log_folder(name));
+    node_.topologies_[name].log = std::move(log);
   }
   Topology& topology = node_.topologies_.at(name);
   topology.job.reset();

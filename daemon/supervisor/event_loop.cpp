@@ -6,7 +6,6 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <optional>
 
 #include "isolation/posix/descriptor.hpp"
 
@@ -51,7 +50,7 @@ EventLoop::Watch watch_descriptor(asio::io_context& context, int descriptor, Str
 
 struct EventLoop::Parts {
   asio::io_context context{1};
-  std::optional<asio::thread_pool> background;
+  std::unique_ptr<asio::thread_pool> background;
 };
 
 EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
@@ -101,7 +100,8 @@ EventLoop::Watch EventLoop::on_signals(std::initializer_list<int> signals, Callb
 }
 
 void EventLoop::offload(Callback work, std::function<void(std::exception_ptr)> done) {
-  if (!parts_->background) parts_->background.emplace(background_threads);
+  if (!parts_->background)
+    parts_->background = std::make_unique<asio::thread_pool>(background_threads);
   asio::post(*parts_->background, [this, work = std::move(work), done = std::move(done)]() mutable {
     std::exception_ptr thrown;
     try {

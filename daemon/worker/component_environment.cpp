@@ -12,7 +12,7 @@ struct ScalarConverter {
   bh_value operator()(std::int64_t number) const { return {BH_INTEGER, 0, {.integer = number}}; }
   bh_value operator()(double number) const { return {BH_DOUBLE, 0, {.real = number}}; }
   bh_value operator()(std::string_view text) const {
-    return {BH_STRING, static_cast<std::uint32_t>(text.size()), {.data = text.data()}};
+    return {BH_STRING, static_cast<std::uint32_t>(text.size()), {.data = host::text(text).data}};
   }
 };
 

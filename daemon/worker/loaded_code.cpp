@@ -112,6 +112,7 @@ int LoadedCode::finalize() {
 
 void LoadedCode::report_libraries() {
   std::vector<std::vector<fs::path>> mapped;
+  mapped.reserve(assignment_.namespaces.size());
   for (const protocol::Namespace& space : assignment_.namespaces) {
     mapped.push_back(own_.contains(space.name) ? own_.at(space.name)->mapped()
                                                : std::vector<fs::path>());

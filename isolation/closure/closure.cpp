@@ -74,8 +74,8 @@ class Resolver {
   [[nodiscard]] bool finds(const std::string& name) const { return find({}, name).has_value(); }
 
   std::vector<Library> resolve() {
-    // The list grows while it is walked.
-    for (std::size_t i = 0; i < entries_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows while it is walked
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
       for (const std::string& name : entries_[i].object.needed) add_needed(entries_[i], name);
     }
     std::vector<Library> libraries;
@@ -137,7 +137,8 @@ class Resolver {
           "  add its folder to bundle.searchPaths, or its name to bundle.exclude if nodes have it",
           user.library.name, name));
     }
-    return {{name, Source::found, *path}, elf::read_shared_object(*path), &user};
+    elf::SharedObject object = elf::read_shared_object(*path);
+    return {{name, Source::found, *path}, std::move(object), &user};
   }
 
   [[nodiscard]] std::optional<fs::path> find(const Entry& user, const std::string& name) const {

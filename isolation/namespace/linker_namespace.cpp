@@ -11,6 +11,7 @@
 #include "isolation/elf/root_object.hpp"
 #include "isolation/elf/shared_object.hpp"
 #include "isolation/namespace/library_set.hpp"
+#include "isolation/namespace/outermost.hpp"
 #include "isolation/namespace/threads.hpp"
 #include "isolation/posix/descriptor.hpp"
 
@@ -37,7 +38,7 @@ class LinkerNamespace final : public LibrarySet {
     void* root = nullptr;
     {
       const ContextScope scope(&loading_);
-      root = dlmopen(LM_ID_NEWLM, root_path_.c_str(), RTLD_NOW);
+      call_as_outermost([&] { root = dlmopen(LM_ID_NEWLM, root_path_.c_str(), RTLD_NOW); });
     }
     if (root == nullptr) throw_load_error(dlerror());
     dlinfo(root, RTLD_DI_LMID, &id_);

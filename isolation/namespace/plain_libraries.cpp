@@ -8,6 +8,7 @@
 
 #include "isolation/elf/shared_object.hpp"
 #include "isolation/namespace/library_set.hpp"
+#include "isolation/namespace/outermost.hpp"
 
 namespace bulkhead::isolation {
 namespace {
@@ -38,7 +39,9 @@ class PlainLibraries final : public LibrarySet {
       }
     }
     std::error_code error;
-    entry->second.load(library.path, error, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
+    call_as_outermost([&, &opened = entry->second] {
+      opened.load(library.path, error, dll::load_mode::rtld_now | dll::load_mode::rtld_local);
+    });
     if (error) {
       const char* reason = dlerror();
       throw_load_error(reason != nullptr ? reason : error.message());

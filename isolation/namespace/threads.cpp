@@ -69,7 +69,7 @@ struct Start {
 };
 
 // Another namespace's unwinder passes through this frame, so it must have nothing to clean up.
-[[gnu::no_sanitize("address", "thread")]] void* run_thread(void* data) {
+__attribute__((no_sanitize("address", "thread"))) void* run_thread(void* data) {
   const Start start = *static_cast<Start*>(data);
   delete static_cast<Start*>(data);
   become_own_thread(*start.runtime, start.context);

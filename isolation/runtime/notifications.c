@@ -11,10 +11,11 @@
 
 #include "runtime.h"
 
-#define FORWARDED(X)                                                                              \
-  X(timer_create)                                                                                 \
-  X(timer_delete) X(mq_notify) X(aio_read) X(aio_write) X(aio_fsync) X(lio_listio) X(aio_suspend) \
-      X(aio_cancel) X(aio_error)
+#define FORWARDED(X) \
+  X(timer_create)    \
+  X(timer_delete)    \
+  X(mq_notify)       \
+  X(aio_read) X(aio_write) X(aio_fsync) X(lio_listio) X(aio_suspend) X(aio_cancel) X(aio_error)
 
 #define DECLARE(name) static __typeof__(&name) host_##name;
 FORWARDED(DECLARE)

@@ -15,7 +15,7 @@ namespace bulkhead::host {
 inline std::string_view view(bh_text text) { return {text.data, text.size}; }
 inline bh_text text(std::string_view view) { return {view.data(), view.size()}; }
 
-enum class Level : std::int32_t {  // NOLINT(performance-enum-size): the ABI's width
+enum class Level : std::int32_t {
   debug = BH_LOG_DEBUG,
   info = BH_LOG_INFO,
   warn = BH_LOG_WARN,
