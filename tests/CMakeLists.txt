@@ -1,0 +1,59 @@
+set(BULKHEAD_RELEASES "" CACHE PATH "A prefix with other releases of the libraries that are tested")
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_subdirectory(plugins)
+
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(test_main STATIC support/catch_main.cpp)
+else()
+  add_library(test_main INTERFACE)
+  target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
+endif()
+
+bulkhead_library(test_support
+  SOURCES support/daemon.cpp support/files.cpp support/process.cpp
+  USES bulkhead_posix nlohmann_json::nlohmann_json test_main)
+target_compile_definitions(bulkhead_test_support PRIVATE
+  BULKHEAD_BUILD_DIR="${PROJECT_BINARY_DIR}" BULKHEAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising tests takes longer than it saves.
+target_compile_options(bulkhead_test_support PUBLIC -O0)
+if(Catch2_VERSION VERSION_LESS 3)
+  target_compile_options(test_main PRIVATE -O0)
+endif()
+
+add_test(NAME install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}"
+                              --prefix "${PROJECT_BINARY_DIR}/prefix")
+set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+
+# test_suite(LABEL SOURCE...) builds LABEL_tests. All but the unit tests use the installed programs.
+function(test_suite label)
+  add_executable(${label}_tests ${ARGN})
+  target_link_libraries(${label}_tests PRIVATE bulkhead_test_support)
+  if(NOT label STREQUAL unit)
+    add_dependencies(${label}_tests bulkhead test_plugins)
+    set(fixture FIXTURES_REQUIRED installed)
+  endif()
+  catch_discover_tests(${label}_tests PROPERTIES LABELS ${label} TIMEOUT 600 ${fixture})
+endfunction()
+
+test_suite(unit
+  unit/definition_test.cpp unit/engine_property_test.cpp unit/engine_test.cpp unit/log_test.cpp
+  unit/manifest_test.cpp unit/state_test.cpp unit/test_engine.cpp)
+target_link_libraries(unit_tests PRIVATE bulkhead_engine bulkhead_repository)
+
+test_suite(system
+  system/builtins_test.cpp system/bundle_test.cpp system/closure_test.cpp system/daemon_test.cpp
+  system/examples_test.cpp system/pack_test.cpp system/refusal_test.cpp system/repository_test.cpp
+  system/sdk_test.cpp system/upload_test.cpp)
+target_link_libraries(system_tests PRIVATE bulkhead_bundle)
+
+test_suite(isolation
+  isolation/crash_test.cpp isolation/libraries_test.cpp isolation/namespace_test.cpp
+  isolation/runtime_test.cpp isolation/shared_worker_test.cpp isolation/tools_test.cpp)
+
+if(BULKHEAD_RELEASES)
+  test_suite(releases isolation/releases_test.cpp)
+endif()
+
+add_subdirectory(fuzz)

@@ -1,0 +1,12 @@
+# Other presets than `fuzz` only compile these, for the warnings and the linter.
+add_custom_target(fuzzers)
+foreach(reader archive elf manifest)
+  if(BULKHEAD_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-${reader} ${reader}.cpp)
+    target_link_options(fuzz-${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${reader} OBJECT ${reader}.cpp)
+  endif()
+  target_link_libraries(fuzz-${reader} PRIVATE bulkhead_bundle)
+  add_dependencies(fuzzers fuzz-${reader})
+endforeach()

@@ -1,0 +1,132 @@
+// Crashes and stuck calls: what is reported, and who is spared.
+#include <csignal>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/daemon.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+std::string misbehaving(const std::string& settings, const std::string& more = {}) {
+  return chain("t", {"libnumbers.so", "libprobes.so"},
+               {"id: numbers, config: {stay: true}",
+                "id: bad, className: misbehave, config: {" + settings + "}"},
+               more);
+}
+
+bool has_failed(const json& status) { return status["state"] == "failed"; }
+
+TEST_CASE(
+    "a crash is reported with its signal, topology, component, task, call, library and stack") {
+  const auto [deed, signal, happened, call, function] =
+      GENERATE(table<std::string, std::string, std::string, std::string, std::string>({
+          {"segfault", "SIGSEGV", "crashed with SIGSEGV in", "execute",
+           "misbehaviour::write_to(int volatile*)"},
+          {"call-null", "SIGSEGV", "crashed with SIGSEGV in", "execute", "misbehaviour::act("},
+          {"overflow", "SIGSEGV", "crashed with SIGSEGV (stack overflow) in", "execute",
+           "misbehaviour::descend("},
+          {"overflow-on-thread", "SIGSEGV", "(stack overflow) in", "a thread of its own",
+           "misbehaviour::descend("},
+          {"abort", "SIGABRT", "crashed with SIGABRT in", "execute", "misbehaviour::act("},
+          {"throw-on-thread", "SIGABRT", "crashed with SIGABRT in", "a thread of its own",
+           "__cxa_throw"},
+          {"exit", "", "called exit(3) in", "execute", "misbehaviour::act("},
+          {"errx", "", "called exit(4) in", "execute", "misbehaviour::act("},
+      }));
+  const Daemon daemon;
+  const Folder folder;
+  daemon.submit(
+      folder.write("t.yaml", misbehaving("does: " + deed, "config: {topology.restart.limit: 1}")));
+  const json crash = daemon.await("t", has_failed)["crash"];
+  CAPTURE(deed, crash.dump(2));
+  CHECK((crash["signal"] == signal && crash["topology"] == "t" && crash["component"] == "bad" &&
+         crash["task"] == 0));
+  CHECK((crash["call"] == call && crash["library"] == "libprobes.so"));
+  for (const std::string& shown : {daemon.log("t"), daemon.call({"status", "t"}).out}) {
+    CHECK_THAT(shown, has(happened + ' ' + call + " (libprobes.so)") && has(function) &&
+                          has("misbehaviour.cpp:"));
+    if (deed == "throw-on-thread") CHECK_THAT(shown, has("what():  lost thread"));
+  }
+  CHECK_THAT(daemon.log("t"), has("about to act"));
+}
+
+TEST_CASE("the context is active in a constructor, finish and cleanup too") {
+  const auto finishing = [](const std::string& settings) {
+    return chain("t", {"libnumbers.so", "libprobes.so"},
+                 {"id: numbers", "id: bad, className: misbehave, config: {" + settings + "}"});
+  };
+  const std::string blame = "component \"bad\", task 0, crashed with SIGABRT in ";
+  CHECK_THAT(
+      run_yaml(finishing("does: abort"), {}, {.environment = {"CRASH_IN_CONSTRUCTOR=1"}}).err,
+      has(blame + "constructor"));
+  for (const std::string call : {"finish", "cleanup"}) {
+    const Result result = run_yaml(finishing("does: abort, in: " + call));
+    CHECK(result.status == 1);
+    CHECK_THAT(result.err, has(blame + call));
+  }
+}
+
+TEST_CASE("a crash loop backs off, and ends in failed with the reason") {
+  Daemon daemon;
+  const Folder folder;
+  daemon.submit(
+      folder.write("t.yaml", misbehaving("does: segfault", "config: {topology.restart.limit: 4}")));
+  const Result waited = daemon.call({"wait", "t"});
+  CHECK(waited.status == 1);
+  CHECK_THAT(waited.err,
+             has("after 4 failures in a row") && has("crashed with SIGSEGV in execute"));
+  CHECK_THAT(daemon.log("t"), has("restarting in 0.1 s") && has("restarting in 0.2 s") &&
+                                  has("restarting in 0.4 s"));
+  daemon.restart(SIGTERM);
+  const json status = daemon.status("t");
+  CHECK((has_failed(status) && status["restarts"] == 3 && status["crash"]["signal"] == "SIGSEGV"));
+}
+
+TEST_CASE("other workers do not notice a segfault, and all come back after the daemon restarts") {
+  Daemon daemon;
+  const Folder folder;
+  const json bystander =
+      daemon.submit(folder.write("b.yaml", misbehaving("does: nothing")), {"--name", "bystander"});
+  daemon.submit(folder.write(
+      "t.yaml", misbehaving("does: segfault, once: '" + folder.write("once", "").string() + "'")));
+  daemon.await("t", [](const json& status) {
+    return status["restarts"] == 1 && status["state"] == "active";
+  });
+  const json after = daemon.status("bystander");
+  CHECK((after["pid"] == bystander["pid"] && after["restarts"] == 0 && after["state"] == "active"));
+  daemon.restart(SIGKILL);
+  for (const std::string name : {"t", "bystander"}) {
+    CHECK(is_alive(
+        daemon.await(name, [](const json& status) { return status["state"] == "active"; })["pid"]));
+  }
+}
+
+TEST_CASE("a stuck call is reported with its stack, and kill still ends it") {
+  const Daemon daemon;
+  const Folder folder;
+  daemon.submit(
+      folder.write("t.yaml", misbehaving("does: hang", "config: {topology.stuck.call.secs: 0.3}")));
+  const json status = daemon.await("t", [](const json& now) {
+    return now["stuck"].is_object() && now["stuck"]["call"] == "execute";
+  });
+  CHECK_THAT(daemon.log("t"),
+             has("component \"bad\", task 0, is stuck in execute (libprobes.so)") &&
+                 has("misbehaviour::wait_for_ever()"));
+  CHECK(daemon.call({"kill", "t", "--timeout", "1"}).status == 0);
+  CHECK_FALSE(is_alive(status["pid"]));
+}
+
+TEST_CASE("kill ends a topology that hangs in cleanup, or whose worker is frozen") {
+  const Daemon daemon;
+  const Folder folder;
+  const bool frozen = GENERATE(false, true);
+  const int worker =
+      daemon.submit(folder.write("t.yaml", misbehaving("does: hang, in: cleanup")))["pid"];
+  if (frozen) kill(worker, SIGSTOP);
+  CHECK(daemon.call({"kill", "t", "--timeout", "1"}).status == 0);
+  CHECK_FALSE(is_alive(worker));
+  CHECK_THAT(daemon.log("t"), has("did not stop in time"));
+}
+
+}  // namespace
+}  // namespace bulkhead::test

@@ -1,0 +1,16 @@
+// Makes a bolt of a function: it emits what that returns, once for each input.
+#pragma once
+
+#include <bulkhead/bulkhead.hpp>
+
+template <auto Function>
+class Answer : public bulkhead::Bolt {
+  void execute(const bulkhead::Tuple& /*input*/, bulkhead::Collector& out) override {
+    out.emit(Function());
+  }
+};
+
+#define ANSWER(function, name) BULKHEAD_BOLT(Answer<function>, name, "answer")
+
+/// Fails the tuple, and names what did not hold.
+#define EXPECT(condition) ((condition) ? void() : throw std::runtime_error("expected " #condition))

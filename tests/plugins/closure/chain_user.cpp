@@ -1,0 +1,5 @@
+#include "../answer.hpp"
+
+extern "C" const char* a();
+
+ANSWER(a, "chain-user");

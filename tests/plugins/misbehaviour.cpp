@@ -1,0 +1,83 @@
+// A bolt that does what its `does` says, in the call that its `in` names.
+#include <err.h>
+#include <unistd.h>
+
+#include <bulkhead/bulkhead.hpp>
+#include <cstdio>
+#include <iostream>
+#include <thread>
+
+namespace misbehaviour {
+
+[[gnu::noinline]] void write_to(volatile int* place) { *place = 1; }
+
+[[gnu::noinline]] int descend(volatile const char* above) {
+  std::array<volatile char, 256> frame{};
+  return above == nullptr ? 0 : descend(frame.data()) + frame[1];
+}
+
+[[gnu::noinline]] void wait_for_ever() {
+  for (;;) pause();
+}
+
+void act(const std::string& deed, bulkhead::Context& context) {
+  volatile int* volatile nowhere = nullptr;
+  void (*volatile no_function)() = nullptr;
+  const char start = 0;
+  if (deed == "segfault") write_to(nowhere);
+  if (deed == "call-null") no_function();
+  if (deed == "overflow") descend(&start);
+  if (deed == "overflow-on-thread") std::thread([&] { descend(&start); }).join();
+  if (deed == "abort") std::abort();
+  if (deed == "exit") std::exit(3);
+  if (deed == "errx") errx(4, "giving up");
+  if (deed == "throw") throw std::runtime_error("bad record");
+  if (deed == "throw-on-thread")
+    std::thread([] { throw std::runtime_error("lost thread"); }).join();
+  if (deed == "hang") wait_for_ever();
+  if (deed == "leave-thread") std::thread(wait_for_ever).detach();
+  if (deed == "forge")
+    context.log().info("one\n2020-01-01T00:00:00.000Z ERROR [other:0] two\33[2J");
+  if (deed == "print") {
+    const std::string name(context.topology());
+    std::printf("printf from ");
+    std::printf("%s\n", name.c_str());
+    std::cout << "cout from " << name << '\n';
+    std::cerr << "cerr from " << name << '\n';
+    std::printf("unfinished from %s", name.c_str());
+  }
+}
+
+class Misbehave : public bulkhead::Bolt {
+ public:
+  Misbehave() {
+    if (std::getenv("CRASH_IN_CONSTRUCTOR") != nullptr) std::abort();
+  }
+
+  void prepare(bulkhead::Context& context) override {
+    context_ = &context;
+    reach("prepare");
+  }
+  void execute(const bulkhead::Tuple& input, bulkhead::Collector& out) override {
+    const auto only = context_->config().get_or<std::string>("only", "");
+    if (only.empty() || input.get<std::string_view>(0) == only) reach("execute");
+    out.forward(input);
+  }
+  void finish(bulkhead::Collector& /*out*/) override { reach("finish"); }
+  void cleanup() override { reach("cleanup"); }
+
+ private:
+  void reach(const std::string& call) {
+    const bulkhead::Config& config = context_->config();
+    if (config.get_or<std::string>("in", "execute") != call) return;
+    // With `once`, it acts only if it can take that file away.
+    if (config.has("once") && !std::filesystem::remove(config.get<std::string>("once"))) return;
+    context_->log().info("about to act");
+    act(config.get<std::string>("does"), *context_);
+  }
+
+  bulkhead::Context* context_ = nullptr;
+};
+BULKHEAD_BOLT(Misbehave, "misbehave", "value");
+
+}  // namespace misbehaviour

@@ -1,0 +1,173 @@
+#include <nlohmann/json.hpp>
+
+#include "config/graph.hpp"
+#include "config/node_json.hpp"
+#include "config/substitution.hpp"
+#include "config/yaml.hpp"
+#include "tests/support/catch.hpp"
+
+namespace bulkhead::config {
+namespace {
+
+const std::vector<ClassInfo> classes{
+    {Role::spout,
+     "source",
+     "default",
+     "libx.so",
+     0,
+     {{"default", {"user", "page"}}, {"late", {"user"}}}},
+    {Role::bolt, "word-count", "default", "libx.so", 0, {{"default", {"word"}}}},
+    {Role::bolt, "sink", "default", "libx.so", 0, {{"default", {}}}},
+    {Role::bolt, "twice", "default", "libx.so", 0, {{"default", {}}}},
+    {Role::bolt, "twice", "default", "liby.so", 0, {{"default", {}}}},
+    {Role::bolt, "score", "legacy", "libold.so", 0, {{"default", {}}}},
+    {Role::bolt, "sink", "(built-in)", "builtins.so", 0, {{"default", {}}}}};
+
+Graph check(const std::string& yaml, const Limits& limits = {}) {
+  Diagnostics faults;
+  Node root = parse_yaml(yaml, "t.yaml", limits);
+  substitute(root, {{"n", "2"}}, faults);
+  return reconcile(read_topology(root, limits, faults), {"default", "legacy"}, classes, faults);
+}
+
+std::string with_bolt(const std::string& bolt, const std::string& stream = "from: source, to: b") {
+  return "name: t\nspouts: [{id: source}]\nbolts:\n  - {id: b, " + bolt + "}\nstreams:\n  - {" +
+         stream + "}\n";
+}
+
+std::string as_json(const std::string& yaml, const Variables& variables = {}) {
+  Node root = parse_yaml(yaml, "t.yaml", {});
+  Diagnostics faults;
+  substitute(root, variables, faults);
+  faults.raise();
+  return encode(root).dump();
+}
+
+TEST_CASE("components come out in graph order, and a bundle's class wins over a built-in") {
+  const Graph graph = check(R"(
+name: t
+spouts: [{id: source}]
+bolts: [{id: sink}, {id: count, className: word-count, parallelism: "${n}"}]
+streams:
+  - {from: count, to: sink}
+  - {from: source, to: count, grouping: {type: fields, args: [page]}})");
+  REQUIRE(graph.vertices.size() == 3);
+  CHECK(graph.vertices[1].component.id.text == "count");
+  CHECK(graph.vertices[1].component.parallelism == 2);
+  CHECK(graph.vertices[2].type.library == "libx.so");
+  CHECK(graph.edges[1].key == std::vector<std::size_t>{1});
+}
+
+TEST_CASE("a repeated id, a misspelt key and a missing class are reported at once") {
+  CHECK_THROWS_WITH(check(R"(name: t
+spouts: [{id: source}]
+bolts:
+  - {id: sink, paralelism: 2}
+  - {id: sink}
+  - {id: count, className: word-cuont}
+streams: [{from: source, to: sink}, {from: source, to: count}])"),
+                    R"(t.yaml:4:16: error: bolt "sink": unknown key "paralelism"
+  did you mean "parallelism"?
+t.yaml:5:10: error: repeated id "sink"
+  the first is at t.yaml:4:10
+t.yaml:6:28: error: bolt "count": no class "word-cuont" in this bundle
+  did you mean "word-count"?)");
+}
+
+TEST_CASE("each mistake in a definition is named") {
+  const auto [yaml, message] = GENERATE(table<std::string, std::string>({
+      {"", "t.yaml: error: there is no topology"},
+      {"- a", "expected a mapping"},
+      {"a: [", "not valid YAML"},
+      {",", "not valid YAML"},
+      {"a: 1\n---\nb: 2", "3:1: error: a second document"},
+      {"name: a\nname: b", "2:1: error: repeated key \"name\""},
+      {"a: &x [*x]", "inside its own anchor"},
+      {"a: {path: ${n}}", "quote a placeholder"},
+      {"name: ../x", "\"../x\" is not a valid name"},
+      {"name: t", "has no spout"},
+      {"name: ${nothing}", "--set nothing=VALUE"},
+      {"name: t\nguarantee: twice", "guarantee cannot be \"twice\""},
+      {with_bolt("className: sink, parallelism: 0"), "parallelism must be a whole number"},
+      {with_bolt("className: sink, parallelism: 1.5"), "parallelism must be a whole number"},
+      {with_bolt("className: sink, parallelism: 2000"), "over the limit tasks=1024"},
+      {with_bolt("className: sink, constructorArgs: [1]"), "only makes sense on a JVM"},
+      {with_bolt("className: source"), "class \"source\" is a spout"},
+      {with_bolt("className: twice"), "defined twice, in libx.so and in liby.so"},
+      {with_bolt("className: score"), "add namespace: legacy"},
+      {with_bolt("className: sink, namespace: legcy"), "did you mean \"legacy\"?"},
+      {with_bolt("className: sink", "from: sauce, to: b"), "no spout or bolt has the id \"sauce\""},
+      {with_bolt("className: sink", "from: b, to: source"), "bolt \"b\" has no input"},
+      {with_bolt("className: word-count", "from: b, to: b"), "cycle: b -> b"},
+      {with_bolt("className: sink", "from: source, to: b, grouping: {type: FIELDS}"),
+       "FIELDS needs args"},
+      {with_bolt("className: sink", "from: source, to: b, grouping: {type: FIELDS, args: [usr]}"),
+       "emits no field \"usr\""},
+      {with_bolt("className: sink", "from: source, to: b, grouping: {streamId: lat}"),
+       "has no stream \"lat\""},
+  }));
+  CHECK_THROWS_WITH(check(yaml), has(message));
+}
+
+TEST_CASE("a cycle is spelled out in the direction of its streams") {
+  CHECK_THROWS_WITH(check(R"(
+name: t
+spouts: [{id: source}]
+bolts: [{id: a, className: word-count}, {id: b, className: word-count}, {id: c, className: word-count}]
+streams: [{from: source, to: a}, {from: a, to: b}, {from: b, to: c}, {from: c, to: a}])"),
+                    has("cycle: a -> b -> c -> a"));
+}
+
+TEST_CASE("an alias bomb and deep nesting are refused by the limit's name") {
+  std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
+  for (int i = 1; i < 30; ++i) {
+    const std::string alias = "*a" + std::to_string(i - 1);
+    bomb += "a" + std::to_string(i) + ": &a" + std::to_string(i) + " [";
+    for (int j = 0; j < 8; ++j) bomb += alias + ", ";
+    bomb += "]\n";
+  }
+  CHECK_THROWS_WITH(check(bomb), has("yaml-bytes"));
+  CHECK_THROWS_WITH(check(std::string(100'000, '[') + std::string(100'000, ']')),
+                    has("yaml-depth=64"));
+  CHECK_THROWS_WITH(parse_json(std::string(100'000, '['), Limits{}.yaml_depth),
+                    has("yaml-depth=64"));
+}
+
+TEST_CASE("a file with a BOM and CRLF means the same as a clean one") {
+  CHECK(as_json("\xEF\xBB\xBF"
+                "a: é\r\nb:\r\n  - |\r\n    x\r\n    y\r\n") ==
+        as_json("a: é\nb:\n  - |\n    x\n    y\n"));
+  Variables variables;
+  read_filter(
+      "\xEF\xBB\xBF"
+      "a = 1=2 \r\n\r\n# comment\r\nb=\r\n",
+      "f", variables);
+  CHECK(variables == Variables{{"a", "1=2"}, {"b", ""}});
+}
+
+TEST_CASE("merge keys fill in only what is not set") {
+  CHECK(as_json("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}") ==
+        R"({"a":{"x":1,"y":2},"b":{"x":1,"y":3}})");
+}
+
+TEST_CASE("a substituted value stays one scalar") {
+  CHECK(as_json("a: ${x}-${x}\nb: $${x}", {{"x", "[1]: ${x}"}}) ==
+        R"({"a":"[1]: ${x}-[1]: ${x}","b":"${x}"})");
+}
+
+TEST_CASE("a scalar gets a type only if that loses nothing, also on its way through JSON") {
+  const std::string yaml = "[5, '5', 007, 1.10, 0.1, true, yes, 1e3, 99999999999999999999, ~]";
+  const std::string expected =
+      R"([5,"5","007","1.10",0.1,true,"yes","1e3","99999999999999999999",null])";
+  CHECK(as_json(yaml) == expected);
+  CHECK(encode(decode(nlohmann::json::parse(expected))).dump() == expected);
+}
+
+TEST_CASE("a limit is set by its name, with units") {
+  CHECK(Limits::with({"bundle-bytes=1.5GiB"}).bundle_bytes.value == 3ULL << 29);
+  CHECK_THROWS_AS(Limits::with({"bundle-bites=1"}), std::invalid_argument);
+  CHECK_THROWS_AS(Limits::with({"tasks=-1"}), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace bulkhead::config

@@ -1,0 +1,98 @@
+#include <random>
+
+#include "daemon/engine/state_store.hpp"
+#include "tests/support/catch.hpp"
+
+namespace bulkhead::engine {
+namespace {
+
+bh_value integer(std::int64_t number) { return {BH_INTEGER, 0, {number}}; }
+bh_value real(double number) { return {BH_DOUBLE, 0, {.real = number}}; }
+bh_value string(std::string_view text) {
+  return {BH_STRING, static_cast<std::uint32_t>(text.size()), {.data = text.data()}};
+}
+std::string text_of(const bh_value& value) { return {value.as.data, value.count}; }
+
+constexpr std::array<std::size_t, 1> first{0};
+std::uint64_t hash(const bh_value& value) { return hash_key(&value, first); }
+
+TEST_CASE("the hash of a key never changes") {
+  CHECK(hash(integer(42)) == 0x3898bb5f94862047U);
+  CHECK(hash(string("abc")) == 0x8173223a71bc58eeU);
+  CHECK(hash(string("hello, world!")) == 0x2fda28ea0c8ea19cU);
+}
+
+TEST_CASE("keys are equal by type and value") {
+  CHECK(hash(real(-0.0)) == hash(real(0.0)));
+  CHECK(same_value(real(-0.0), real(0.0)));
+  CHECK_FALSE(same_value(integer(1), real(1)));
+  CHECK(hash(string({"a\0", 2})) != hash(string("a")));
+}
+
+TEST_CASE("consecutive numbers and similar words spread evenly over tasks") {
+  std::array<int, 3> numbers{};
+  std::array<int, 3> words{};
+  for (int i = 0; i < 30'000; ++i) {
+    ++numbers.at(task_for(hash(integer(i)), 3));
+    ++words.at(task_for(hash(string("user-" + std::to_string(i))), 3));
+  }
+  for (int task = 0; task < 3; ++task) {
+    CHECK(std::abs(numbers[task] - 10'000) < 400);
+    CHECK(std::abs(words[task] - 10'000) < 400);
+  }
+}
+
+TEST_CASE("a copy of nested values owns all that it points to") {
+  auto text = std::make_unique<std::string>("a string too long to be stored inline");
+  const std::array pair{string(*text), integer(2)};
+  const bh_value map{BH_MAP, 1, {.items = pair.data()}};
+  const bh_value list{BH_LIST, 1, {.items = &map}};
+  const OwnedValues copy({&list, 1});
+  CHECK(same_value(*copy.data(), list));
+  text->assign(text->size(), 'x');
+  CHECK(text_of(copy.data()->as.items[0].as.items[0]) == "a string too long to be stored inline");
+}
+
+TEST_CASE("a value that holds itself is refused") {
+  bh_value list{BH_LIST, 1, {}};
+  list.as.items = &list;
+  CHECK_THROWS_WITH(flat_size({&list, 1}), has("nested over 64 levels"));
+}
+
+TEST_CASE("keyed state behaves as a map does under random changes") {
+  const bh_text field = host::text("key");
+  const bh_stream shape{sizeof shape, 1, &field, {}, {}};
+  CurrentKey current;
+  StateStore store(current, &shape);
+  host::State& state =
+      store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), host::text("string")});
+  std::map<std::string, std::string> model;
+  std::mt19937 random(1);
+  for (std::uint64_t step = 0; step < 20'000; ++step) {
+    const std::string key = std::to_string(random() % 700);
+    const bh_value raw = string(key);
+    current = {&raw, first, step};
+    if (random() % 3 == 0) {
+      state.erase();
+      model.erase(key);
+    } else if (random() % 2 == 0) {
+      state.set(string(model[key] = std::to_string(step)));
+    }
+    const bh_value* found = state.get();
+    REQUIRE((found != nullptr ? text_of(*found) : "absent") ==
+            (model.contains(key) ? model[key] : "absent"));
+  }
+  current = {};
+  std::map<std::string, std::string> walked;
+  state.for_each([&](const bh_tuple& key, const bh_value& value) {
+    return walked.emplace(text_of(key.values[0]), text_of(value)).second;
+  });
+  CHECK(walked == model);
+  CHECK_THROWS_WITH(state.get(), has("offers only for_each"));
+  CHECK_THROWS_WITH(
+      store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), host::text("integer")}),
+      has("already open as keyed state of type string"));
+}
+
+}  // namespace
+}  // namespace bulkhead::engine

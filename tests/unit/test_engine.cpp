@@ -1,0 +1,117 @@
+#include "tests/unit/test_engine.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+void send(const Self& self, const Fields& fields, bh_emit request) {
+  std::array<bh_value, 3> values{};
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = {BH_INTEGER, 0, {fields[i]}};
+  request.values = values.data();
+  request.value_count = values.size();
+  self.services.emit_with(request);
+}
+
+template <class Interface>
+class Scripted : public Interface {
+ public:
+  Scripted(const Behaviour& behaviour, engine::TaskId id, host::TaskServices& services)
+      : behaviour_(behaviour), self_{services, id} {}
+
+  void open() override { call(behaviour_.open); }
+  void close() override { self_.held.clear(); }
+  void snapshot(std::uint64_t /*checkpoint*/) override {}
+  void committed(std::uint64_t /*checkpoint*/) override {}
+
+ protected:
+  template <class Function, class... Arguments>
+  void call(const Function& function, const Arguments&... arguments) {
+    // The engine must never call into an instance that is already in a call.
+    if (std::exchange(in_call_, true)) std::abort();
+    const std::shared_ptr<void> leave(nullptr, [this](void*) { in_call_ = false; });
+    if (function) function(self_, arguments...);
+  }
+
+  const Behaviour& behaviour_;
+
+ private:
+  Self self_;
+  bool in_call_ = false;
+};
+
+class ScriptedSpout final : public Scripted<host::Spout> {
+ public:
+  using Scripted::Scripted;
+  host::Poll next_tuple() override {
+    host::Poll result{};
+    call(std::function([&](Self& self) { result = behaviour_.next_tuple(self); }));
+    return result;
+  }
+  void ack(std::uint64_t id) override { call(behaviour_.ack, id); }
+  void fail(std::uint64_t id, const bh_failure& failure) override {
+    call(behaviour_.fail, id, failure);
+  }
+  void activate() override {}
+  void deactivate() override {}
+};
+
+class ScriptedBolt final : public Scripted<host::Bolt> {
+ public:
+  using Scripted::Scripted;
+  void execute(const bh_tuple& input) override { call(behaviour_.execute, input); }
+  void tick() override { call(behaviour_.tick); }
+  void flush() override { call(behaviour_.flush); }
+  void finish() override { call(behaviour_.finish); }
+};
+
+}  // namespace
+
+Fields fields_of(const bh_tuple& tuple) {
+  return {tuple.values[0].as.integer, tuple.values[1].as.integer, tuple.values[2].as.integer};
+}
+
+void Self::emit(const Fields& fields) const { send(*this, fields, {}); }
+
+void Self::emit_tracked(std::uint64_t root, const Fields& fields) const {
+  send(*this, fields, {.flags = BH_EMIT_TRACKED, .id = root});
+}
+
+void Self::emit_anchored_to_held(const Fields& fields) const {
+  std::vector<bh_held*> anchors;
+  anchors.reserve(held.size());
+  for (const auto& tuple : held) anchors.push_back(tuple.get());
+  send(*this, fields,
+       {.flags = BH_EMIT_ANCHORED, .anchors = anchors.data(), .anchor_count = anchors.size()});
+}
+
+config::Component& TestEngine::add(Behaviour behaviour, std::uint32_t parallelism) {
+  const config::Component component{
+      .role = behaviour.next_tuple ? config::Role::spout : config::Role::bolt,
+      .id = {"c" + std::to_string(behaviours_.size())},
+      .parallelism = parallelism,
+      .max_pending = 1024};
+  behaviours_.push_back(std::move(behaviour));
+  graph_.vertices.push_back({component, {.streams = {{"default", {"key", "origin", "serial"}}}}});
+  return graph_.vertices.back().component;
+}
+
+void TestEngine::connect(std::size_t from, std::size_t to, config::Grouping grouping) {
+  graph_.edges.push_back({from, 0, to, grouping,
+                          std::vector<std::size_t>(grouping == config::Grouping::fields ? 1 : 0)});
+}
+
+engine::Outcome TestEngine::run() {
+  engine_ = std::make_unique<engine::Engine>(graph_, options, static_cast<Surroundings&>(*this));
+  return engine_->run();
+}
+
+std::unique_ptr<host::Spout> TestEngine::make_spout(engine::TaskId task,
+                                                    host::TaskServices& services) {
+  return std::make_unique<ScriptedSpout>(behaviours_[task.vertex], task, services);
+}
+
+std::unique_ptr<host::Bolt> TestEngine::make_bolt(engine::TaskId task,
+                                                  host::TaskServices& services) {
+  return std::make_unique<ScriptedBolt>(behaviours_[task.vertex], task, services);
+}
+
+}  // namespace bulkhead::test

@@ -1,0 +1,64 @@
+// An engine whose components are lambdas. Every tuple has three integers: key, origin and serial.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "daemon/engine/engine.hpp"
+
+namespace bulkhead::test {
+
+using Fields = std::array<std::int64_t, 3>;
+
+Fields fields_of(const bh_tuple& tuple);
+
+/// One task, as its behaviour sees it.
+struct Self {
+  host::TaskServices& services;
+  engine::TaskId id;
+  std::int64_t count = 0;
+  std::vector<std::unique_ptr<bh_held>> held;
+
+  void emit(const Fields& fields) const;
+  void emit_tracked(std::uint64_t root, const Fields& fields) const;
+  void emit_anchored_to_held(const Fields& fields) const;
+};
+
+/// What is left empty does nothing.
+struct Behaviour {
+  std::function<host::Poll(Self&)> next_tuple;
+  std::function<void(Self&, std::uint64_t)> ack;
+  std::function<void(Self&, std::uint64_t, const bh_failure&)> fail;
+  std::function<void(Self&, const bh_tuple&)> execute;
+  std::function<void(Self&)> open;
+  std::function<void(Self&)> tick;
+  std::function<void(Self&)> flush;
+  std::function<void(Self&)> finish;
+};
+
+class TestEngine final : private engine::Surroundings {
+ public:
+  engine::Options options;
+
+  /// It is a spout if it has next_tuple. Add them in graph order.
+  config::Component& add(Behaviour behaviour, std::uint32_t parallelism = 1);
+  /// FIELDS groups by the key.
+  void connect(std::size_t from, std::size_t to,
+               config::Grouping grouping = config::Grouping::shuffle);
+  engine::Outcome run();
+  engine::Engine& engine() { return *engine_; }
+
+ private:
+  void host_thread(const std::function<void()>& body) override { body(); }
+  std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
+                                          host::TaskServices& services) override;
+  std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
+  void log(engine::TaskId /*task*/, host::Level /*level*/, std::string_view /*text*/) override {}
+  void up() override {}
+
+  config::Graph graph_;
+  std::vector<Behaviour> behaviours_;
+  std::unique_ptr<engine::Engine> engine_;
+};
+
+}  // namespace bulkhead::test
