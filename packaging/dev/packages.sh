@@ -13,12 +13,12 @@ build_packages=(
   libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
 )
 test_packages=(
-  "$catch2" curl gdb linux-perf make rustc unzip valgrind
+  "$catch2" curl gdb linux-perf make rustc strace unzip valgrind
   libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
   librdkafka-dev libtbb-dev libzstd-dev protobuf-compiler zlib1g-dev
 )
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck)
-fuzz_packages=(clang-19 libclang-rt-19-dev)
+fuzz_packages=(clang-19 libclang-rt-19-dev zip)
 
 # From conda-forge. Each differs from Debian's.
 releases=(libprotobuf=3.20.3 libsqlite=3.46.0 libstdcxx=15 openssl=3.3 zlib=1.3.1)
