@@ -174,6 +174,9 @@ class Builder final : public YAML::EventHandler {
       return "inside braces or brackets, quote a placeholder: \"${name}\"";
     }
     if (line.find('\t') < line.find_first_not_of(" \t")) return "indent with spaces, not tabs";
+    if (line.starts_with("```")) return "remove the lines of backticks around the YAML";
+    if (text_.find(":\u00a0") != std::string::npos)
+      return "a colon in this file is followed by a no-break space; use a plain one";
     return {};
   }
 
@@ -194,7 +197,9 @@ class Builder final : public YAML::EventHandler {
 
 }  // namespace
 
-Node parse_yaml(const std::string& text, const std::string& file_name, const Limits& limits) {
+Node parse_yaml(std::string text, const std::string& file_name, const Limits& limits) {
+  // YAML takes a bare CR for a line end, and yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return Builder(text, file_name, limits).build();
 }
 

@@ -8,7 +8,7 @@
 namespace bulkhead::config {
 
 /// Parses one document, with aliases and merge keys expanded. Throws Faults.
-Node parse_yaml(const std::string& text, const std::string& file_name, const Limits& limits);
+Node parse_yaml(std::string text, const std::string& file_name, const Limits& limits);
 
 /// Reads a file, or throws Faults if it cannot be read or is over the limit.
 std::string read_text(const std::filesystem::path& file, const Limit& size);

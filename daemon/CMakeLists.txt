@@ -59,9 +59,9 @@ bulkhead_library(api
   USES bulkhead_node)
 
 add_executable(bulkhead
-  cli/daemon_options.cpp cli/kill.cpp cli/libs.cpp cli/list.cpp cli/logs.cpp cli/main.cpp
-  cli/output.cpp cli/pack.cpp cli/project_options.cpp cli/repo.cpp cli/run.cpp cli/serve.cpp
-  cli/status.cpp cli/submit.cpp cli/wait.cpp)
+  cli/check.cpp cli/daemon_options.cpp cli/in_place.cpp cli/kill.cpp cli/libs.cpp cli/list.cpp
+  cli/logs.cpp cli/main.cpp cli/output.cpp cli/pack.cpp cli/project_options.cpp cli/repo.cpp
+  cli/run.cpp cli/serve.cpp cli/status.cpp cli/submit.cpp cli/wait.cpp)
 target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
 set_source_files_properties(cli/main.cpp PROPERTIES
   COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")

@@ -91,10 +91,10 @@ class Connection {
   Async<Response> answer(Parser& parser) {
     try {
       const auto& header = parser.get();
+      const RequestHeader wanted{header.method_string(), header.target(),
+                                 header[http::field::authorization]};
       Request request;
-      const Route& route = match(
-          options_, {header.method_string(), header.target(), header[http::field::authorization]},
-          request);
+      const Route& route = match(options_, wanted, request);
       if (!route.sink && parser.content_length().value_or(0) > options_.largest_body) refuse_body();
       const BodySink sink = route.sink ? route.sink(request) : BodySink{};
       if (header[http::field::expect] == "100-continue") {

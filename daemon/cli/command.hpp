@@ -32,6 +32,7 @@ struct Command {
   }
 };
 
+Command check_command();
 Command kill_command();
 Command libs_command();
 Command list_command();

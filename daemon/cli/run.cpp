@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "config/node_json.hpp"
+#include "daemon/cli/in_place.hpp"
 #include "daemon/cli/project_options.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
@@ -36,17 +36,12 @@ std::vector<supervisor::Deployment> deploy(const Arguments& arguments,
   const bundle::ProjectOptions options = arguments.project.resolve();
   std::vector<supervisor::Deployment> deployments;
   for (const std::string& path : arguments.paths) {
-    const bundle::Project project = load_and_warn(path, options);
-    bundle::check_against_node(project.contents.manifest);
-    auto deployment = supervisor::make_deployment(config::encode(project.definition),
-                                                  project.contents, options.limits);
+    supervisor::Deployment deployment = deploy_in_place(path, options);
     if (std::ranges::count(deployments, deployment.name(), &supervisor::Deployment::name) > 0) {
       throw std::runtime_error(
           fmt::format("two of these topologies are named \"{}\"", deployment.name()));
     }
-    deployment.files = project.unpacked;
     deployment.worker = arguments.paths.size() > 1 ? "run" : "";
-    deployment.assignment.data_folder = std::filesystem::current_path();
     deployment.assignment.standard_streams = true;
     if (arguments.no_isolation) adapt_to_plain_loading(deployment, process);
     deployments.push_back(std::move(deployment));

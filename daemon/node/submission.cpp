@@ -78,14 +78,12 @@ void Submission::admit() {
 
 void Submission::try_loading() {
   refusing_faults([this] { node_.pool_.check_room(deployment_); });
-  supervisor::Deployment trial = deployment_;
-  trial.worker.clear();
-  trial.assignment.trial = true;
   const auto changed = [this, proceed = then(&Submission::stop_previous)] {
     node_.loop().post(proceed);
   };
-  trial_ = std::make_unique<Job>(node_.pool_, std::move(trial), trial_status_, Job::Retry::never,
-                                 Job::Listener{[](const logs::Entry&) {}, changed});
+  trial_ =
+      std::make_unique<Job>(node_.pool_, deployment_.for_trial(), trial_status_, Job::Retry::never,
+                            Job::Listener{[](const logs::Entry&) {}, changed});
   trial_->start();
 }
 

@@ -5,6 +5,13 @@
 
 namespace bulkhead::supervisor {
 
+Deployment Deployment::for_trial() const {
+  Deployment trial = *this;
+  trial.worker.clear();
+  trial.assignment.trial = true;
+  return trial;
+}
+
 Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
                            const config::Limits& limits) {
   config::Diagnostics faults;

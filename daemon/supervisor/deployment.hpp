@@ -16,6 +16,8 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::shared_ptr<const void> files;  ///< keeps them in place
 
   [[nodiscard]] const std::string& name() const { return assignment.topology; }
+  /// The same, to be loaded in a worker of its own and not started.
+  [[nodiscard]] Deployment for_trial() const;
 };
 
 /// Checks the definition against the bundle, whose annotations it reads. Throws config::Faults.

@@ -13,7 +13,7 @@ if [[ ! -e $root/.complete ]]; then
 fi
 cp /etc/hosts /etc/resolv.conf "$root/etc/"
 mkdir -p "$root/bulkhead"
-tar -c --exclude=./build --exclude=./.git . | tar -x -C "$root/bulkhead"
+tar -c --exclude=./build --exclude=./.git . | tar -x --touch -C "$root/bulkhead"
 
 # The mounts belong to a namespace of their own, and go when the tests end.
 exec unshare --mount --propagation private packaging/dev/in_chroot.sh "$root" \

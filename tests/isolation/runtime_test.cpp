@@ -35,8 +35,10 @@ TEST_CASE("libc works in two namespaces at once as it does in any program") {
 }
 
 TEST_CASE("without the runtime the hazards are real, and the worker says what is amiss") {
-  const std::string hazard =
-      GENERATE("locale", "keys", "small-stack", "resolver", "dlopen-self", "environment");
+  Strings known{"keys", "small-stack", "resolver", "dlopen-self", "environment"};
+  // Debian 13's glibc gives every thread its ctype tables by itself.
+  if (!__GLIBC_PREREQ(2, 41)) known.emplace_back("locale");
+  const std::string hazard = GENERATE_COPY(from_range(known));
   const BareInstall bare;
   const auto [result, rows] = run_together(hazards, hazard, 3, inheriting, bare.run_command());
   CAPTURE(hazard, result.err);

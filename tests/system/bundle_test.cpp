@@ -14,6 +14,8 @@ std::string output_without_sources(const Folder& project) {
   const Folder elsewhere;
   run_checked(command({"pack", project.path(), "-o", elsewhere / "t.zip"}));
   fs::remove_all(project.path());
+  run_checked(command({"check", "t.zip"}), {.folder = elsewhere.path()});
+  CHECK_FALSE(fs::exists(elsewhere / "out"));
   run_checked(command({"run", "t.zip"}), {.folder = elsewhere.path()});
   const Daemon daemon;
   daemon.submit(elsewhere / "t.zip");

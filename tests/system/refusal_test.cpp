@@ -28,7 +28,7 @@ void check_nothing_left(const Daemon& daemon) {
   CHECK_FALSE(fs::exists(daemon.state() / "data/t"));
 }
 
-TEST_CASE("a broken plugin or definition is refused by run and by submit") {
+TEST_CASE("a broken plugin or definition is refused by run, check and submit") {
   const Folder folder;
   const std::string whole = read_file(plugin("libprobes.so"));
   const std::string glibc = lines_of(run_checked({"getconf", "GNU_LIBC_VERSION"}))[0].substr(6);
@@ -56,6 +56,8 @@ TEST_CASE("a broken plugin or definition is refused by run and by submit") {
     CAPTURE(yaml);
     const fs::path file = folder.write("t.yaml", yaml);
     check_refusal(bulkhead({"run", file}), message);
+    // A check opens nothing.
+    if (!message.starts_with("failed in open")) check_refusal(bulkhead({"check", file}), message);
     check_refusal(daemon.call({"submit", file}), message);
     check_nothing_left(daemon);
   }

@@ -80,6 +80,8 @@ TEST_CASE("each mistake in a definition is named") {
       {"- a", "expected a mapping"},
       {"a: [", "not valid YAML"},
       {",", "not valid YAML"},
+      {"a:\u00a01\nb: 2", "no-break space"},
+      {"```yaml\na: 1\n```", "backticks"},
       {"a: 1\n---\nb: 2", "3:1: error: a second document"},
       {"name: a\nname: b", "2:1: error: repeated key \"name\""},
       {"a: &x [*x]", "inside its own anchor"},
@@ -137,6 +139,7 @@ TEST_CASE("a file with a BOM and CRLF means the same as a clean one") {
   CHECK(as_json("\xEF\xBB\xBF"
                 "a: é\r\nb:\r\n  - |\r\n    x\r\n    y\r\n") ==
         as_json("a: é\nb:\n  - |\n    x\n    y\n"));
+  CHECK(as_json("# comment\ra: 1\rb: 2\r") == as_json("a: 1\nb: 2\n"));
   Variables variables;
   read_filter(
       "\xEF\xBB\xBF"
