@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(BULKHEAD_WERROR "Treat compiler warnings as errors" OFF)
+option(BULKHEAD_UNITY "Compile the sources of each target together, which is much faster" ON)
 set(BULKHEAD_SANITIZE "" CACHE STRING "Sanitizers for the host's code, as for -fsanitize")
 
 set(CMAKE_CXX_STANDARD 20)

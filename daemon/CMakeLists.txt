@@ -63,8 +63,7 @@ add_executable(bulkhead
   cli/logs.cpp cli/main.cpp cli/output.cpp cli/pack.cpp cli/project_options.cpp cli/repo.cpp
   cli/run.cpp cli/serve.cpp cli/status.cpp cli/submit.cpp cli/wait.cpp)
 target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
-set_source_files_properties(cli/main.cpp PROPERTIES
-  COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(bulkhead PRIVATE BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 # No tuple passes through these, and optimising their templates would double the time to build.
 foreach(target bulkhead bulkhead_api bulkhead_node bulkhead_supervisor)

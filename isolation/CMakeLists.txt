@@ -18,13 +18,14 @@ target_compile_definitions(bulkhead_namespace PRIVATE BOOST_DLL_USE_STD_FS)
 
 add_library(bulkhead-runtime MODULE
   runtime/keys.c runtime/loading.c runtime/malloc_cache.c runtime/name_lookups.c
-  runtime/notifications.c runtime/process.c runtime/set_up.c runtime/threads.c)
+  runtime/notifications.c runtime/process.c runtime/set_up.c runtime/signal_masks.c
+  runtime/thread_locals.c runtime/threads.c)
 target_link_libraries(bulkhead-runtime PRIVATE bulkhead_warnings)
 target_compile_definitions(bulkhead-runtime PRIVATE _GNU_SOURCE)
 # -O2 for the tail call in loading.c. TLS descriptors would use up the reserve of static TLS.
 target_compile_options(bulkhead-runtime PRIVATE -O2 -fvisibility=hidden
   $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mtls-dialect=trad>)
 target_link_options(bulkhead-runtime PRIVATE LINKER:-z,now)
-set_target_properties(bulkhead-runtime PROPERTIES
+set_target_properties(bulkhead-runtime PROPERTIES UNITY_BUILD OFF
   LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
 install(TARGETS bulkhead-runtime DESTINATION ${BULKHEAD_PRIVATE_DIR})

@@ -10,7 +10,7 @@ namespace {
 
 using supervisor::Job;
 
-struct Arguments {
+struct CheckArguments {
   std::string path;
   bool json = false;
   ProjectOptions project;
@@ -27,7 +27,7 @@ void try_loading(const supervisor::Deployment& deployment) {
   if (status.state != supervisor::State::finished) throw std::runtime_error(status.explanation());
 }
 
-int check(const Arguments& arguments) {
+int check(const CheckArguments& arguments) {
   const supervisor::Deployment deployment =
       deploy_in_place(arguments.path, arguments.project.resolve());
   try_loading(deployment);
@@ -42,7 +42,7 @@ int check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<CheckArguments>();
   return Command{
       "check",
       "Report a topology's faults, and load its libraries without starting it",

@@ -8,13 +8,13 @@
 namespace bulkhead::cli {
 namespace {
 
-struct Arguments {
+struct KillArguments {
   std::string name;
   std::string timeout;
   DaemonOptions daemon;
 };
 
-int kill(const Arguments& arguments) {
+int kill(const KillArguments& arguments) {
   const std::string query =
       arguments.timeout.empty()
           ? ""
@@ -33,7 +33,7 @@ int kill(const Arguments& arguments) {
 }  // namespace
 
 Command kill_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<KillArguments>();
   return Command{
       "kill",
       "Drain a topology, stop it and remove it",

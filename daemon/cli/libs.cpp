@@ -11,14 +11,14 @@ namespace {
 
 using nlohmann::json;
 
-struct Arguments {
+struct LibsArguments {
   std::string subject;
   bool running = false;
   ProjectOptions project;
   DaemonOptions daemon;
 };
 
-json libraries_to_bundle(const Arguments& arguments) {
+json libraries_to_bundle(const LibsArguments& arguments) {
   bundle::ProjectOptions options = arguments.project.resolve();
   options.keep_placeholders = true;
   const bundle::Project project = load_and_warn(arguments.subject, options);
@@ -39,7 +39,7 @@ json libraries_to_bundle(const Arguments& arguments) {
   return all;
 }
 
-json libraries_mapped(const Arguments& arguments) {
+json libraries_mapped(const LibsArguments& arguments) {
   const api::Client client = arguments.daemon.client();
   const json status = client.get(api::topology_target(arguments.subject));
   if (status.at("pid").is_null()) {
@@ -49,7 +49,7 @@ json libraries_mapped(const Arguments& arguments) {
   return client.get(api::topology_target(arguments.subject, "/libraries"));
 }
 
-int show_libraries(const Arguments& arguments) {
+int show_libraries(const LibsArguments& arguments) {
   const std::string& subject = arguments.subject;
   const bool looks_like_path = std::filesystem::exists(subject) || !config::is_name(subject) ||
                                subject.ends_with(".yaml") || subject.ends_with(".zip");
@@ -77,7 +77,7 @@ int show_libraries(const Arguments& arguments) {
 }  // namespace
 
 Command libs_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<LibsArguments>();
   return Command{
       "libs",
       "List each namespace's libraries: those that a PATH would bundle, or those that a running "

@@ -9,7 +9,7 @@
 namespace bulkhead::cli {
 namespace {
 
-struct Arguments {
+struct LogsArguments {
   std::string name;
   bool follow = false;
   std::string tail;
@@ -30,7 +30,7 @@ void print_as_json(std::string_view line) {
   fmt::print("{}\n", config::dump_json(object));
 }
 
-int show_logs(const Arguments& arguments) {
+int show_logs(const LogsArguments& arguments) {
   std::string query = fmt::format("/logs?follow={}", arguments.follow);
   if (!arguments.tail.empty()) {
     if (arguments.tail.find_first_not_of("0123456789") != std::string::npos) {
@@ -59,7 +59,7 @@ int show_logs(const Arguments& arguments) {
 }  // namespace
 
 Command logs_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<LogsArguments>();
   return Command{"logs",
                  "Print a topology's log",
                  {name_option(arguments->name),

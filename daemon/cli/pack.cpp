@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct PackArguments {
   std::string path;
   std::string output;
   std::string depfile;
@@ -31,7 +31,7 @@ std::string for_make(const fs::path& path) {
 }
 
 /// Folders are listed too, since their times change when a file is added or removed.
-void write_depfile(const Arguments& arguments, const bundle::Project& project) {
+void write_depfile(const PackArguments& arguments, const bundle::Project& project) {
   std::ofstream rule(arguments.depfile);
   rule << for_make(arguments.output) << ": " << for_make(project.file);
   for (const auto& [path, place] : project.contents.places) rule << " \\\n  " << for_make(place);
@@ -39,7 +39,7 @@ void write_depfile(const Arguments& arguments, const bundle::Project& project) {
   if (!(rule << '\n' << std::flush)) throw std::runtime_error("cannot write " + arguments.depfile);
 }
 
-int pack(const Arguments& arguments) {
+int pack(const PackArguments& arguments) {
   if (arguments.output.empty())
     throw std::invalid_argument("name the file to write with -o FILE.zip");
   bundle::ProjectOptions options = arguments.project.resolve();
@@ -75,7 +75,7 @@ int pack(const Arguments& arguments) {
 }  // namespace
 
 Command pack_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<PackArguments>();
   return Command{
       "pack",
       "Write a topology and all that it needs to a zip; placeholders outside `bundle` stay open",

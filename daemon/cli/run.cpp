@@ -11,7 +11,7 @@ namespace {
 
 using supervisor::Job;
 
-struct Arguments {
+struct RunArguments {
   std::vector<std::string> paths;
   ProjectOptions project;
   bool no_isolation = false;
@@ -31,7 +31,7 @@ void adapt_to_plain_loading(const supervisor::Deployment& deployment,
   }
 }
 
-std::vector<supervisor::Deployment> deploy(const Arguments& arguments,
+std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
                                            supervisor::ProcessOptions& process) {
   const bundle::ProjectOptions options = arguments.project.resolve();
   std::vector<supervisor::Deployment> deployments;
@@ -99,7 +99,7 @@ class Foreground {
   bool interrupted_ = false;
 };
 
-int run(const Arguments& arguments) {
+int run(const RunArguments& arguments) {
   supervisor::ProcessOptions process{.isolated = !arguments.no_isolation, .standard_streams = true};
   std::signal(SIGPIPE, SIG_IGN);
   auto deployments = deploy(arguments, process);
@@ -109,7 +109,7 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<RunArguments>();
   return Command{"run",
                  "Run topologies in the foreground, in one worker, until they finish or Ctrl-C",
                  {path_option(&arguments->paths),

@@ -14,13 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct ServeArguments {
   std::string config;
   config::DaemonSettings flags;
 };
 
 /// Flags win over the file.
-config::DaemonSettings settle(const Arguments& arguments) {
+config::DaemonSettings settle(const ServeArguments& arguments) {
   using Settings = config::DaemonSettings;
   const Settings& flags = arguments.flags;
   Settings settings =
@@ -47,7 +47,7 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-int serve(const Arguments& arguments) {
+int serve(const ServeArguments& arguments) {
   const config::DaemonSettings settings = settle(arguments);
   const api::Address address =
       settings.listen.empty() ? api::Address{} : api::Address::parse(settings.listen);
@@ -87,7 +87,7 @@ int serve(const Arguments& arguments) {
 }  // namespace
 
 Command serve_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<ServeArguments>();
   config::DaemonSettings& flags = arguments->flags;
   return {"serve",
           "Run the daemon",

@@ -9,7 +9,7 @@ namespace {
 
 using nlohmann::json;
 
-struct Arguments {
+struct StatusArguments {
   std::string name;
   DaemonOptions daemon;
 };
@@ -31,7 +31,7 @@ void print_components(const json& components) {
   print_table(rows);
 }
 
-int show_status(const Arguments& arguments) {
+int show_status(const StatusArguments& arguments) {
   const json status = arguments.daemon.client().get(api::topology_target(arguments.name));
   if (arguments.daemon.json) {
     print_json(status);
@@ -41,7 +41,7 @@ int show_status(const Arguments& arguments) {
   for (const char* key : {"name", "state", "reason", "version", "restarts", "pid", "worker"}) {
     if (!status.at(key).is_null()) rows.push_back({key, cell(status.at(key))});
   }
-  if (status.at("alone")) rows.push_back({"", "not shared any more, since it crashed that worker"});
+  if (status.at("alone")) rows.push_back({"", "not shared any more; the log says why"});
   if (status.at("givenUp") != 0)
     rows.push_back({"given up", cell(status.at("givenUp")) + " records"});
   rows.push_back({"data", status.at("dataDir")});
@@ -59,7 +59,7 @@ int show_status(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<StatusArguments>();
   return Command{"status",
                  "Show a topology's state, counts and last crash",
                  {name_option(arguments->name)},

@@ -11,7 +11,7 @@ namespace {
 
 using nlohmann::json;
 
-struct Arguments {
+struct SubmitArguments {
   std::string path;
   std::string name;
   bool replace = false;
@@ -52,7 +52,7 @@ Sent upload_missing(const api::Client& client, const bundle::Contents& contents,
   return sent;
 }
 
-int submit(const Arguments& arguments) {
+int submit(const SubmitArguments& arguments) {
   const api::Client client = arguments.daemon.client();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.name = arguments.name;
@@ -82,7 +82,7 @@ int submit(const Arguments& arguments) {
 }  // namespace
 
 Command submit_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<SubmitArguments>();
   return Command{"submit",
                  "Send a topology to a daemon, and return once it runs",
                  {path_option(&arguments->path),

@@ -16,13 +16,13 @@ using Clock = std::chrono::steady_clock;
 /// How long a daemon that has answered before may be away, as it is while it restarts.
 constexpr auto longest_absence = 30s;
 
-struct Arguments {
+struct WaitArguments {
   std::string name;
   std::string timeout;
   DaemonOptions daemon;
 };
 
-json poll_until_over(const Arguments& arguments) {
+json poll_until_over(const WaitArguments& arguments) {
   const auto deadline = arguments.timeout.empty() ? Clock::time_point::max()
                                                   : Clock::now() + read_timeout(arguments.timeout);
   const api::Client client = arguments.daemon.client();
@@ -43,7 +43,7 @@ json poll_until_over(const Arguments& arguments) {
   return status;
 }
 
-int wait(const Arguments& arguments) {
+int wait(const WaitArguments& arguments) {
   const json status = poll_until_over(arguments);
   if (arguments.daemon.json) print_json(status);
   const std::string subject = fmt::format("topology \"{}\"", arguments.name);
@@ -62,7 +62,7 @@ int wait(const Arguments& arguments) {
 }  // namespace
 
 Command wait_command() {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<WaitArguments>();
   return Command{"wait",
                  "Wait until a topology has finished; exit 1 if it fails or loses records",
                  {name_option(arguments->name),

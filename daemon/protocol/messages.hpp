@@ -3,9 +3,12 @@
 //
 //   "op" to a worker                        "event" from a worker, with its "topology"
 //   start      an Assignment                log        level, component, task, text
-//   finish     topology                     loaded     static constructors have run
-//   stop       topology, drain_ms           up         every open and prepare has returned
-//   symbolize  frames                       counts     components
+//   finish     topology                     waiting    another topology is being loaded
+//   stop       topology, drain_ms           loading    the wait is over
+//   symbolize  frames                       crowded    it does not fit beside the others
+//                                           loaded     static constructors have run
+//                                           up         every open and prepare has returned
+//                                           counts     components
 //                                           libraries  libraries
 //                                           resumed    a stuck call has returned
 //                                           ended      end, reason, given_up

@@ -42,6 +42,15 @@ std::string what_happened(const protocol::Fault& fault) {
                      fault.kind == "overflow" ? " (stack overflow)" : "");
 }
 
+struct Symbolizing {
+  protocol::Fault fault;
+  std::function<void(FaultReport)> done;
+  std::unique_ptr<WorkerProcess> process;
+  EventLoop::Watch timer;
+};
+
+}  // namespace
+
 FaultReport describe(const protocol::Fault& fault) {
   FaultReport report{.topology = fault.topology,
                      .component = fault.component,
@@ -66,15 +75,6 @@ FaultReport describe(const protocol::Fault& fault) {
   }
   return report;
 }
-
-struct Symbolizing {
-  protocol::Fault fault;
-  std::function<void(FaultReport)> done;
-  std::unique_ptr<WorkerProcess> process;
-  EventLoop::Watch timer;
-};
-
-}  // namespace
 
 std::string FaultReport::text() const {
   std::string all = summary;

@@ -25,6 +25,9 @@ struct FaultReport {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, summary, signal, topology, component,
                                                 task, call, library, stack, output)
 
+/// With whatever names its frames have.
+FaultReport describe(const protocol::Fault& fault);
+
 /// For a worker that ended without a word. `status` is as waitpid gives it.
 FaultReport report_silent_end(int status);
 

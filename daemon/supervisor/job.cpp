@@ -39,6 +39,11 @@ void Job::start() {
     return;
   }
   status_.pid = worker_->pid();
+  expect_load();
+}
+
+void Job::expect_load() {
+  attempt_.loading = true;
   expect_within(std::chrono::seconds(deployment_.load_seconds.value),
                 deployment_.load_seconds.refusal("the time that its static constructors take"));
 }
@@ -64,19 +69,23 @@ void Job::tell_stopped() {
 }
 
 void Job::evict(milliseconds time, std::string_view why) {
-  attempt_.interruption = why;
+  if (attempt_.interruption.empty() && !stopping_) attempt_.interruption = why;
   leave_within(time);
 }
 
-/// Seven tenths of the time go to the drain, and half of the rest to closing. What remains is for
-/// the neighbours, should the worker have to be killed.
+/// The drain comes first, and 15% of the time for closing after it. What remains is for the
+/// neighbours, should the worker have to be killed.
 void Job::leave_within(milliseconds time) {
   if (attempt_.must_leave_by && *attempt_.must_leave_by < Clock::now() + time) return;
   attempt_.must_leave_by = Clock::now() + time;
-  worker_->send(
-      {{"op", "stop"}, {"topology", deployment_.name()}, {"drain_ms", (time * 7 / 10).count()}});
-  leave_timer_ = pool_.loop().after(time * 17 / 20, [this] {
-    log({"warn", "it did not stop in time, so its worker is killed"});
+  const milliseconds drain = time * (worker_->would_evict_for(*this) ? 4 : 7) / 10;
+  worker_->send({{"op", "stop"}, {"topology", deployment_.name()}, {"drain_ms", drain.count()}});
+  const milliseconds patience = drain + time * 3 / 20;
+  leave_timer_ = pool_.loop().after(patience, [this, patience] {
+    log({"warn", attempt_.interruption.empty()
+                     ? "it did not stop in time, so its worker is killed"
+                     : fmt::format("its worker is killed after {} s, since {}", seconds(patience),
+                                   attempt_.interruption)});
     abandon();
   });
 }
@@ -88,6 +97,7 @@ void Job::expect_within(milliseconds time, std::string failure) {
     } else {
       log({"warn", failure});
     }
+    if (attempt_.loading && worker_->is_shared()) go_alone("it has held up a shared worker");
     abandon();
   });
 }
@@ -115,7 +125,17 @@ void Job::take_event(const nlohmann::json& event) {
   } else if (kind == "resumed") {
     status_.stuck.reset();
     log({"info", "the stuck call has returned"});
+  } else if (kind == "waiting") {
+    timer_.reset();
+  } else if (kind == "loading") {
+    expect_load();
+  } else if (kind == "crowded") {
+    if (worker_->is_shared() && retry_ != Retry::never) {
+      attempt_.interruption = "its worker has no static TLS left for its libraries";
+      go_alone("it does not fit into the shared worker");
+    }
   } else if (kind == "loaded") {
+    attempt_.loading = false;
     const milliseconds limit = deployment_.settings.start_timeout;
     expect_within(limit, fmt::format("open and prepare took over topology.start.timeout.secs ({})",
                                      seconds(limit)));
@@ -127,7 +147,9 @@ void Job::take_event(const nlohmann::json& event) {
     change(State::active);
   } else if (kind == "ended") {
     attempt_.finished = event.at("end") == "finished";
-    if (attempt_.failure.empty()) attempt_.failure = event.at("reason");
+    const bool only_crowded = attempt_.loading && status_.alone && worker_->is_shared();
+    if (attempt_.failure.empty() && !only_crowded) attempt_.failure = event.at("reason");
+    attempt_.loading = false;
     status_.given_up = event.at("given_up");
     expect_within(default_stop_timeout, "its static destructors did not return");
   } else if (kind == "released") {
@@ -137,9 +159,14 @@ void Job::take_event(const nlohmann::json& event) {
   }
 }
 
-void Job::take_stuck_report(FaultReport report) {
+void Job::take_stuck_report(FaultReport report, bool still_stuck) {
   log({"warn", report.text()});
-  status_.stuck = std::move(report);
+  if (still_stuck) status_.stuck = std::move(report);
+}
+
+void Job::go_alone(std::string_view why) {
+  status_.alone = true;
+  log({"warn", fmt::format("{}, and runs in one of its own from now on", why)});
 }
 
 void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
@@ -154,9 +181,14 @@ void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
   } else {
     log({"error", report.text()});
   }
-  if (is_own && in_shared_worker && retry_ == Retry::always) {
-    status_.alone = true;
-    log({"warn", "it has crashed a shared worker, and runs in one of its own from now on"});
+  if (!in_shared_worker || retry_ != Retry::always) return;
+  if (was_healthy()) unexplained_ends_ = 0;
+  if (is_own) {
+    go_alone("it has crashed a shared worker");
+  } else if (++unexplained_ends_ == 2) {
+    // Only apart can the innocent be told from the culprit.
+    failures_in_a_row_ = 0;
+    go_alone("nobody can be blamed for two ends of its shared worker");
   }
 }
 
@@ -184,6 +216,10 @@ void Job::left_worker() {
   }
 }
 
+bool Job::was_healthy() const {
+  return attempt_.up_since && Clock::now() - *attempt_.up_since > healthy_uptime;
+}
+
 void Job::handle_failure() {
   const std::string failure = attempt_.failure.empty() ? "its worker ended" : attempt_.failure;
   log({"error", failure});
@@ -191,8 +227,7 @@ void Job::handle_failure() {
     change(State::failed, failure);
     return;
   }
-  if (attempt_.up_since && Clock::now() - *attempt_.up_since > healthy_uptime)
-    failures_in_a_row_ = 0;
+  if (was_healthy()) failures_in_a_row_ = 0;
   const std::string summary = failure.substr(0, failure.find('\n'));
   const config::Settings& settings = deployment_.settings;
   if (++failures_in_a_row_ >= settings.restart_limit) {

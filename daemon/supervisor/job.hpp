@@ -43,7 +43,7 @@ class Job {
 
   void log(const logs::Entry& entry) const { listener_.log(entry); }
   void take_event(const nlohmann::json& event);
-  void take_stuck_report(FaultReport report);
+  void take_stuck_report(FaultReport report, bool still_stuck);
   /// It has to leave the worker within `time`, and goes on in another.
   void evict(std::chrono::milliseconds time, std::string_view why);
   void take_crash(const FaultReport& report, bool in_shared_worker);
@@ -56,6 +56,7 @@ class Job {
   struct Attempt {
     std::optional<Clock::time_point> up_since;
     std::optional<Clock::time_point> must_leave_by;
+    bool loading = false;
     bool finished = false;
     std::string failure;
     std::string interruption;  ///< the reason, if it leaves through no fault of its own
@@ -63,7 +64,10 @@ class Job {
 
   void leave_within(std::chrono::milliseconds time);
   void expect_within(std::chrono::milliseconds time, std::string failure);
+  void expect_load();
   void abandon();
+  void go_alone(std::string_view why);
+  [[nodiscard]] bool was_healthy() const;
   void tell_stopped();
   [[nodiscard]] std::chrono::milliseconds time_for_neighbours() const;
   void handle_failure();
@@ -78,6 +82,7 @@ class Job {
   Worker* worker_ = nullptr;
   Attempt attempt_;
   std::uint32_t failures_in_a_row_ = 0;
+  std::uint32_t unexplained_ends_ = 0;
   bool stopping_ = false;
   std::vector<EventLoop::Callback> when_stopped_;
   EventLoop::Watch timer_;

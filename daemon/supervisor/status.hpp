@@ -15,7 +15,7 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   int pid = 0;         ///< its worker's, or 0
   std::uint64_t restarts = 0;
   std::uint64_t given_up = 0;
-  bool alone = false;                ///< it has crashed a shared worker, and shares none any more
+  bool alone = false;                ///< it shares no worker any more
   std::optional<FaultReport> crash;  ///< the last one
   std::optional<FaultReport> stuck;
   nlohmann::json components = nlohmann::json::array();

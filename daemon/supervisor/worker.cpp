@@ -31,6 +31,12 @@ bool Worker::has_room_for(const Deployment& deployment) const {
   return namespaces_spent_ + deployment.namespaces + builtins <= isolation::most_namespaces;
 }
 
+bool Worker::would_evict_for(const Job& job) const {
+  return !retiring_ && std::ranges::any_of(members_, [&](const auto& entry) {
+    return entry.second.job != &job && entry.second.stay == Stay::running;
+  });
+}
+
 void Worker::adopt(Job& job) {
   const Deployment& deployment = job.deployment();
   Member& member = members_.emplace(deployment.name(), Member{&job}).first->second;
@@ -71,8 +77,9 @@ void Worker::take_output(Member& member, std::string_view stream, std::string_vi
 
 void Worker::take_event(const nlohmann::json& event) {
   const auto member = members_.find(event.at("topology"));
-  if (member != members_.end() && member->second.stay == Stay::running)
-    member->second.job->take_event(event);
+  if (member == members_.end() || member->second.stay != Stay::running) return;
+  if (event.at("event") == "resumed") ++member->second.resumptions;
+  member->second.job->take_event(event);
 }
 
 void Worker::take_fault(protocol::Fault fault) {
@@ -86,11 +93,12 @@ void Worker::take_fault(protocol::Fault fault) {
     // Many tasks stuck at once are mostly stuck alike, and each report takes a process.
     if (reports.size() == 4) return;
     const auto entry = reports.emplace(reports.end());
-    *entry = report_fault(pool_.loop(), std::move(fault),
-                          [&reports, entry, job = found->second.job](FaultReport report) {
-                            job->take_stuck_report(std::move(report));
-                            reports.erase(entry);
-                          });
+    *entry = report_fault(
+        pool_.loop(), std::move(fault),
+        [&member = found->second, entry, before = found->second.resumptions](FaultReport report) {
+          member.job->take_stuck_report(std::move(report), member.resumptions == before);
+          member.stuck_reports.erase(entry);
+        });
   }
 }
 
@@ -102,8 +110,8 @@ bool Worker::has(Stay stay) const {
 void Worker::release(const Job& job, int leftovers, std::chrono::milliseconds time_for_others) {
   const auto entry = members_.find(job.deployment().name());
   entry->second.stay = Stay::released;
-  if (retiring_ || !has(Stay::running)) {
-    end_if_deserted();
+  if (!has(Stay::running)) {
+    end_if_deserted(time_for_others);
   } else if (leftovers > 0 && pool_.options().may_evict) {
     retire(
         time_for_others,
@@ -127,15 +135,24 @@ void Worker::retire(std::chrono::milliseconds time, const std::string& why) {
   for (auto& [name, member] : members_) {
     if (member.stay == Stay::running) member.job->evict(time, why);
   }
-  end_if_deserted();
+  end_if_deserted(time);
 }
 
-void Worker::end_if_deserted() {
-  if (has(Stay::running) || pid() == 0) return;
+void Worker::end_if_deserted(std::chrono::milliseconds time) {
+  if (pid() == 0) {
+    // Its crash report is waiting for names, and somebody cannot.
+    if (last_fault_) {
+      ending_ = pool_.loop().after({}, [this] { dismiss_all(describe(*last_fault_)); });
+    }
+    return;
+  }
+  if (has(Stay::running)) return;
   retiring_ = true;
   process_.hang_up();
   // Without isolation, static destructors and leak checkers run at exit.
-  const auto patience = has(Stay::abandoned) ? 0s : pool_.options().process.isolated ? 1s : 60s;
+  const std::chrono::milliseconds exiting =
+      pool_.options().process.isolated ? std::min<std::chrono::milliseconds>(time, 1s) : 60s;
+  const auto patience = has(Stay::abandoned) ? 0ms : exiting;
   ending_ = pool_.loop().after(patience, [this] {
     killed_ = true;
     process_.kill();

@@ -24,6 +24,9 @@ class Worker {
   [[nodiscard]] bool is_open_to(std::string_view name) const {
     return !retiring_ && shared_name_ == name;
   }
+  [[nodiscard]] bool is_shared() const { return !shared_name_.empty(); }
+  /// Whether others would have to be drained if that job could not be stopped.
+  [[nodiscard]] bool would_evict_for(const Job& job) const;
   [[nodiscard]] bool has_room_for(const Deployment& deployment) const;
 
   void adopt(Job& job);
@@ -43,6 +46,7 @@ class Worker {
     std::list<LineSource> outputs;
     std::deque<std::string> last_errors;
     std::list<EventLoop::Watch> stuck_reports;
+    int resumptions = 0;
   };
 
   void give_own_output(Member& member);
@@ -50,7 +54,7 @@ class Worker {
   void take_event(const nlohmann::json& event);
   void take_fault(protocol::Fault fault);
   void take_exit(int status);
-  void end_if_deserted();
+  void end_if_deserted(std::chrono::milliseconds time);
   [[nodiscard]] bool has(Stay stay) const;
   void dismiss_all(const std::optional<FaultReport>& crash);
 

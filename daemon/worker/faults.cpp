@@ -24,8 +24,6 @@ using Stack = std::array<void*, 64>;
 pid_t worker_pid = 0;
 const char* program = nullptr;
 
-int stuck_signal() { return SIGRTMAX - 3; }
-
 /// Writes a protocol::Fault without allocating.
 class Report {
  public:
@@ -188,15 +186,13 @@ void install_fault_handlers() {
   // The first use loads the unwinder, which a handler could not do.
   Stack stack{};
   backtrace(stack.data(), 1);
-  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS}) {
-    handle(signal, on_crash);
-  }
-  handle(stuck_signal(), on_stuck);
+  for (const int signal : isolation::crash_signals) handle(signal, on_crash);
+  handle(isolation::stack_signal, on_stuck);
   // A handler, because an ignored signal would stay ignored in a plugin's child processes.
   for (const int signal : {SIGPIPE, SIGXFSZ}) handle(signal, [](int, siginfo_t*, void*) {});
   isolation::on_user_exit = on_exit_call;
 }
 
-void request_stuck_report(pthread_t thread) { pthread_kill(thread, stuck_signal()); }
+void request_stuck_report(pthread_t thread) { pthread_kill(thread, isolation::stack_signal); }
 
 }  // namespace bulkhead::worker

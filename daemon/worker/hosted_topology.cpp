@@ -34,7 +34,12 @@ void HostedTopology::conduct() {
 
 engine::Outcome HostedTopology::load_and_run() {
   try {
+    const std::unique_lock turn = await_turn_to_load();
+    if (!turn) return {engine::Outcome::End::stopped};
     load();
+  } catch (const isolation::OutOfStaticTls& error) {
+    send_event(name(), "crowded");
+    return {engine::Outcome::End::failed, error.what()};
   } catch (const std::exception& error) {
     return {engine::Outcome::End::failed, error.what()};
   }
@@ -45,6 +50,19 @@ engine::Outcome HostedTopology::load_and_run() {
   report_running();
   running_ = false;
   return outcome;
+}
+
+/// The loader serves one at a time anyway. Waiting here keeps a neighbour's static constructors out
+/// of this topology's time limit, and lets it be stopped meanwhile.
+std::unique_lock<std::timed_mutex> HostedTopology::await_turn_to_load() {
+  static std::timed_mutex loader;
+  std::unique_lock turn(loader, std::try_to_lock);
+  if (turn) return turn;
+  send_event(name(), "waiting");
+  while (!stopping_ && !turn.try_lock_for(std::chrono::milliseconds(20))) {
+  }
+  if (turn) send_event(name(), "loading");
+  return turn;
 }
 
 void HostedTopology::load() {
@@ -86,6 +104,7 @@ void HostedTopology::finish() {
 
 void HostedTopology::stop(std::chrono::milliseconds drain) {
   const std::lock_guard lock(mutex_);
+  stopping_ = true;
   // Whatever will hold the stop up gets into the log before the worker is killed.
   patience_ = std::min(patience_, drain / 2);
   early_request_ = [drain](engine::Engine& engine) { engine.stop(drain); };

@@ -30,6 +30,7 @@ class HostedTopology final : private engine::Surroundings {
  private:
   void conduct();
   engine::Outcome load_and_run();
+  std::unique_lock<std::timed_mutex> await_turn_to_load();
   void load();
   void report_running();
 
@@ -58,6 +59,7 @@ class HostedTopology final : private engine::Surroundings {
   std::chrono::milliseconds patience_ = std::chrono::milliseconds::max();
   nlohmann::json counts_;
 
+  std::atomic<bool> stopping_{false};
   std::atomic<bool> clean_{false};
   std::atomic<bool> released_{false};
   std::jthread thread_;

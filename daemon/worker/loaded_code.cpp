@@ -10,6 +10,7 @@
 #include "daemon/protocol/installation.hpp"
 #include "daemon/worker/uplink.hpp"
 #include "isolation/closure/system_libraries.hpp"
+#include "isolation/elf/shared_object.hpp"
 
 namespace bulkhead::worker {
 namespace {
@@ -33,9 +34,26 @@ bool is_bundled(const fs::path& library, const protocol::Namespace& space) {
   });
 }
 
-std::string_view source_of(const fs::path& library, const protocol::Namespace& space) {
+/// The names of what glibc's modules need, as libnss_systemd does libcap. The loader lists a
+/// library after the one that brought it in.
+std::set<std::string> brought_by_glibc(const std::vector<fs::path>& mapped) {
+  std::set<std::string> names;
+  for (const fs::path& library : mapped) {
+    if (!closure::is_glibc(library) && !names.contains(library.filename())) continue;
+    try {
+      const std::vector<std::string> needed = elf::read_shared_object(library).needed;
+      names.insert(needed.begin(), needed.end());
+    } catch (const std::runtime_error&) {
+      continue;  // The node's packages have changed since it was loaded.
+    }
+  }
+  return names;
+}
+
+std::string_view source_of(const fs::path& library, const protocol::Namespace& space,
+                           const std::set<std::string>& for_glibc) {
   if (is_bundled(library, space)) return "bundle";
-  if (closure::is_glibc(library)) return "glibc";
+  if (closure::is_glibc(library) || for_glibc.contains(library.filename())) return "glibc";
   return closure::matches_any(library, space.exclude) ? "excluded" : "node";
 }
 
@@ -122,8 +140,9 @@ void LoadedCode::report_libraries() {
 
   nlohmann::json all = nlohmann::json::array();
   for (std::size_t i = 0; const protocol::Namespace& space : assignment_.namespaces) {
+    const std::set<std::string> for_glibc = brought_by_glibc(mapped_[i]);
     for (const fs::path& library : mapped_[i++]) {
-      const std::string_view source = source_of(library, space);
+      const std::string_view source = source_of(library, space, for_glibc);
       all.push_back({{"namespace", space.name},
                      {"name", library.filename()},
                      {"source", source},

@@ -38,6 +38,11 @@ void LibrarySet::throw_load_error(std::string message) const {
       message.replace(start, size, boost::core::demangle(symbol.c_str()));
     message += "\n  link it against the library that defines this symbol";
   }
+  if (message.find("static TLS block") != std::string::npos) {
+    throw OutOfStaticTls(
+        message +
+        "\n  a worker has about 64 KiB for the initial-exec thread-locals of all libraries");
+  }
   throw std::runtime_error(message);
 }
 

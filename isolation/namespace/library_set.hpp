@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,12 @@ struct LoadPlan {
   std::vector<LibraryFile> libraries;  ///< in the order of symbol look-up
   int output = -1;                     ///< descriptors for its stdout and stderr, if not 1 and 2
   int error = -1;
+};
+
+/// A load failed for lack of something that the process never gets back.
+class OutOfStaticTls : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 /// Nothing is ever unloaded: glibc cannot free a namespace that holds libstdc++, so a set stays

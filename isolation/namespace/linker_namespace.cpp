@@ -38,7 +38,9 @@ class LinkerNamespace final : public LibrarySet {
     void* root = nullptr;
     {
       const ContextScope scope(&loading_);
+      runtime_.loading = 1;
       call_as_outermost([&] { root = dlmopen(LM_ID_NEWLM, root_path_.c_str(), RTLD_NOW); });
+      std::atomic_ref(runtime_.loading) = 0;
     }
     if (root == nullptr) throw_load_error(dlerror());
     dlinfo(root, RTLD_DI_LMID, &id_);

@@ -56,6 +56,11 @@ Runtime& runtime_of(bh_link* link) { return *static_cast<Runtime*>(link); }
 void become_own_thread(Runtime& runtime, const Context* context) {
   owner = &runtime;
   provide_signal_stack();
+  // libc blocks every signal on the threads that it starts by itself.
+  sigset_t open;
+  sigemptyset(&open);
+  for (const int signal : crash_signals) sigaddset(&open, signal);
+  pthread_sigmask(SIG_UNBLOCK, &open, nullptr);
   this_thread.home = context;
   this_thread.active = context;
   attach_thread(runtime);
@@ -143,6 +148,12 @@ void share_libc_signals(bh_link* link, void (*install)()) {
 }  // namespace
 
 Runtime::Runtime() : bh_link{} {
+  static constexpr auto all_report_signals = [] {
+    std::array<int, crash_signals.size() + 2> all{stack_signal};
+    std::ranges::copy(crash_signals, all.begin() + 1);
+    return all;
+  }();
+  report_signals = all_report_signals.data();
   create_thread = create_own_thread;
   adopt_thread = adopt_own_thread;
   share_signals = share_libc_signals;

@@ -2,6 +2,7 @@
 // share one cache of stacks and would free each other's thread-local blocks from it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <csignal>
 
@@ -25,6 +26,10 @@ void attach_thread(Runtime& runtime);
 
 /// Gives the calling thread a stack for signal handlers, so that an overflow can be reported.
 void provide_signal_stack();
+
+/// The signals by which a thread's crash is reported, and the one that asks for its stack.
+constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+constexpr int stack_signal = 61;
 
 /// What to do when user code calls `exit`. It must not return.
 inline void (*on_user_exit)(int status) = nullptr;

@@ -7,6 +7,7 @@
 #define BULKHEAD_RUNTIME_LINK_H
 
 #include <pthread.h>
+#include <signal.h>
 
 /* NOLINTBEGIN(modernize-*): this header is C. */
 struct bh_link {
@@ -14,6 +15,8 @@ struct bh_link {
   const char* root_path;
   int output; /* descriptors for stdout and stderr, or -1 */
   int error;
+  int loading;               /* the loader's lock is held for this namespace; read it atomically */
+  const int* report_signals; /* those that no thread may block, and then a zero */
   int (*create_thread)(struct bh_link* link, pthread_t* thread, const pthread_attr_t* attributes,
                        void* (*routine)(void*), void* argument);
   /* Takes over the calling thread, which the host's libc started for a notification. */

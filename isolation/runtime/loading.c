@@ -9,9 +9,10 @@
 INTERPOSED void* dlopen(const char* file, int flags) {
   static _Atomic(__typeof__(&dlopen)) own_dlopen;
   if (own_dlopen == NULL) own_dlopen = OWN(dlopen);
-  /* "The program" is the root object here. RTLD_GLOBAL crashes outside the first namespace. */
+  /* "The program" is the root object here. RTLD_GLOBAL crashes outside the first namespace, and
+   * RTLD_DEEPBIND would bind the library to libc, past this runtime. */
   return own_dlopen(file != NULL && *file != '\0' ? file : bh_link->root_path,
-                    flags & ~RTLD_GLOBAL);
+                    flags & ~(RTLD_GLOBAL | RTLD_DEEPBIND));
 }
 
 struct visitor {

@@ -11,7 +11,7 @@
 extern void __cxa_finalize(void* library);
 
 static pid_t worker;
-static __typeof__(&exit) own_exit;
+static __typeof__(&exit) own_exit, own_quick_exit;
 
 static bool in_worker(void) { return getpid() == worker; }
 
@@ -37,6 +37,13 @@ INTERPOSED void _exit(int status) {
 }
 
 INTERPOSED void _Exit(int status) { _exit(status); }
+
+INTERPOSED void quick_exit(int status) {
+  set_up();
+  report_exit(status, NULL);
+  own_quick_exit(status);
+  __builtin_unreachable();
+}
 
 /* To change a user or group, a libc signals every thread, and only the host's handler is there. */
 #define CREDENTIAL_CALLS(X)                            \
@@ -72,6 +79,7 @@ static void copy_environment(void) {
 void set_up_process(void) {
   worker = getpid();
   own_exit = OWN(exit);
+  own_quick_exit = OWN(quick_exit);
 #define LOOK_UP_CREDENTIALS(name, parameters, arguments) \
   own_##name = OWN(name);                                \
   host_##name = HOST(name);

@@ -30,7 +30,11 @@ int host_result(int result);
 void set_up_threads(void);
 void enter_thread(void);
 void leave_thread(void);
+
+void set_up_thread_locals(void);
 void run_thread_local_destructors(void);
+
+void set_up_signal_masks(void);
 
 void run_key_destructors(void);
 

@@ -37,6 +37,8 @@ __attribute__((constructor)) void set_up(void) {
   bh_link->finalize = finalize;
   bh_link->timers = count_timers;
   bh_link->each_library = each_library;
+  set_up_signal_masks();
+  set_up_thread_locals();
   set_up_process();
   set_up_notifications();
   set_up_threads();

@@ -13,7 +13,6 @@
 
 static __typeof__(&pthread_create) own_create;
 static __typeof__(&pthread_cancel) own_cancel;
-static void (*call_tls_destructors)(void);
 static size_t static_tls_size;
 
 /* libc's thread-locals are all in static TLS, so one lies at a fixed distance from errno. */
@@ -28,10 +27,6 @@ void enter_thread(void) {
   adopt_malloc_cache();
   uselocale(LC_GLOBAL_LOCALE); /* also sets the thread's ctype tables */
   if (resolver_pointer_offset != 0) *resolver_pointer() = &resolver;
-}
-
-void run_thread_local_destructors(void) {
-  if (call_tls_destructors != NULL) call_tls_destructors();
 }
 
 void leave_thread(void) {
@@ -69,8 +64,6 @@ static void create_first_thread(void) {
 void set_up_threads(void) {
   own_create = OWN(pthread_create);
   own_cancel = OWN(pthread_cancel);
-  call_tls_destructors = __extension__(void (*)(void)) private_symbol(
-      "__call_tls_dtors", "no __call_tls_dtors, so thread_local destructors will not run");
 
   void (*static_tls_info)(size_t*, size_t*) = __extension__(void (*)(size_t*, size_t*))
       private_symbol("_dl_get_tls_static_info",

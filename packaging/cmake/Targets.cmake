@@ -4,9 +4,13 @@
 set(BULKHEAD_PRIVATE_DIR lib/bulkhead)
 set(BULKHEAD_PRIVATE_OUTPUT "${PROJECT_BINARY_DIR}/${BULKHEAD_PRIVATE_DIR}")
 
+set(CMAKE_UNITY_BUILD ${BULKHEAD_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(bulkhead_warnings INTERFACE)
 target_compile_options(bulkhead_warnings INTERFACE
-  -Wall -Wextra -Wpedantic -Wno-missing-field-initializers $<$<BOOL:${BULKHEAD_WERROR}>:-Werror>)
+  -Wall -Wextra -Wpedantic -Wno-missing-field-initializers $<$<BOOL:${BULKHEAD_WERROR}>:-Werror>
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 # For all that runs in a program's own namespace. Code that is loaded into another namespace must
 # not use it: a sanitizer's runtime cannot be loaded twice.

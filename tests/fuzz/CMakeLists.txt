@@ -1,4 +1,5 @@
 # Other presets than `fuzz` only compile these, for the warnings and the linter.
+set(CMAKE_UNITY_BUILD OFF)
 add_custom_target(fuzzers)
 foreach(reader archive elf manifest)
   if(BULKHEAD_SANITIZE MATCHES fuzzer)

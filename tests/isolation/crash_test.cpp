@@ -22,6 +22,9 @@ TEST_CASE(
       GENERATE(table<std::string, std::string, std::string, std::string, std::string>({
           {"segfault", "SIGSEGV", "crashed with SIGSEGV in", "execute",
            "misbehaviour::write_to(int volatile*)"},
+          {"segfault-masked", "SIGSEGV", "crashed with SIGSEGV in", "a thread of its own",
+           "misbehaviour::write_to(int volatile*)"},
+          {"quick-exit", "", "called exit(5) in", "execute", "misbehaviour::act("},
           {"call-null", "SIGSEGV", "crashed with SIGSEGV in", "execute", "misbehaviour::act("},
           {"overflow", "SIGSEGV", "crashed with SIGSEGV (stack overflow) in", "execute",
            "misbehaviour::descend("},
@@ -104,8 +107,9 @@ TEST_CASE("other workers do not notice a segfault, and all come back after the d
 TEST_CASE("a stuck call is reported with its stack, and kill still ends it") {
   const Daemon daemon;
   const Folder folder;
-  daemon.submit(
-      folder.write("t.yaml", misbehaving("does: hang", "config: {topology.stuck.call.secs: 0.3}")));
+  const std::string deed = GENERATE("hang", "hang-masked");
+  daemon.submit(folder.write(
+      "t.yaml", misbehaving("does: " + deed, "config: {topology.stuck.call.secs: 0.3}")));
   const json status = daemon.await("t", [](const json& now) {
     return now["stuck"].is_object() && now["stuck"]["call"] == "execute";
   });

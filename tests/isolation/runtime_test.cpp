@@ -34,6 +34,13 @@ TEST_CASE("libc works in two namespaces at once as it does in any program") {
   CHECK(count_of("WARN", result.err) + count_of("ERROR", result.err) == 0);
 }
 
+TEST_CASE("a library that is opened with RTLD_DEEPBIND still binds to the runtime") {
+  const Result result = run_yaml(chain("t", {"libnumbers.so", "libhazards.so"},
+                                       {"id: numbers", "id: dlopen-deep", to_stdout}));
+  CAPTURE(result.err);
+  CHECK(result.out == "ok\n");
+}
+
 TEST_CASE("without the runtime the hazards are real, and the worker says what is amiss") {
   Strings known{"keys", "small-stack", "resolver", "dlopen-self", "environment"};
   // Debian 13's glibc gives every thread its ctype tables by itself.

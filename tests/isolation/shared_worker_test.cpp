@@ -10,7 +10,9 @@ namespace {
 /// A daemon whose shared worker already runs "neighbour".
 class Shared : public Daemon {
  public:
-  Shared() : first_pid(join("neighbour", "does: nothing")["pid"]) {}
+  explicit Shared(Strings flags = {}, Strings wrapper = {})
+      : Daemon(std::move(flags), std::move(wrapper)),
+        first_pid(join("neighbour", "does: nothing")["pid"]) {}
 
   [[nodiscard]] fs::path write(const std::string& name, const std::string& library,
                                const std::string& bolt) const {
@@ -91,6 +93,58 @@ TEST_CASE("who crashes a shared worker runs alone from then on, and the neighbou
     daemon.restart(SIGTERM);
   }
   CHECK_THAT(daemon.log("neighbour"), has("its worker ended: topology \"culprit\""));
+}
+
+TEST_CASE("topologies are parted when their worker keeps ending and nobody can be blamed") {
+  const Shared daemon;
+  daemon.join("culprit", "does: vanish");
+  daemon.await("culprit", [](const json& now) { return now["alone"] == true; });
+  const json neighbour = daemon.await("neighbour", [](const json& now) {
+    return now["alone"] == true && now["state"] == "active";
+  });
+  CHECK(neighbour["restarts"] == 2);
+  CHECK_THAT(daemon.log("neighbour"), has("nobody can be blamed"));
+}
+
+TEST_CASE("a kill does not wait for the rest of a worker that is retiring") {
+  const Shared daemon;
+  daemon.join("slow", "does: hang");
+  daemon.join("dirty", "does: leave-thread");
+  daemon.await_log("slow", "about to act");
+  daemon.await_log("dirty", "about to act");
+  const Process killing(command({"kill", "dirty", "--timeout", "3000"}), daemon.launch());
+  daemon.await_restarts("neighbour", 1);
+  CHECK(is_alive(daemon.first_pid));
+  daemon.ask({"kill", "slow", "--timeout", "1"});
+  CHECK_FALSE(is_alive(daemon.first_pid));
+}
+
+TEST_CASE("a static constructor that hangs in a shared worker is blamed on its own topology") {
+  const Folder marks;
+  Shared daemon({"--limit", "load-seconds=2"}, {"env", "HANG_WHILE=" + (marks / "hang").string()});
+  daemon.submit(daemon.write("moody", "libmoody-constructor.so", "id: moody"));
+  daemon.join("later", "does: nothing");
+  marks.write("hang", "");
+  daemon.restart(SIGTERM);
+  daemon.await("moody", [](const json& now) { return now["alone"] == true; });
+  for (const std::string name : {"neighbour", "later"}) {
+    const json status = daemon.await(
+        name, [](const json& now) { return now["state"] == "active" && now["restarts"] == 1; });
+    CHECK(status["alone"] == false);
+    CHECK_THAT(daemon.log(name), !has("load-seconds") && !has("ERROR"));
+  }
+}
+
+TEST_CASE("a topology for which the shared static TLS does not suffice gets its own worker") {
+  const Shared daemon;
+  json status;
+  for (int i = 0; i < 4 && status["alone"] != true; ++i) {
+    status =
+        daemon.submit(daemon.write("t" + std::to_string(i), "libstatic-tls.so", "id: static-tls"));
+  }
+  CHECK((status["alone"] == true && status["state"] == "active"));
+  CHECK_THAT(daemon.log(status["name"]), has("no static TLS left"));
+  CHECK(daemon.status("neighbour")["pid"] == daemon.first_pid);
 }
 
 TEST_CASE("version 2 runs with fresh statics, and version 1's thread is gone") {

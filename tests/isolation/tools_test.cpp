@@ -37,10 +37,11 @@ TEST_CASE("valgrind finds a plugin's heap bug under --no-isolation") {
 }
 
 TEST_CASE("gdb stops at a breakpoint inside a namespace") {
-  const Result result = run_under({"gdb", "-batch", "-nx", "-ex", "set follow-fork-mode child",
-                                   "-ex", "set breakpoint pending on", "-ex", "break burn_cycles",
-                                   "-ex", "run", "-ex", "backtrace", "--args"},
-                                  "libbusy.so", "busy", {}, Folder());
+  const Result result =
+      run_under({"gdb", "-batch", "-nx", "-ex", "handle SIG61 nostop noprint pass", "-ex",
+                 "set follow-fork-mode child", "-ex", "set breakpoint pending on", "-ex",
+                 "break burn_cycles", "-ex", "run", "-ex", "backtrace", "--args"},
+                "libbusy.so", "busy", {}, Folder());
   CAPTURE(result.err);
   CHECK_THAT(result.out, has("#0  burn_cycles") && has("busy.cpp") && has("bulkhead::engine::"));
 }

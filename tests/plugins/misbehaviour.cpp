@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <bulkhead/bulkhead.hpp>
+#include <csignal>
 #include <cstdio>
 #include <iostream>
 #include <thread>
@@ -20,21 +21,36 @@ namespace misbehaviour {
   for (;;) pause();
 }
 
+void block_all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+}
+
 void act(const std::string& deed, bulkhead::Context& context) {
   volatile int* volatile nowhere = nullptr;
   void (*volatile no_function)() = nullptr;
   const char start = 0;
   if (deed == "segfault") write_to(nowhere);
+  if (deed == "segfault-masked") {
+    std::thread([&] {
+      block_all_signals();
+      write_to(nowhere);
+    }).join();
+  }
+  if (deed == "vanish") std::raise(SIGKILL);
   if (deed == "call-null") no_function();
   if (deed == "overflow") descend(&start);
   if (deed == "overflow-on-thread") std::thread([&] { descend(&start); }).join();
   if (deed == "abort") std::abort();
   if (deed == "exit") std::exit(3);
+  if (deed == "quick-exit") std::quick_exit(5);
   if (deed == "errx") errx(4, "giving up");
   if (deed == "throw") throw std::runtime_error("bad record");
   if (deed == "throw-on-thread")
     std::thread([] { throw std::runtime_error("lost thread"); }).join();
-  if (deed == "hang") wait_for_ever();
+  if (deed == "hang-masked") block_all_signals();
+  if (deed == "hang" || deed == "hang-masked") wait_for_ever();
   if (deed == "leave-thread") std::thread(wait_for_ever).detach();
   if (deed == "forge")
     context.log().info("one\n2020-01-01T00:00:00.000Z ERROR [other:0] two\33[2J");

@@ -28,6 +28,16 @@ const char* open_global() {
 }
 ANSWER(open_global, "dlopen-global");
 
+/// The library's first key would be the host's if its calls bound straight to libc.
+const char* open_deep() {
+  void* library = dlopen(DEEP_LIBRARY, RTLD_NOW | RTLD_DEEPBIND);
+  EXPECT(library != nullptr);
+  const auto binding = reinterpret_cast<void* (*)()>(dlsym(library, "its_key_function"));
+  EXPECT(binding() == reinterpret_cast<void*>(&pthread_key_create));
+  return "ok";
+}
+ANSWER(open_deep, "dlopen-deep");
+
 /// Each namespace overwrites an inherited variable as it is loaded, with a value of its own.
 const std::string own_value = std::to_string(reinterpret_cast<std::uintptr_t>(&own_value));
 const bool inherited =

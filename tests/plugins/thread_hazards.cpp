@@ -176,9 +176,12 @@ ANSWER(short_threads, "short-threads");
 
 /// A static constructor that starts a thread and waits for it, while the loader holds its lock.
 const bool thread_ran_at_load = [] {
-  bool ran = false;
-  std::thread([&] { ran = isalpha('a') != 0; }).join();
-  return ran;
+  std::string said;
+  std::thread([&] {
+    thread_local const Farewell farewell{&said};
+    if (isalpha('a') != 0) said = "ran ";
+  }).join();
+  return said == "ran thread_local ";
 }();
 
 const char* thread_at_load() {

@@ -4,14 +4,14 @@
 namespace bulkhead::test {
 namespace {
 
-const Strings libraries{"libnumbers.so", "libprobes.so"};
+const Strings tour_libraries{"libnumbers.so", "libprobes.so"};
 
 TEST_CASE("every kind of value crosses a thread and is written unambiguously") {
   // Task 1 of `values` emits across a channel, and task 0 by a call.
   const auto rows_as = [](const std::string& format) {
     Strings rows = sorted_lines(
         run_yaml(
-            chain("t", libraries,
+            chain("t", tour_libraries,
                   {"id: numbers, config: {count: 2}", "id: values, parallelism: 2",
                    "id: out, className: file-sink, config: {path: '-', format: " + format + "}"}))
             .out);
@@ -37,7 +37,7 @@ TEST_CASE("every kind of value crosses a thread and is written unambiguously") {
 
 TEST_CASE("a mistake with the SDK throws, and names both sides") {
   const Result result = run_yaml(
-      chain("t", libraries, {"id: numbers", "id: mistakes, config: {word: five}", to_stdout}));
+      chain("t", tour_libraries, {"id: numbers", "id: mistakes, config: {word: five}", to_stdout}));
   CHECK(lines_of(result.out) ==
         Strings{"field \"n\" from \"numbers\": expected string, found integer",
                 "no field \"m\" in a tuple from \"numbers\", which has [n]",
@@ -52,7 +52,7 @@ TEST_CASE("a mistake with the SDK throws, and names both sides") {
 
 TEST_CASE("settings are read as their author meant them, the component's before the topology's") {
   const Folder folder;
-  const Result result = run_yaml(chain("t", libraries,
+  const Result result = run_yaml(chain("t", tour_libraries,
                                        {"id: numbers",
                                         "id: settings, config: {quoted: '41', version: 1.10, flag: "
                                         "yes, list: [1, '2.5'], path: a/b}",
@@ -67,7 +67,7 @@ TEST_CASE("held tuples, posted calls, named streams and metrics work across thre
   const Daemon daemon;
   const Folder folder;
   daemon.submit(folder.write(
-      "t.yaml", chain("t", libraries,
+      "t.yaml", chain("t", tour_libraries,
                       {"id: numbers, config: {count: 6}", "id: asynchronous, parallelism: 2",
                        "id: out, className: file-sink, config: {path: out}"})));
   const json status = daemon.ask({"wait", "t"});
@@ -79,7 +79,7 @@ TEST_CASE("held tuples, posted calls, named streams and metrics work across thre
 
 TEST_CASE("the active context is right in nested calls, and after an exception") {
   const Result result = run_yaml(chain(
-      "t", libraries,
+      "t", tour_libraries,
       {"id: numbers", "id: outer, className: context-probe", "id: middle, className: context-probe",
        "id: inner, className: context-probe, config: {throws: true}"}));
   Strings told;
@@ -109,7 +109,7 @@ TEST_CASE("the active context is right in nested calls, and after an exception")
 
 TEST_CASE("a plugin's text cannot forge a log line or reach the terminal as an escape") {
   const Result result =
-      run_yaml(chain("t", libraries, {"id: numbers", "id: misbehave, config: {does: forge}"}));
+      run_yaml(chain("t", tour_libraries, {"id: numbers", "id: misbehave, config: {does: forge}"}));
   CHECK_THAT(result.err,
              has("INFO  [misbehave:0] 2020-01-01T00:00:00.000Z ERROR [other:0] two\\x1b[2J\n"));
 }
