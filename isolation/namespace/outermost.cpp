@@ -2,7 +2,8 @@
 
 namespace bulkhead::isolation {
 
-void call_as_outermost(const std::function<void()>& body) {
+// Inlined, it would hide the callers of its caller too.
+[[gnu::noinline]] void call_as_outermost(const std::function<void()>& body) {
 #if defined(__x86_64__)
   asm volatile(".cfi_undefined rip" ::: "memory");
 #else

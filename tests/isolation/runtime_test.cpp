@@ -24,14 +24,21 @@ class BareInstall : public Folder {
 TEST_CASE("libc works in two namespaces at once as it does in any program") {
   const std::string hazard = GENERATE(
       "locale", "keys", "thread-return", "thread-exit", "thread-cancel", "c11-thread",
-      "small-stack", "resolver", "thread-at-load", "timer", "aio", "message-queue", "name-lookup",
-      "dlopen-self", "dlopen-global", "environment", "setgid", "glibc-modules", "popen", "fork");
+      "small-stack", "resolver", "timer", "aio", "message-queue", "name-lookup", "dlopen-self",
+      "dlopen-global", "environment", "setgid", "glibc-modules", "popen", "fork");
   const auto [result, rows] = run_together(hazards, hazard, 12, inheriting);
   CAPTURE(hazard, result.err);
   CHECK(result.status == 0);
   CHECK(rows[0] == Strings(12, "ok"));
   CHECK(rows[1] == rows[0]);
   CHECK(count_of("WARN", result.err) + count_of("ERROR", result.err) == 0);
+}
+
+TEST_CASE("a static constructor can wait for a thread that has a thread_local") {
+  const Result result = run_yaml(chain("t", {"libnumbers.so", "libthread-at-load.so"},
+                                       {"id: numbers", "id: thread-at-load", to_stdout}));
+  CAPTURE(result.err);
+  CHECK(result.out == "ran thread_local\n");
 }
 
 TEST_CASE("a library that is opened with RTLD_DEEPBIND still binds to the runtime") {

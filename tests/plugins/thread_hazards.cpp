@@ -174,20 +174,4 @@ long short_threads() {
 }
 ANSWER(short_threads, "short-threads");
 
-/// A static constructor that starts a thread and waits for it, while the loader holds its lock.
-const bool thread_ran_at_load = [] {
-  std::string said;
-  std::thread([&] {
-    thread_local const Farewell farewell{&said};
-    if (isalpha('a') != 0) said = "ran ";
-  }).join();
-  return said == "ran thread_local ";
-}();
-
-const char* thread_at_load() {
-  EXPECT(thread_ran_at_load);
-  return "ok";
-}
-ANSWER(thread_at_load, "thread-at-load");
-
 }  // namespace
