@@ -1,23 +1,27 @@
 #include "config/bundle_spec.hpp"
 
-#include "config/topology.hpp"
+#include <algorithm>
+
+#include "config/component.hpp"
 
 namespace bulkhead::config {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<PathEntry> read_paths(Mapping& keys, std::string_view key, const fs::path& folder) {
+PathEntry entry_for(const Word& word) { return {folder_of(word.where) / word.text, word}; }
+
+std::vector<PathEntry> read_paths(Mapping& keys, std::string_view key) {
   std::vector<PathEntry> entries;
-  for (const Word& word : keys.words(key)) entries.push_back({folder / word.text, word});
+  for (const Word& word : keys.words(key)) entries.push_back(entry_for(word));
   return entries;
 }
 
-NamespaceSpec read_namespace(Mapping& keys, std::string name, const fs::path& folder) {
-  NamespaceSpec spec{.name = std::move(name),
-                     .libraries = read_paths(keys, "libraries", folder),
-                     .packages = read_paths(keys, "packages", folder),
-                     .search_paths = read_paths(keys, "searchPaths", folder)};
+NamespaceSpec read_namespace(Mapping& keys, std::string name) {
+  NamespaceSpec spec{.name = std::move(name)};
+  spec.libraries = read_paths(keys, "libraries");
+  spec.packages = read_paths(keys, "packages");
+  spec.search_paths = read_paths(keys, "searchPaths");
   for (const Word& pattern : keys.words("exclude")) spec.exclude.push_back(pattern.text);
   return spec;
 }
@@ -34,10 +38,25 @@ std::vector<fs::path> BundleSpec::claimed_by_other_namespaces() const {
   return paths;
 }
 
-BundleSpec read_bundle_spec(const Node& node, const fs::path& folder, Diagnostics& faults) {
+std::vector<fs::path> BundleSpec::trees() const {
+  std::vector<fs::path> paths;
+  paths.reserve(files.size());
+  for (const auto& [id, entry] : files) paths.push_back(fs::weakly_canonical(entry.path));
+  for (const NamespaceSpec& space : namespaces) {
+    for (const PathEntry& entry : space.packages) paths.push_back(fs::weakly_canonical(entry.path));
+  }
+  return paths;
+}
+
+bool is_below(const fs::path& path, const fs::path& root) {
+  const auto unmatched = std::ranges::mismatch(root, path).in1;
+  return unmatched == root.end() || unmatched->empty();
+}
+
+BundleSpec read_bundle_spec(const Node& node, Diagnostics& faults) {
   Mapping keys(&node, "bundle", faults);
   BundleSpec spec;
-  spec.namespaces.push_back(read_namespace(keys, std::string(default_namespace), folder));
+  spec.namespaces.push_back(read_namespace(keys, std::string(default_namespace)));
 
   Mapping namespaces = keys.mapping("namespaces");
   for (const Node& name : namespaces.node().keys) {
@@ -46,7 +65,7 @@ BundleSpec read_bundle_spec(const Node& node, const fs::path& folder, Diagnostic
       namespaces.error(name.where, "\"default\" is the name of the bundle's own namespace");
     }
     Mapping inner = namespaces.mapping(name.text);
-    NamespaceSpec added = read_namespace(inner, name.text, folder);
+    NamespaceSpec added = read_namespace(inner, name.text);
     inner.refuse_unknown();
     const auto& inherited = spec.namespaces.front().exclude;
     added.exclude.insert(added.exclude.end(), inherited.begin(), inherited.end());
@@ -57,7 +76,7 @@ BundleSpec read_bundle_spec(const Node& node, const fs::path& folder, Diagnostic
   for (const Node& id : files.node().keys) {
     check_name({id.text, id.where}, files);
     const Word path = files.required_word(id.text);
-    if (!path.text.empty()) spec.files.emplace_back(id.text, PathEntry{folder / path.text, path});
+    if (!path.text.empty()) spec.files.emplace_back(id.text, entry_for(path));
   }
   keys.refuse_unknown();
   return spec;

@@ -23,13 +23,18 @@ struct NamespaceSpec {
 struct BundleSpec {
   std::vector<NamespaceSpec> namespaces;  ///< the default one first
   std::vector<std::pair<std::string, PathEntry>> files;
+  std::vector<PathEntry> scripts;  ///< files and folders that commands need, by their written path
 
   /// The files and folders that `namespaces` names, which the default namespace leaves alone.
   [[nodiscard]] std::vector<std::filesystem::path> claimed_by_other_namespaces() const;
+  /// The packages and attachments.
+  [[nodiscard]] std::vector<std::filesystem::path> trees() const;
 };
 
-/// Relative paths start from `folder`.
-BundleSpec read_bundle_spec(const Node& node, const std::filesystem::path& folder,
-                            Diagnostics& faults);
+/// Relative paths start from the folder of the file that names them.
+BundleSpec read_bundle_spec(const Node& node, Diagnostics& faults);
+
+/// Whether `path` is `root`, or lies in it.
+bool is_below(const std::filesystem::path& path, const std::filesystem::path& root);
 
 }  // namespace bulkhead::config

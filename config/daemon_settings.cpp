@@ -1,27 +1,28 @@
 #include "config/daemon_settings.hpp"
 
 #include "config/mapping.hpp"
-#include "config/substitution.hpp"
-#include "config/yaml.hpp"
+#include "config/sources.hpp"
 
 namespace bulkhead::config {
 
-DaemonSettings read_daemon_settings(const std::filesystem::path& file) {
+DaemonSettings read_daemon_settings(const std::filesystem::path& path) {
   const Limits defaults;
-  Node root = parse_yaml(read_text(file, defaults.yaml_bytes), file, defaults);
   Diagnostics faults;
+  Node root = read_sources(path, "bulkhead.yaml", {}, defaults, faults).root;
   substitute(root, {}, faults);
-  const auto place = [&](const std::optional<Word>& word) -> std::string {
+  const auto place = [](const std::optional<Word>& word) -> std::string {
     if (!word) return {};
     if (word->text.find("://") != std::string::npos) return word->text;
-    return std::filesystem::absolute(file).parent_path() / word->text;
+    return folder_of(word->where) / word->text;
   };
 
   Mapping keys(&root, "", faults);
-  DaemonSettings settings{.listen = keys.word("listen").value_or(Word{}).text,
-                          .allow_plaintext = keys.choice("allowPlaintext", {"false", "true"}) == 1,
-                          .state_dir = place(keys.word("stateDir")),
-                          .token_file = place(keys.word("tokenFile"))};
+  DaemonSettings settings;
+  settings.listen = keys.word("listen").value_or(Word{}).text;
+  settings.allow_plaintext = keys.flag("allowPlaintext");
+  settings.state_dir = place(keys.word("stateDir"));
+  settings.token_file = place(keys.word("tokenFile"));
+  settings.secrets_dir = place(keys.word("secretsDir"));
   if (const Node* node = keys.find("repository");
       node != nullptr && node->kind == Node::Kind::scalar) {
     settings.repository = place(keys.word("repository"));

@@ -13,12 +13,13 @@ struct DaemonSettings {
   bool allow_plaintext = false;
   std::string state_dir;
   std::string token_file;
+  std::string secrets_dir;
   std::string repository;
   std::vector<std::string> backups;
   std::vector<std::string> limits;  ///< as NAME=VALUE
 };
 
-/// Relative paths start from the file's folder. Throws Faults.
-DaemonSettings read_daemon_settings(const std::filesystem::path& file);
+/// Reads a file or a folder. Relative paths start from the file that names them. Throws Faults.
+DaemonSettings read_daemon_settings(const std::filesystem::path& path);
 
 }  // namespace bulkhead::config

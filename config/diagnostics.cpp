@@ -30,36 +30,53 @@ std::size_t distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::vector<Fault> in_file_order(std::vector<Fault> faults) {
+  std::ranges::stable_sort(faults, {}, [](const Fault& fault) {
+    const Location& at = fault.where;
+    return std::tuple(at.file ? *at.file : std::string(), at.line, at.column);
+  });
+  return faults;
+}
+
+std::string report(const std::vector<Fault>& faults) {
+  std::vector<std::string> lines;
+  for (const Fault& fault : faults) {
+    lines.push_back(fmt::format("{}: error: {}", to_string(fault.where), fault.what));
+    if (!fault.advice.empty()) lines.push_back("  " + fault.advice);
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
 }  // namespace
+
+Faults::Faults(std::vector<Fault> faults, std::string_view ending)
+    : std::runtime_error(report(faults).append(ending)),
+      all_(std::make_shared<std::vector<Fault>>(std::move(faults))) {}
 
 void Diagnostics::error(const Location& where, std::string what, std::string advice) {
   ++count_;
   if (excused_.contains(to_string(where))) return;
+  // What an alias or several components repeat is one fault.
+  for (const Fault& known : entries_) {
+    if (known.what == what && to_string(known.where) == to_string(where)) return;
+  }
   entries_.push_back({where, std::move(what), std::move(advice)});
-  if (entries_.size() == most_faults_shown) throw Faults(report() + "\nstopped: too many errors");
+  if (entries_.size() == most_faults_shown) {
+    throw Faults(in_file_order(entries_), "\nstopped: too many errors");
+  }
 }
 
 void Diagnostics::fatal(const Location& where, std::string what, std::string advice) {
   entries_.push_back({where, std::move(what), std::move(advice)});
-  throw Faults(report());
+  throw Faults(in_file_order(entries_));
 }
 
 void Diagnostics::raise() const {
-  if (!entries_.empty()) throw Faults(report());
+  if (!entries_.empty()) throw Faults(in_file_order(entries_));
 }
 
-std::string Diagnostics::report() const {
-  std::vector<Entry> sorted = entries_;
-  std::ranges::stable_sort(sorted, {}, [](const Entry& entry) {
-    const Location& at = entry.where;
-    return std::tuple(at.file ? *at.file : std::string(), at.line, at.column);
-  });
-  std::vector<std::string> lines;
-  for (const Entry& entry : sorted) {
-    lines.push_back(fmt::format("{}: error: {}", to_string(entry.where), entry.what));
-    if (!entry.advice.empty()) lines.push_back("  " + entry.advice);
-  }
-  return fmt::to_string(fmt::join(lines, "\n"));
+std::filesystem::path folder_of(const Location& where) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(*where.file).parent_path());
 }
 
 std::string to_string(const Location& where) {

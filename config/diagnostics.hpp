@@ -1,6 +1,7 @@
 // Faults in a user's files, gathered so that all are reported at once.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <set>
 #include <stdexcept>
@@ -18,11 +19,24 @@ struct Location {
 
 /// "file:line:column", or as much of that as is known.
 std::string to_string(const Location& where);
+/// What a relative path that is written there starts from. The file must be known.
+std::filesystem::path folder_of(const Location& where);
+
+struct Fault {
+  Location where;
+  std::string what;
+  std::string advice;
+};
 
 /// Its text is complete, with a place and "error:" on each fault, and needs no prefix.
 class Faults : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Faults(std::vector<Fault> faults, std::string_view ending = {});
+
+  [[nodiscard]] const std::vector<Fault>& all() const { return *all_; }
+
+ private:
+  std::shared_ptr<const std::vector<Fault>> all_;
 };
 
 class Diagnostics {
@@ -39,15 +53,7 @@ class Diagnostics {
   [[nodiscard]] std::size_t count() const { return count_; }
 
  private:
-  struct Entry {
-    Location where;
-    std::string what;
-    std::string advice;
-  };
-
-  [[nodiscard]] std::string report() const;
-
-  std::vector<Entry> entries_;
+  std::vector<Fault> entries_;
   std::set<std::string> excused_;
   std::size_t count_ = 0;
 };

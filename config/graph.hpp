@@ -1,29 +1,9 @@
 // A definition reconciled with the classes that its bundle holds.
 #pragma once
 
-#include <filesystem>
-
-#include "config/topology.hpp"
+#include "config/plan.hpp"
 
 namespace bulkhead::config {
-
-/// The linker namespace of the built-in classes. No user's namespace can have this name.
-constexpr std::string_view builtin_namespace = "(built-in)";
-
-struct DeclaredStream {
-  std::string name;
-  std::vector<std::string> fields;
-};
-
-/// A class as its annotations describe it.
-struct ClassInfo {
-  Role role = Role::bolt;
-  std::string name;
-  std::string linker_namespace;
-  std::filesystem::path library;
-  std::uint64_t record = 0;             ///< its annotation's address, from the library's base
-  std::vector<DeclaredStream> streams;  ///< "default" first
-};
 
 struct Graph {
   struct Vertex {
@@ -41,13 +21,13 @@ struct Graph {
 
   std::vector<Vertex> vertices;  ///< in graph order: spouts first, and every edge leads forward
   std::vector<Edge> edges;
+  std::vector<Plan> plans;
 
   [[nodiscard]] bool uses_builtins() const;
 };
 
 /// Throws Faults, with those already in `faults`, unless everything fits. The graph is empty if
 /// the only faults were excused.
-Graph reconcile(const Topology& topology, const std::vector<std::string>& namespaces,
-                const std::vector<ClassInfo>& classes, Diagnostics& faults);
+Graph reconcile(const Topology& topology, const Registry& registry, Diagnostics& faults);
 
 }  // namespace bulkhead::config

@@ -1,6 +1,7 @@
 #include "config/limits.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <array>
@@ -74,6 +75,14 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
                     {"GiB", 0x1p30}, {"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},
                     {"GB", 1e9},     {"TiB", 0x1p40}, {"TB", 1e12}};
   return parse_quantity(text, units, 0x1p53);
+}
+
+std::optional<bool> parse_flag(const std::string& text) {
+  constexpr std::array words{"false", "true", "no", "yes", "off", "on"};
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (strcasecmp(words[i], text.c_str()) == 0) return i % 2 == 1;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::chrono::milliseconds> parse_duration(std::string_view text) {

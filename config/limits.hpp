@@ -39,6 +39,8 @@ struct Limits {
 
 /// "512", "64KiB" or "1.5 GB".
 std::optional<std::uint64_t> parse_size(std::string_view text);
+/// "true", "yes" or "on", or their opposites, in any case.
+std::optional<bool> parse_flag(const std::string& text);
 /// "2", which means seconds, or "250ms", "1.5s", "2m", "1h".
 std::optional<std::chrono::milliseconds> parse_duration(std::string_view text);
 

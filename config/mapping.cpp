@@ -78,14 +78,22 @@ std::vector<Word> Mapping::words(std::string_view key) {
   return all;
 }
 
-std::uint64_t Mapping::count(std::string_view key, std::uint64_t fallback, std::uint64_t most) {
+std::uint64_t Mapping::count(std::string_view key, std::uint64_t fallback, std::uint64_t most, std::uint64_t least) {
   const Node* value = find(key);
   if (value == nullptr) return fallback;
   const auto number = parse_size(value->text);
   const bool whole = value->text.find('.') == std::string::npos || value->text.ends_with(".0");
-  if (number && whole && *number >= 1 && *number <= most) return *number;
-  wrong(*value, key, fmt::format("a whole number from 1 to {}", most));
+  if (number && whole && *number >= least && *number <= most) return *number;
+  wrong(*value, key, fmt::format("a whole number from {} to {}", least, most));
   return fallback;
+}
+
+bool Mapping::flag(std::string_view key) {
+  const Node* value = find(key);
+  if (value == nullptr) return false;
+  const auto parsed = parse_flag(value->text);
+  if (!parsed) wrong(*value, key, "true or false");
+  return parsed.value_or(false);
 }
 
 std::chrono::milliseconds Mapping::duration(std::string_view key,

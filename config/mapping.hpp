@@ -32,7 +32,10 @@ class Mapping {
   Word required_word(std::string_view key);
   /// A list of texts, or one text that stands for such a list.
   std::vector<Word> words(std::string_view key);
-  std::uint64_t count(std::string_view key, std::uint64_t fallback, std::uint64_t most);
+  std::uint64_t count(std::string_view key, std::uint64_t fallback, std::uint64_t most,
+                      std::uint64_t least = 1);
+  /// False if it is missing.
+  bool flag(std::string_view key);
   std::chrono::milliseconds duration(std::string_view key, std::chrono::milliseconds fallback);
   /// The index of the value among `choices`, whatever its case; 0 if it is missing.
   std::size_t choice(std::string_view key, const std::vector<std::string>& choices);

@@ -54,6 +54,8 @@ std::string Node::describe() const {
       return "a list";
     case Kind::map:
       return "a mapping";
+    case Kind::secret:
+      return "a secret, which only config and env can hold";
     case Kind::null:
       break;
   }

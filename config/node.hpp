@@ -12,13 +12,14 @@
 namespace bulkhead::config {
 
 struct Node {
-  enum class Kind : std::uint8_t { null, scalar, list, map };
+  enum class Kind : std::uint8_t { null, scalar, list, map, secret };
 
   Kind kind = Kind::null;
   bool quoted = false;
   std::string text;
   std::vector<Node> keys;   ///< a map's, one scalar for each item
-  std::vector<Node> items;  ///< a list's items, or a map's values
+  /// A list's items, or a map's values. In a secret, plain text and secrets' names alternate.
+  std::vector<Node> items;
   Location where;
 
   static Node scalar(std::string text, Location where = {});

@@ -8,7 +8,8 @@ namespace {
 using nlohmann::json;
 
 /// What a request or a message wraps around a definition.
-constexpr int envelope_depth = 4;
+constexpr int envelope_depth = 6;
+constexpr const char* secret_key = "$secret";
 
 const std::string& checked_text(const Node& node) {
   if (!is_utf8(node.text)) {
@@ -32,9 +33,10 @@ json encode(const Node& node) {
   if (node.kind == Node::Kind::scalar) {
     checked_text(node);
     std::visit([&](auto value) { encoded = value; }, node.typed());
-  } else if (node.kind == Node::Kind::list) {
+  } else if (node.kind == Node::Kind::list || node.kind == Node::Kind::secret) {
     encoded = json::array();
     for (const Node& item : node.items) encoded.push_back(encode(item));
+    if (node.kind == Node::Kind::secret) encoded = json{{secret_key, encoded}};
   } else if (node.kind == Node::Kind::map) {
     encoded = json::object();
     for (std::size_t i = 0; i < node.keys.size(); ++i) {
@@ -47,7 +49,10 @@ json encode(const Node& node) {
 Node decode(const json& json) {
   if (json.is_string()) return Node::scalar(json.get<std::string>());
   Node node;
-  if (json.is_structured()) {
+  if (json.size() == 1 && json.contains(secret_key) && json[secret_key].is_array()) {
+    node = decode(json[secret_key]);
+    node.kind = Node::Kind::secret;
+  } else if (json.is_structured()) {
     node.kind = json.is_object() ? Node::Kind::map : Node::Kind::list;
     for (const auto& entry : json.items()) {
       if (json.is_object()) node.keys.push_back(Node::scalar(entry.key()));

@@ -6,6 +6,9 @@
 #include <optional>
 #include <sstream>
 
+#include "config/component.hpp"
+#include "config/yaml.hpp"
+
 namespace bulkhead::config {
 namespace {
 
@@ -15,16 +18,20 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-std::optional<std::string> look_up(const std::string& key, const Variables& variables,
+std::optional<std::string> look_up(std::string_view placeholder, const Variables& variables,
                                    const Location& where, Diagnostics& faults) {
-  if (key.starts_with("ENV-")) {
-    const std::string name = key.substr(4);
-    if (const char* value = std::getenv(name.c_str())) return value;
-    faults.error(where, fmt::format("${{{}}}: the environment has no variable {}", key, name));
-  } else if (key.starts_with("SECRET-")) {
-    faults.error(where, fmt::format("${{{}}}: this release cannot read secrets", key));
+  const std::size_t split = placeholder.find(":-");
+  const std::string key(placeholder.substr(0, split));
+  const bool from_environment = key.starts_with("ENV-");
+  if (from_environment) {
+    if (const char* value = std::getenv(key.substr(4).c_str())) return value;
   } else if (const auto found = variables.find(key); found != variables.end()) {
     return found->second;
+  }
+  if (split != std::string_view::npos) return std::string(placeholder.substr(split + 2));
+  if (from_environment) {
+    faults.error(where,
+                 fmt::format("${{{}}}: the environment has no variable {}", key, key.substr(4)));
   } else {
     faults.error(where, fmt::format("${{{}}} has no value", key),
                  fmt::format("give it one with --set {}=VALUE", key));
@@ -35,7 +42,6 @@ std::optional<std::string> look_up(const std::string& key, const Variables& vari
 }  // namespace
 
 void read_filter(std::string_view text, const std::string& file_name, Variables& variables) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   Diagnostics faults;
   Location where{std::make_shared<const std::string>(file_name), 0, 1};
@@ -69,16 +75,26 @@ void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
                      "write $${ for a literal ${");
         return;
       }
-      const auto value =
-          look_up(std::string(rest.substr(2, end - 2)), variables, node.where, faults);
-      resolved = resolved && value;
-      result += value.value_or("");
+      constexpr std::string_view secret = "SECRET-";
+      if (const std::string_view key = rest.substr(2, end - 2); key.starts_with(secret)) {
+        node.kind = Node::Kind::secret;
+        node.items.push_back(Node::scalar(std::exchange(result, {})));
+        node.items.push_back(Node::scalar(std::string(key.substr(secret.size()))));
+        if (!is_name(node.items.back().text)) {
+          faults.error(node.where, fmt::format("${{{}}}: that is not a valid name", key));
+        }
+      } else {
+        const auto value = look_up(key, variables, node.where, faults);
+        resolved = resolved && value;
+        result += value.value_or("");
+      }
       rest.remove_prefix(end + 1);
     } else {
       result += rest.front();
       rest.remove_prefix(1);
     }
   }
+  if (node.kind == Node::Kind::secret) node.items.push_back(Node::scalar(std::exchange(result, {})));
   node.text = std::move(result);
   if (!resolved) faults.excuse(node.where);
 }

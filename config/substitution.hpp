@@ -1,4 +1,5 @@
-// ${key} and ${ENV-NAME}. They are replaced inside parsed scalars, so a value never becomes YAML.
+// ${key}, ${ENV-NAME} and ${SECRET-name}. They are replaced inside parsed scalars, so a value never
+// becomes YAML.
 #pragma once
 
 #include <map>

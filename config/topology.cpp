@@ -2,13 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
-
 namespace bulkhead::config {
 namespace {
 
-constexpr std::size_t longest_name = 128;
 constexpr std::uint32_t default_max_pending = 1024;
 constexpr std::string_view unsupported = "is not supported by this release";
 constexpr std::string_view jvm_only = "only makes sense on a JVM; pass values in config";
@@ -27,20 +23,15 @@ Settings read_settings(Mapping& config) {
   s.stuck_after = config.duration("topology.stuck.call.secs", s.stuck_after);
   s.restart_delay = config.duration("topology.restart.delay.secs", s.restart_delay);
   s.restart_limit = config.count("topology.restart.limit", s.restart_limit, 1'000'000'000);
+  s.task_grace = config.duration("topology.task.grace.secs", s.task_grace);
   s.queue_bytes = config.count("topology.queue.bytes", s.queue_bytes, 1 << 30);
   return s;
 }
 
 Component read_component(const Node& node, Component component, Diagnostics& faults) {
   Mapping keys(&node, std::string(to_string(component.role)), faults);
-  component.id = keys.required_word("id");
-  if (!component.id.text.empty()) {
-    check_name(component.id, keys);
-    keys.relabel(fmt::format("{} \"{}\"", to_string(component.role), component.id.text));
-  }
-  component.class_name = keys.word("className").value_or(component.id);
-  component.linker_namespace =
-      keys.word("namespace").value_or(Word{std::string(default_namespace), node.where});
+  read_id(keys, component);
+  read_class(keys, component);
   component.parallelism = keys.count("parallelism", 1, 1'000'000);
   Mapping config = keys.mapping("config");
   read_overridable(config, component);
@@ -57,7 +48,7 @@ Stream read_stream(const Node& node, Diagnostics& faults) {
   Stream stream{.from = keys.required_word("from"), .to = keys.required_word("to")};
   keys.find("name");  // Flux's label for a stream, which means nothing
   Mapping grouping = keys.mapping("grouping");
-  stream.grouping = static_cast<Grouping>(grouping.choice("type", {"SHUFFLE", "FIELDS", "GLOBAL"}));
+  stream.grouping = static_cast<Grouping>(grouping.choice("type", grouping_names));
   stream.stream_id = grouping.word("streamId").value_or(Word{"default", stream.from.where});
   stream.fields = grouping.words("args");
   if (stream.grouping == Grouping::fields && stream.fields.empty()) {
@@ -95,50 +86,52 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
   Component defaults{.max_pending = default_max_pending};
   read_overridable(config, defaults);
 
+  std::uint64_t count = 0;
   std::uint64_t tasks = 0;
+  const auto admit = [&](const Node& node, const Component& added) {
+    if (++count > limits.components.value) {
+      faults.fatal(node.where, limits.components.refusal("the number of components"));
+    }
+    if ((tasks += added.parallelism) > limits.tasks.value) {
+      faults.fatal(node.where, limits.tasks.refusal("the number of tasks"));
+    }
+  };
   for (const Role role : {Role::spout, Role::bolt}) {
     defaults.role = role;
     for (const Node& node : keys.list(role == Role::spout ? "spouts" : "bolts")) {
-      tasks += topology.components.emplace_back(read_component(node, defaults, faults)).parallelism;
-      if (topology.components.size() > limits.components.value) {
-        faults.fatal(node.where, limits.components.refusal("the number of components"));
-      }
-      if (tasks > limits.tasks.value) {
-        faults.fatal(node.where, limits.tasks.refusal("the number of tasks"));
-      }
+      admit(node, topology.components.emplace_back(read_component(node, defaults, faults)));
     }
-    if (topology.components.empty() && role == Role::spout) {
-      keys.error(root.where, "the topology has no spout", "list at least one under spouts");
-    }
+  }
+  for (const Node& node : keys.list("pipelines")) {
+    admit(node, topology.pipelines.emplace_back(read_pipeline(node, faults)));
+  }
+  for (const Node& node : keys.list("tasks")) {
+    admit(node, topology.tasks.emplace_back(read_task(node, faults)));
+  }
+  if (topology.pipelines.empty() &&
+      (topology.components.empty() || topology.components.front().role != Role::spout)) {
+    keys.error(root.where, "the topology has no spout and no pipeline",
+               "list at least one under spouts or pipelines");
   }
   for (const Node& node : keys.list("streams")) {
     topology.streams.push_back(read_stream(node, faults));
   }
 
   keys.find("bundle");
-  keys.refuse({"includes", "limits", "pipelines", "tasks"}, unsupported);
+  keys.find("includes");
+  keys.refuse({"limits"}, unsupported);
   keys.refuse({"components", "topologySource"}, jvm_only);
   keys.refuse_unknown();
   return topology;
 }
 
-bool is_name(std::string_view text) {
-  const auto allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
-  };
-  return !text.empty() && text.size() <= longest_name &&
-         std::isalnum(static_cast<unsigned char>(text.front())) != 0 &&
-         std::ranges::all_of(text, allowed);
+std::vector<Component*> Topology::all_components() {
+  std::vector<Component*> all;
+  all.reserve(components.size() + pipelines.size() + tasks.size());
+  for (Component& component : components) all.push_back(&component);
+  for (Pipeline& pipeline : pipelines) all.push_back(&pipeline);
+  for (Task& task : tasks) all.push_back(&task);
+  return all;
 }
-
-void check_name(const Word& name, const Mapping& owner) {
-  if (is_name(name.text)) return;
-  owner.error(name.where, fmt::format("\"{}\" is not a valid name", name.text),
-              fmt::format("use up to {} ASCII letters, digits, '.', '_' and '-', starting with a "
-                          "letter or digit",
-                          longest_name));
-}
-
-std::string_view to_string(Role role) { return role == Role::spout ? "spout" : "bolt"; }
 
 }  // namespace bulkhead::config

@@ -1,6 +1,7 @@
 #include "config/yaml.hpp"
 
 #include <fmt/core.h>
+#include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -13,6 +14,8 @@
 #include <set>
 #include <sstream>
 
+#include "config/merge.hpp"
+
 namespace bulkhead::config {
 namespace {
 
@@ -23,11 +26,17 @@ constexpr std::uint64_t aliased_node_bytes = 64;
 /// Builds nodes from parser events, which lets the limits stop a document before it is expanded.
 class Builder final : public YAML::EventHandler {
  public:
-  Builder(const std::string& text, const std::string& file_name, const Limits& limits)
+  Builder(const std::string& text, const std::string& file_name, const Limits& limits,
+          std::uint64_t& spent, Diagnostics& faults)
       : text_(text),
         file_(std::make_shared<const std::string>(file_name)),
         limits_(limits),
-        expanded_(text.size()) {}
+        expanded_(spent += text.size()),
+        faults_(faults) {
+    if (expanded_ > limits.yaml_bytes.value) {
+      faults.fatal({file_}, limits.yaml_bytes.refusal("with this file, the YAML"));
+    }
+  }
 
   Node build() {
     std::istringstream input(text_);
@@ -38,7 +47,6 @@ class Builder final : public YAML::EventHandler {
     } catch (const YAML::Exception& error) {
       faults_.fatal(locate(error.mark), "not valid YAML: " + error.msg, syntax_advice(error.mark));
     }
-    faults_.raise();
     if (root_.kind == Node::Kind::null) root_.where = {file_};
     return std::move(root_);
   }
@@ -47,6 +55,7 @@ class Builder final : public YAML::EventHandler {
   struct Open {
     Node node;
     YAML::anchor_t anchor;
+    bool flow;
   };
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -77,21 +86,21 @@ class Builder final : public YAML::EventHandler {
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::list, mark, anchor);
+                       YAML::EmitterStyle::value style) override {
+    open(Node::Kind::list, mark, anchor, style);
   }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::map, mark, anchor);
+                  YAML::EmitterStyle::value style) override {
+    open(Node::Kind::map, mark, anchor, style);
   }
 
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor, YAML::EmitterStyle::value style) {
     check_depth(open_.size() + 1, mark);
-    open_.push_back({{.kind = kind, .where = locate(mark)}, anchor});
+    open_.push_back({{.kind = kind, .where = locate(mark)}, anchor, style == YAML::EmitterStyle::Flow});
   }
 
   void close() {
@@ -104,11 +113,7 @@ class Builder final : public YAML::EventHandler {
   void add(Node node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
     if (open_.empty()) {
-      if (node.kind == Node::Kind::null) return;
-      if (root_.kind != Node::Kind::null) {
-        faults_.fatal(node.where, "a second document starts here", "keep one document in a file");
-      }
-      root_ = std::move(node);
+      merge(root_, std::move(node), Conflict::refuse, faults_);
       return;
     }
     Node& parent = open_.back().node;
@@ -169,8 +174,10 @@ class Builder final : public YAML::EventHandler {
     std::istringstream lines(text_);
     std::string line;
     for (int i = 0; i <= mark.line; ++i) std::getline(lines, line);
-    const std::size_t placeholder = line.find("${");
-    if (placeholder != std::string::npos && line.find_first_of("[{") < placeholder) {
+    const std::size_t placeholder = line.rfind("${");
+    const bool in_flow = line.find_first_of("[{") < placeholder ||
+                         (!open_.empty() && open_.back().flow);
+    if (placeholder != std::string::npos && in_flow) {
       return "inside braces or brackets, quote a placeholder: \"${name}\"";
     }
     if (line.find('\t') < line.find_first_not_of(" \t")) return "indent with spaces, not tabs";
@@ -187,20 +194,52 @@ class Builder final : public YAML::EventHandler {
   const std::string& text_;
   std::shared_ptr<const std::string> file_;
   const Limits& limits_;
-  std::uint64_t expanded_;
+  std::uint64_t& expanded_;
   int document_start_ = -1;
-  Diagnostics faults_;
+  Diagnostics& faults_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::vector<Open> open_;
   Node root_;
 };
 
+void emit_node(YAML::Emitter& out, const Node& node) {
+  if (node.kind == Node::Kind::null) {
+    out << YAML::Null;
+  } else if (node.kind == Node::Kind::scalar) {
+    if (node.quoted) out << YAML::DoubleQuoted;
+    out << node.text;
+  } else {
+    const bool is_map = node.kind == Node::Kind::map;
+    out << (is_map ? YAML::BeginMap : YAML::BeginSeq);
+    for (std::size_t i = 0; i < node.items.size(); ++i) {
+      if (is_map) emit_node(out, node.keys[i]);
+      emit_node(out, node.items[i]);
+    }
+    out << (is_map ? YAML::EndMap : YAML::EndSeq);
+  }
+}
+
 }  // namespace
 
-Node parse_yaml(std::string text, const std::string& file_name, const Limits& limits) {
+Node parse_yaml(std::string text, const std::string& file_name, const Limits& limits,
+                std::uint64_t& spent, Diagnostics& faults) {
   // YAML takes a bare CR for a line end, and yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  return Builder(text, file_name, limits).build();
+  return Builder(text, file_name, limits, spent, faults).build();
+}
+
+Node parse_yaml(std::string text, const std::string& file_name, const Limits& limits) {
+  std::uint64_t spent = 0;
+  Diagnostics faults;
+  Node root = parse_yaml(std::move(text), file_name, limits, spent, faults);
+  faults.raise();
+  return root;
+}
+
+std::string write_yaml(const Node& root) {
+  YAML::Emitter out;
+  emit_node(out, root);
+  return std::string(out.c_str(), out.size()) + '\n';
 }
 
 std::string read_text(const std::filesystem::path& file, const Limit& size) {

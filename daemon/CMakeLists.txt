@@ -4,6 +4,10 @@ bulkhead_library(engine
           engine/values.cpp
   USES bulkhead_config bulkhead_wrappers)
 
+bulkhead_library(scheduler
+  SOURCES scheduler/planner.cpp scheduler/runner.cpp
+  USES bulkhead_config bulkhead_wrappers)
+
 bulkhead_library(bundle
   SOURCES bundle/archive.cpp bundle/classes.cpp bundle/contents.cpp bundle/digest.cpp bundle/gather.cpp
           bundle/manifest.cpp bundle/project.cpp bundle/scan.cpp
@@ -17,10 +21,11 @@ target_compile_definitions(bulkhead_protocol PRIVATE
 
 add_executable(bulkhead-worker
   worker/call_watch.cpp worker/component_environment.cpp worker/faults.cpp
-  worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp worker/symbolizer.cpp
-  worker/uplink.cpp)
+  worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
+  worker/symbolizer.cpp worker/uplink.cpp worker/workshop.cpp)
 target_link_libraries(bulkhead-worker PRIVATE
-  bulkhead_bundle bulkhead_engine bulkhead_protocol PkgConfig::dw)
+  bulkhead_bundle bulkhead_engine bulkhead_protocol bulkhead_scheduler bulkhead_storage
+  PkgConfig::dw)
 
 add_library(bulkhead-builtins MODULE
   builtins/file_lines.cpp builtins/file_sink.cpp builtins/line_reader.cpp builtins/log.cpp
@@ -39,17 +44,18 @@ bulkhead_library(repository
   USES bulkhead_bundle bulkhead_logs)
 
 bulkhead_library(storage
-  SOURCES storage/catalog.cpp storage/database.cpp
-  USES SQLite::SQLite3)
+  SOURCES storage/catalog.cpp storage/database.cpp storage/run_log.cpp
+  USES bulkhead_config SQLite::SQLite3)
 
 bulkhead_library(supervisor
   SOURCES supervisor/deployment.cpp supervisor/event_loop.cpp supervisor/fault_report.cpp
-          supervisor/job.cpp supervisor/line_source.cpp supervisor/status.cpp supervisor/worker.cpp
+          supervisor/job.cpp supervisor/status.cpp supervisor/worker.cpp
           supervisor/worker_pool.cpp supervisor/worker_process.cpp
   USES bulkhead_protocol bulkhead_repository bulkhead_storage)
 
 bulkhead_library(node
-  SOURCES node/node.cpp node/repository_care.cpp node/submission.cpp node/token.cpp
+  SOURCES node/node.cpp node/repository_care.cpp node/runs.cpp node/state_folder.cpp
+          node/submission.cpp node/token.cpp
           node/uploads.cpp
   USES bulkhead_supervisor)
 
@@ -58,10 +64,8 @@ bulkhead_library(api
           api/server.cpp
   USES bulkhead_node)
 
-add_executable(bulkhead
-  cli/check.cpp cli/daemon_options.cpp cli/in_place.cpp cli/kill.cpp cli/libs.cpp cli/list.cpp
-  cli/logs.cpp cli/main.cpp cli/output.cpp cli/pack.cpp cli/project_options.cpp cli/repo.cpp
-  cli/run.cpp cli/serve.cpp cli/status.cpp cli/submit.cpp cli/wait.cpp)
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(bulkhead ${commands})
 target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
 target_compile_definitions(bulkhead PRIVATE BULKHEAD_VERSION="${PROJECT_VERSION}")
 
@@ -72,6 +76,6 @@ endforeach()
 
 set_target_properties(bulkhead bulkhead-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-add_dependencies(bulkhead bulkhead-builtins bulkhead-runtime bulkhead-worker)
+add_dependencies(bulkhead bulkhead-builtins bulkhead-keeper bulkhead-runtime bulkhead-worker)
 install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
 install(TARGETS bulkhead-builtins DESTINATION ${BULKHEAD_PRIVATE_DIR})

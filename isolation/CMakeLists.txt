@@ -1,4 +1,13 @@
-bulkhead_library(posix SOURCES posix/descriptor.cpp posix/scratch_folder.cpp)
+bulkhead_library(posix
+  SOURCES posix/child.cpp posix/descriptor.cpp posix/line_splitter.cpp posix/scratch_folder.cpp
+          posix/spawn.cpp)
+
+add_executable(bulkhead-keeper posix/keeper.c)
+target_link_libraries(bulkhead-keeper PRIVATE bulkhead_warnings)
+target_compile_definitions(bulkhead-keeper PRIVATE _GNU_SOURCE)
+set_target_properties(bulkhead-keeper PROPERTIES UNITY_BUILD OFF
+  RUNTIME_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+install(TARGETS bulkhead-keeper DESTINATION ${BULKHEAD_PRIVATE_DIR})
 
 bulkhead_library(elf
   SOURCES elf/root_object.cpp elf/shared_object.cpp

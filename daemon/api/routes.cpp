@@ -4,6 +4,7 @@
 
 #include "config/node_json.hpp"
 #include "daemon/node/repository_care.hpp"
+#include "daemon/node/runs.hpp"
 #include "daemon/node/submission.hpp"
 #include "daemon/repository/upload.hpp"
 
@@ -27,14 +28,34 @@ Handler at_once(const std::function<json(const std::string& parameter)>& answer)
   };
 }
 
+void respond_later(node::Node& node, const Respond& respond, const std::function<json()>& work) {
+  const auto response = std::make_shared<Response>();
+  node.loop().offload([work, response] { *response = json_response(work()); },
+                      [respond, response](const std::exception_ptr& thrown) {
+                        respond(thrown ? error_response(thrown) : std::move(*response));
+                      });
+}
+
 Handler in_background(node::Node& node, json (*work)(node::Node&)) {
   return [&node, work](Request&, const Respond& respond) {
-    const auto response = std::make_shared<Response>();
-    node.loop().offload([&node, work, response] { *response = json_response(work(node)); },
-                        [respond, response](const std::exception_ptr& thrown) {
-                          respond(thrown ? error_response(thrown) : std::move(*response));
-                        });
+    respond_later(node, respond, [&node, work] { return work(node); });
   };
+}
+
+std::optional<std::size_t> read_count(const Request& request, const std::string& name) {
+  if (!request.query.contains(name)) return std::nullopt;
+  const std::string_view text = request.query.at(name);
+  std::uint32_t count = 0;
+  const auto parsed = std::from_chars(text.begin(), text.end(), count);
+  if (parsed.ec == std::errc() && parsed.ptr == text.end()) return count;
+  throw Refusal(Refusal::Kind::invalid, name + " must be a whole number");
+}
+
+void send_runs(node::Node& node, Request& request, const Respond& respond) {
+  std::ignore = node.find(request.parameter);
+  respond_later(node, respond,
+                std::bind_front(node::list_runs, node.state_folder(request.parameter),
+                                read_count(request, "last").value_or(10)));
 }
 
 json read_object(const node::Node& node, Request& request) {
@@ -57,13 +78,7 @@ void send_logs(node::Node& node, Request& request, const Respond& respond) {
   // The log of a killed topology stays readable.
   if (!config::is_name(name) || !std::filesystem::exists(node.log_folder(name)))
     std::ignore = node.find(name);
-  std::optional<std::size_t> tail;
-  if (request.query.contains("tail")) {
-    const std::string_view text = request.query["tail"];
-    const auto parsed = std::from_chars(text.begin(), text.end(), tail.emplace());
-    if (parsed.ec != std::errc() || parsed.ptr != text.end())
-      throw Refusal(Refusal::Kind::invalid, "tail must be a whole number");
-  }
+  const auto tail = read_count(request, "tail");
   const bool follow = request.query["follow"] == "true" || request.query["follow"] == "1";
   const auto reader = std::make_shared<logs::LogReader>(node.log_folder(name), tail);
   respond({.stream = [&node, name, follow, reader]() -> std::optional<std::string> {
@@ -102,6 +117,10 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"GET", "/v1/topologies/*/logs", std::bind_front(send_logs, std::ref(node))},
       {"GET", "/v1/topologies/*/libraries",
        at_once([&](auto& name) { return node.find(name).status.libraries; })},
+      {"GET", "/v1/topologies/*/runs", std::bind_front(send_runs, std::ref(node))},
+      {"POST", "/v1/topologies/*/trigger", [&](Request& request, const Respond& respond) {
+         respond(json_response(node::trigger(node, request.parameter, request.query["pipeline"])));
+       }},
       {"POST", "/v1/uploads",
        [&](Request& request, const Respond& respond) {
          uploads.open(std::move(read_object(node, request)["manifest"]), reply_by(respond));

@@ -137,5 +137,8 @@ class FileLines : public Spout {
 };
 BULKHEAD_SPOUT(FileLines, "file-lines", "line");
 BULKHEAD_STREAM(FileLines, "failed", "line", "reason");
+BULKHEAD_CONFIG(FileLines, "path", "path");
+BULKHEAD_CONFIG(FileLines, "follow", "bool", "false");
+BULKHEAD_CONFIG(FileLines, "tries", "integer", "3");
 
 }  // namespace bulkhead::builtins

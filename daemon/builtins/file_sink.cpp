@@ -4,7 +4,6 @@
 
 #include <thread>
 
-#include "choice.hpp"
 #include "file.hpp"
 #include "open_inputs.hpp"
 #include "rows.hpp"
@@ -15,8 +14,8 @@ class FileSink : public Bolt {
  public:
   void prepare(Context& context) override {
     context_ = &context;
-    append_ = choose(context.config(), "format", {"tsv", "jsonl"}) == 0 ? append_tsv : append_json;
-    const bool replace = choose(context.config(), "mode", {"append", "replace"}) == 1;
+    append_ = context.config().get<std::string>("format") == "tsv" ? append_tsv : append_json;
+    const bool replace = context.config().get<std::string>("mode") == "replace";
 
     std::string path = context.config().get<std::filesystem::path>("path");
     constexpr std::string_view marker = "{task}";
@@ -50,7 +49,9 @@ class FileSink : public Bolt {
   void flush(Collector& /*out*/) override { write_rows(); }
   void finish(Collector& /*out*/) override { sync(); }
   void snapshot(std::uint64_t /*checkpoint*/) override { sync(); }
-  void cleanup() override { sync(); }
+  void cleanup() override {
+ if (!must_empty_) sync();
+ }
 
  private:
   static constexpr std::size_t buffer_size = 64 << 10;
@@ -68,7 +69,7 @@ class FileSink : public Bolt {
     if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error(file_->name() + " is locked by another writer");
     }
-    if (replace && ftruncate(file_->descriptor(), 0) != 0) file_->fail("cannot empty");
+    must_empty_ = replace;
     // A last row that has no line end must not run into the first new one.
     char last = '\n';
     if (!replace && status.st_size > 0 &&
@@ -80,6 +81,8 @@ class FileSink : public Bolt {
 
   /// Waits out every error but a closed pipe: a full disk says nothing against a record.
   void write_rows() {
+    // Not in `prepare`, since a version that fails to start must leave the file as it was.
+    if (std::exchange(must_empty_, false) && ftruncate(file_->descriptor(), 0) != 0) file_->fail("cannot empty");
     static std::mutex stdout_mutex;
     std::unique_lock lock(stdout_mutex, std::defer_lock);
     if (is_stdout_) lock.lock();
@@ -119,7 +122,11 @@ class FileSink : public Bolt {
   bool is_regular_ = false;
   bool write_posted_ = false;
   bool closed_ = false;
+  bool must_empty_ = false;
 };
 BULKHEAD_BOLT(FileSink, "file-sink");
+BULKHEAD_CONFIG(FileSink, "path", "path");
+BULKHEAD_CONFIG(FileSink, "format", "tsv|jsonl", "tsv");
+BULKHEAD_CONFIG(FileSink, "mode", "append|replace", "append");
 
 }  // namespace bulkhead::builtins

@@ -1,5 +1,4 @@
 // The bolt `log`.
-#include "choice.hpp"
 #include "rows.hpp"
 
 namespace bulkhead::builtins {
@@ -7,8 +6,8 @@ namespace bulkhead::builtins {
 class LogTuples : public Bolt {
  public:
   void prepare(Context& context) override {
-    constexpr std::array levels{Level::info, Level::debug, Level::warn, Level::error};
-    level_ = levels.at(choose(context.config(), "level", {"info", "debug", "warn", "error"}));
+    const std::map<std::string, Level> levels{{"debug", Level::debug}, {"info", Level::info}, {"warn", Level::warn}, {"error", Level::error}};
+    level_ = levels.at(context.config().get<std::string>("level"));
     log_ = &context.log();
   }
 
@@ -23,5 +22,6 @@ class LogTuples : public Bolt {
   Level level_ = Level::info;
 };
 BULKHEAD_BOLT(LogTuples, "log");
+BULKHEAD_CONFIG(LogTuples, "level", "debug|info|warn|error", "info");
 
 }  // namespace bulkhead::builtins

@@ -1,9 +1,8 @@
 #include "rows.hpp"
 
+#include <bulkhead/json.hpp>
 #include <charconv>
-#include <cmath>
 #include <nlohmann/json.hpp>
-#include <span>
 
 namespace bulkhead::builtins {
 namespace {
@@ -16,61 +15,6 @@ template <class Number>
 void append_number(std::string& row, Number number) {
   std::array<char, 32> digits{};
   row.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
-}
-
-bool is_json_string(const bh_value& value) {
-  if (value.type != BH_STRING) return false;
-  try {
-    return !Json(text_of(value)).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
-Json to_json(const bh_value& value);
-
-Json map_to_json(const bh_value& map) {
-  Json object = Json::object();
-  Json pairs = Json::array();
-  for (const bh_value* at = map.as.items; at != map.as.items + 2 * std::size_t{map.count};
-       at += 2) {
-    pairs.push_back(Json::array({to_json(at[0]), to_json(at[1])}));
-    if (is_json_string(at[0]) && !text_of(at[0]).starts_with('$'))
-      object[text_of(at[0])] = pairs.back()[1];
-  }
-  return object.size() == pairs.size() ? object : Json{{"$pairs", pairs}};
-}
-
-/// What JSON has no form for becomes an object whose one key starts with a dollar sign.
-Json to_json(const bh_value& value) {
-  std::string text;
-  switch (value.type) {
-    case BH_BOOL:
-      return value.as.integer != 0;
-    case BH_INTEGER:
-      return value.as.integer;
-    case BH_DOUBLE:
-      if (std::isfinite(value.as.real)) return value.as.real;
-      append_number(text, value.as.real);
-      return {{"$double", text}};
-    case BH_STRING:
-    case BH_BYTES:
-      if (is_json_string(value)) return text_of(value);
-      for (const unsigned char byte : text_of(value)) {
-        for (const int digit : {byte >> 4, byte & 15}) text += "0123456789abcdef"[digit];
-      }
-      return {{"$hex", text}};
-    case BH_LIST: {
-      Json list = Json::array();
-      for (const bh_value& item : std::span(value.as.items, value.count))
-        list.push_back(to_json(item));
-      return list;
-    }
-    case BH_MAP:
-      return map_to_json(value);
-    default:
-      return nullptr;
-  }
 }
 
 void append_escaped(std::string& row, std::string_view text) {
@@ -104,7 +48,7 @@ void append_tsv(std::string& row, const Tuple& tuple) {
     } else if (value.type == BH_NULL) {
       row += "\\N";
     } else {
-      append_escaped(row, to_json(value).dump());
+      append_escaped(row, to_json<Json>(value).dump());
     }
   }
 }
@@ -112,7 +56,7 @@ void append_tsv(std::string& row, const Tuple& tuple) {
 void append_json(std::string& row, const Tuple& tuple) {
   Json object = Json::object();
   for (std::size_t i = 0; i < tuple.size(); ++i)
-    object[tuple.field(i)] = to_json(tuple.raw().values[i]);
+    object[tuple.field(i)] = to_json<Json>(tuple.raw().values[i]);
   row += object.dump();
 }
 

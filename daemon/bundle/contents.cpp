@@ -15,7 +15,7 @@ std::string describe(const Library& library) {
 }  // namespace
 
 Contents Contents::below(Manifest manifest, const std::filesystem::path& root) {
-  Contents contents{std::move(manifest), {}};
+  Contents contents{.manifest = std::move(manifest), .root = root};
   for (const File& file : contents.manifest.files) contents.places[file.path] = root / file.path;
   for (const auto& [id, path] : contents.manifest.attachments) contents.places[path] = root / path;
   return contents;
@@ -51,17 +51,16 @@ void Contents::compute_digests() {
 config::Graph Contents::reconcile(const config::Topology& topology,
                                   const std::filesystem::path& builtins,
                                   config::Diagnostics& faults) const {
-  std::vector<config::ClassInfo> classes = classes_of(builtins, config::builtin_namespace);
-  std::vector<std::string> names;
+  config::Registry registry{.classes = classes_of(builtins, config::builtin_namespace)};
   for (const Namespace& space : manifest.namespaces) {
-    names.push_back(space.name);
+    registry.namespaces.push_back(space.name);
     for (const Library& library : space.libraries) {
       if (library.use != Library::Use::plugin) continue;
       std::ranges::move(classes_of(places.at(library.path), space.name),
-                        std::back_inserter(classes));
+                        std::back_inserter(registry.classes));
     }
   }
-  return config::reconcile(topology, names, classes, faults);
+  return config::reconcile(topology, registry, faults);
 }
 
 std::vector<std::string> Contents::warnings() const {

@@ -11,6 +11,7 @@ struct Contents {
   /// By path in the bundle, for each file and attached folder.
   std::map<std::string, std::filesystem::path> places;
   std::vector<std::filesystem::path> folders;  ///< those whose whole content was taken
+  std::filesystem::path root;  ///< where it is laid out, or else the topology's folder
 
   /// For a bundle whose files are laid out below `root`.
   static Contents below(Manifest manifest, const std::filesystem::path& root);

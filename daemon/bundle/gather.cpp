@@ -15,11 +15,8 @@ namespace bulkhead::bundle {
 namespace {
 
 namespace fs = std::filesystem;
+using config::is_below;
 using Use = Library::Use;
-
-bool is_below(const fs::path& path, const fs::path& root) {
-  return std::ranges::mismatch(root, path).in1 == root.end();
-}
 
 /// A package's path as written, or its last part if that leads out of the topology's folder.
 fs::path place_in_bundle(const config::PathEntry& package) {
@@ -35,14 +32,14 @@ class Gatherer {
            config::Diagnostics& faults)
       : limits_(limits), faults_(faults) {
     contents_.manifest.machine = this_machine();
-    for (const auto& [id, entry] : spec.files) roots_.push_back(fs::weakly_canonical(entry.path));
-    for (const config::NamespaceSpec& space : spec.namespaces) {
-      for (const auto& package : space.packages)
-        roots_.push_back(fs::weakly_canonical(package.path));
-    }
+    roots_ = spec.trees();
+    for (const config::PathEntry& script : spec.scripts) roots_.push_back(fs::canonical(script.path));
     for (const config::NamespaceSpec& space : spec.namespaces) add_namespace(space, spec);
     for (const auto& file : spec.files) {
       blaming(file.second.written, [&] { attach(file.first, file.second.path); });
+    }
+    for (const config::PathEntry& script : spec.scripts) {
+      blaming(script.written, [&] { add_tree(script_path(script.written.text), script.path); });
     }
     std::ranges::sort(contents_.manifest.files, {}, &File::path);
   }
@@ -177,10 +174,12 @@ class Gatherer {
 
   void add_closure(const Roots& roots, Namespace& space) {
     std::vector<fs::path> listed = roots.plugins;
+    closure::Search search{roots.folders, space.exclude};
     for (const fs::path& path : roots.on_demand) {
+ search.modules[path] = roots.packaged.at(path);
       if (!closure::matches_any(path, space.exclude)) listed.push_back(path);
     }
-    for (const closure::Library& found : closure::resolve(listed, {roots.folders, space.exclude})) {
+    for (const closure::Library& found : closure::resolve(listed, search)) {
       Library library{found.name, use_of(found, roots), {}, found.needed_by, found.demands};
       const auto packaged = roots.packaged.find(found.path);
       if (packaged != roots.packaged.end()) {
@@ -213,6 +212,11 @@ class Gatherer {
 };
 
 }  // namespace
+
+std::string script_path(const std::string& written) {
+  const fs::path path = fs::path(written).lexically_normal();
+  return path.empty() || *path.begin() != ".." ? path : "_scripts" / path.filename();
+}
 
 Contents gather(const config::BundleSpec& spec, const config::Limits& limits,
                 config::Diagnostics& faults) {

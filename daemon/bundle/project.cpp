@@ -1,5 +1,8 @@
 #include "daemon/bundle/project.hpp"
 
+#include <unistd.h>
+
+#include "config/sources.hpp"
 #include "config/yaml.hpp"
 #include "daemon/bundle/archive.hpp"
 #include "daemon/bundle/gather.hpp"
@@ -10,11 +13,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Contents gather_for(const Project& project, config::Node document, const ProjectOptions& options,
+void add_scripts(const config::Component& component, config::BundleSpec& spec,
+                 config::Diagnostics& faults) {
+  const auto position = component.command.script();
+  if (!position) return;
+  const config::Word& script = component.command.arguments[*position];
+  const fs::path file = folder_of(script.where) / script.text;
+  std::error_code no_path;
+  if (fs::is_regular_file(file, no_path)) spec.scripts.push_back({file, script});
+  if (*position == 0 && access(file.c_str(), X_OK) != 0) {
+    faults.error(script.where,
+                 component.label() + ": cannot run " + file.lexically_normal().string() + ": " +
+                     std::generic_category().message(errno),
+                 errno == EACCES ? "make it executable with chmod +x" : "");
+  }
+}
+
+Contents gather_for(Project& project, config::Node document, const ProjectOptions& options,
                     config::Diagnostics& faults) {
   config::substitute(document, options.variables, faults);
-  const fs::path folder = fs::canonical(fs::absolute(project.file).parent_path());
-  config::BundleSpec spec = config::read_bundle_spec(document, folder, faults);
+  const fs::path folder = fs::canonical(
+      fs::is_directory(project.path) ? project.path : fs::absolute(project.path).parent_path());
+  config::BundleSpec spec = config::read_bundle_spec(document, faults);
+  for (const config::Component* component : project.topology.all_components()) {
+    add_scripts(*component, spec, faults);
+  }
   if (spec.namespaces.front().libraries.empty() && spec.namespaces.front().packages.empty()) {
     scan_for_plugins(folder, project.topology,
                      classes_of(options.builtins, config::builtin_namespace),
@@ -22,34 +45,50 @@ Contents gather_for(const Project& project, config::Node document, const Project
   }
   const std::size_t before = faults.count();
   Contents contents = gather(spec, options.limits, faults);
+  contents.root = folder;
   // Every class of a library that could not be read would be reported missing as well.
-  if (faults.count() > before) faults.raise();
+  if (faults.count() > before) {
+    contents.manifest.namespaces.clear();
+    for (config::Component* component : project.topology.all_components()) {
+      component->class_name.text.clear();
+    }
+  }
   return contents;
+}
+
+void read_definition(Project& project, const ProjectOptions& options, config::Diagnostics& faults) {
+  if (!fs::is_directory(project.path) && is_archive(project.path)) {
+    project.unpacked =
+        std::make_shared<posix::ScratchFolder>(fs::temp_directory_path() / "bulkhead-");
+    Packed packed = read_archive(project.path, project.unpacked->path(), options.limits);
+    project.yaml = std::move(packed.yaml);
+    project.contents = std::move(packed.contents);
+    project.definition =
+        config::parse_yaml(project.yaml, project.path / "topology.yaml", options.limits);
+    project.sources = {project.path};
+    return;
+  }
+  config::Sources sources =
+      config::read_sources(project.path, "topology.yaml", options.variables, options.limits, faults);
+  project.yaml = std::move(sources.text);
+  project.definition = std::move(sources.root);
+  project.sources = std::move(sources.files);
+  project.searched = std::move(sources.folders);
 }
 
 }  // namespace
 
 Project load_project(const fs::path& path, const ProjectOptions& options) {
-  Project project{.file = fs::is_directory(path) ? path / "topology.yaml" : path};
-  if (is_archive(project.file)) {
-    project.unpacked =
-        std::make_shared<posix::ScratchFolder>(fs::temp_directory_path() / "bulkhead-");
-    Packed packed = read_archive(project.file, project.unpacked->path(), options.limits);
-    project.yaml = std::move(packed.yaml);
-    project.contents = std::move(packed.contents);
-  } else {
-    project.yaml = config::read_text(project.file, options.limits.yaml_bytes);
-  }
+  Project project{.path = path};
+  config::Diagnostics faults;
+  read_definition(project, options, faults);
 
   config::Node& definition = project.definition;
-  const fs::path shown = project.unpacked ? project.file / "topology.yaml" : project.file;
-  definition = config::parse_yaml(project.yaml, shown, options.limits);
   config::Node bundle = definition.take("bundle");
   if (!options.name.empty() && definition.kind == config::Node::Kind::map) {
     definition.set("name",
                    config::Node::scalar(options.name, {std::make_shared<std::string>("--name")}));
   }
-  config::Diagnostics faults;
   if (options.keep_placeholders) {
     config::excuse_placeholders(definition, faults);
   } else {
@@ -58,7 +97,7 @@ Project load_project(const fs::path& path, const ProjectOptions& options) {
   project.topology = config::read_topology(definition, options.limits, faults);
 
   if (!project.unpacked) project.contents = gather_for(project, std::move(bundle), options, faults);
-  project.contents.reconcile(project.topology, options.builtins, faults);
+  project.graph = project.contents.reconcile(project.topology, options.builtins, faults);
   return project;
 }
 

@@ -16,10 +16,13 @@ struct ProjectOptions {
 };
 
 struct Project {
-  std::filesystem::path file;
+  std::filesystem::path path;
+  std::vector<std::filesystem::path> sources;   ///< the files that define it
+  std::vector<std::filesystem::path> searched;  ///< the folders that they were found in
   std::string yaml;
   config::Node definition;  ///< without `bundle`
   config::Topology topology;
+  config::Graph graph;  ///< may be empty if placeholders are kept
   Contents contents;
   std::shared_ptr<posix::ScratchFolder> unpacked;  ///< holds the files of a packed bundle
 };

@@ -13,12 +13,15 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Findings {
-  std::multimap<std::string, fs::path> libraries;  ///< by class name
-  std::vector<std::string> names;
+  std::vector<config::ClassInfo> classes;
   std::string obstacle;  ///< why something was not searched
 
-  [[nodiscard]] std::string advice_for(const std::string& name) const {
-    const std::string nearest = config::suggest(name, names);
+  [[nodiscard]] std::string advice_for(const config::Component& component) const {
+    std::vector<const config::ClassInfo*> candidates;
+    for (const config::ClassInfo& type : classes) {
+      if (type.role == component.role) candidates.push_back(&type);
+    }
+    std::string nearest = config::suggest_class(component.class_name.text, candidates);
     if (obstacle.empty()) return nearest;
     return nearest + (nearest.empty() ? "" : "\n  ") + "not searched: " + obstacle;
   }
@@ -47,10 +50,7 @@ Findings search(const fs::path& folder, const std::vector<fs::path>& claimed,
   for (const fs::path& library : candidates) {
     if (skipped.contains(library)) continue;
     try {
-      for (const config::ClassInfo& type : classes_of(library, config::default_namespace)) {
-        findings.libraries.emplace(type.name, library);
-        findings.names.push_back(type.name);
-      }
+      std::ranges::move(classes_of(library, config::default_namespace), std::back_inserter(findings.classes));
     } catch (const std::runtime_error& error) {
       findings.obstacle = error.what();
     }
@@ -67,36 +67,37 @@ bool is_library_name(const fs::path& file) {
          name.find_first_not_of(".0123456789", at + 3) == std::string::npos;
 }
 
-void scan_for_plugins(const fs::path& folder, const config::Topology& topology,
+void scan_for_plugins(const fs::path& folder, config::Topology& topology,
                       const std::vector<config::ClassInfo>& builtins, const config::Limit& files,
                       config::BundleSpec& spec, config::Diagnostics& faults) {
   Findings findings = search(folder, spec.claimed_by_other_namespaces(), files);
-  for (const config::ClassInfo& type : builtins) findings.names.push_back(type.name);
+  std::ranges::copy(builtins, std::back_inserter(findings.classes));
 
-  for (const config::Component& component : topology.components) {
-    const config::Word& name = component.class_name;
-    if (component.linker_namespace.text != config::default_namespace || name.text.empty()) continue;
-    const auto [first, end] = findings.libraries.equal_range(name.text);
-    const auto rival = std::find_if(first, end, [&, first = first](const auto& other) {
-      return other.second != first->second && digest_of(other.second) != digest_of(first->second);
+  for (config::Component* component : topology.all_components()) {
+    config::Word& name = component->class_name;
+    if (component->linker_namespace.text != config::default_namespace || name.text.empty()) continue;
+    const auto& classes = findings.classes;
+    const auto first = std::ranges::find(classes, name.text, &config::ClassInfo::name);
+    const auto rival = std::find_if(first, classes.end(), [&](const config::ClassInfo& other) {
+      return other.name == name.text && other.linker_namespace == first->linker_namespace &&
+             other.library != first->library &&
+             digest_of(other.library) != digest_of(first->library);
     });
-    if (rival != end) {
+    if (rival != classes.end()) {
       faults.error(name.where,
-                   fmt::format("class \"{}\" is in both {} and {}", name.text,
-                               first->second.string(), rival->second.string()),
+                   fmt::format("{}: class \"{}\" is in both {} and {}", component->label(),
+                               name.text, first->library.string(), rival->library.string()),
                    "list the one to use under bundle.libraries");
-    } else if (first != end) {
-      spec.namespaces.front().libraries.push_back({first->second, name});
-      continue;
-    } else if (std::ranges::count(findings.names, name.text) > 0) {
-      continue;
-    } else {
-      faults.error(
-          name.where,
-          fmt::format("no library below {} has a class \"{}\"", folder.string(), name.text),
-          findings.advice_for(name.text));
+      name.text.clear();
+    } else if (first == classes.end() && !component->class_is_optional) {
+      faults.error(name.where,
+                   fmt::format("{}: no library below {} has a class \"{}\"", component->label(),
+                               folder.string(), name.text),
+                   findings.advice_for(*component));
+      name.text.clear();
+    } else if (first != classes.end() && first->linker_namespace == config::default_namespace) {
+      spec.namespaces.front().libraries.push_back({first->library, name});
     }
-    faults.excuse(name.where);
   }
 }
 

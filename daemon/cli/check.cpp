@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "config/drawing.hpp"
 #include "daemon/cli/in_place.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/cli/project_options.hpp"
@@ -13,6 +14,7 @@ using supervisor::Job;
 struct CheckArguments {
   std::string path;
   bool json = false;
+  std::string graph;
   ProjectOptions project;
 };
 
@@ -27,14 +29,49 @@ void try_loading(const supervisor::Deployment& deployment) {
   if (status.state != supervisor::State::finished) throw std::runtime_error(status.explanation());
 }
 
-int check(const CheckArguments& arguments) {
-  const supervisor::Deployment deployment =
-      deploy_in_place(arguments.path, arguments.project.resolve());
-  try_loading(deployment);
+void print_faults(const std::vector<config::Fault>& faults) {
+  nlohmann::json all = nlohmann::json::array();
+  for (const auto& [where, what, advice] : faults) {
+    all.push_back({{"file", where.file ? *where.file : ""},
+                   {"line", where.line},
+                   {"column", where.column},
+                   {"message", what},
+                   {"advice", advice}});
+  }
+  print_json({{"faults", all}});
+}
+
+void check_and_report(const CheckArguments& arguments) {
+  const bundle::ProjectOptions options = arguments.project.resolve();
+  const bundle::Project project = load_and_warn(arguments.path, options);
+  const std::string& name = project.topology.name;
+  try_loading(deploy_in_place(project, options.limits));
+  const std::string drawing = arguments.graph == "dot" ? config::draw_dot(project.graph, name)
+                                                       : config::draw_mermaid(project.graph);
   if (arguments.json) {
-    print_json({{"name", deployment.name()}});
+    nlohmann::json answer{{"name", name}, {"faults", nlohmann::json::array()}};
+    if (!arguments.graph.empty()) answer["graph"] = drawing;
+    print_json(answer);
+  } else if (!arguments.graph.empty()) {
+    fmt::print("{}", drawing);
   } else {
-    print_line(fmt::format("{} has no faults, and its libraries load", deployment.name()));
+    print_line(fmt::format("{} has no faults, and its libraries load", name));
+  }
+}
+
+int check(const CheckArguments& arguments) {
+  posix::ScratchFolder::remove_when_interrupted();
+  if (!arguments.graph.empty() && arguments.graph != "dot" && arguments.graph != "mermaid") {
+    throw std::invalid_argument("--graph=" + arguments.graph + ": expected dot or mermaid");
+  }
+  try {
+    check_and_report(arguments);
+  } catch (const config::Faults& faults) {
+    if (arguments.json) print_faults(faults.all());
+    throw;
+  } catch (const std::runtime_error& error) {
+    if (arguments.json) print_faults({{.what = error.what()}});
+    throw;
   }
   return 0;
 }
@@ -46,7 +83,7 @@ Command check_command() {
   return Command{
       "check",
       "Report a topology's faults, and load its libraries without starting it",
-      {path_option(&arguments->path), {"--json", &arguments->json, "", "Report as JSON"}},
+      {path_option(&arguments->path), {"--graph", &arguments->graph, "", "Print the graph as DOT, or with --graph=mermaid as Mermaid", "dot"}, {"--json", &arguments->json, "", "Report as JSON"}},
       [arguments] { return check(*arguments); }}
       .with(arguments->project.options());
 }

@@ -15,6 +15,7 @@ struct Option {
   std::variant<bool*, std::string*, std::vector<std::string>*> target;
   std::string value_name;
   std::string help;
+  std::string implied;  ///< its value if it is given without one, which then needs "="
 };
 
 struct Command {
@@ -37,12 +38,15 @@ Command kill_command();
 Command libs_command();
 Command list_command();
 Command logs_command();
+Command new_command();
 Command pack_command();
 Command repo_command();
 Command run_command();
+Command runs_command();
 Command serve_command();
 Command status_command();
 Command submit_command();
+Command trigger_command();
 Command wait_command();
 
 }  // namespace bulkhead::cli

@@ -36,6 +36,20 @@ std::filesystem::path default_state_dir() {
   return home.empty() ? "/var/lib/bulkhead" : home + "/.local/state/bulkhead";
 }
 
+std::filesystem::path secrets_folder(const std::string& given) {
+  const std::string folder = or_environment(given, "CREDENTIALS_DIRECTORY");
+  return folder.empty() ? std::filesystem::path() : std::filesystem::absolute(folder);
+}
+
+Option secrets_option(std::string& folder) {
+  return {"--secrets-dir", &folder, "DIR", "A file for each ${SECRET-name}; default $CREDENTIALS_DIRECTORY"};
+}
+
+const std::string& checked_count(std::string_view flag, const std::string& text) {
+  if (!text.empty() && text.find_first_not_of("0123456789") == std::string::npos) return text;
+  throw std::invalid_argument(std::string(flag) + ' ' + text + ": expected a whole number");
+}
+
 std::chrono::milliseconds read_timeout(const std::string& text) {
   if (const auto time = config::parse_duration(text)) return *time;
   throw std::invalid_argument("--timeout " + text +

@@ -20,6 +20,12 @@ inline Option name_option(std::string& name) { return {"NAME", &name, "", "The t
 /// Where `serve` keeps its state unless it is told, and so where a client looks for the token.
 std::filesystem::path default_state_dir();
 
+/// The folder of secrets: the one given, or else systemd's credentials.
+std::filesystem::path secrets_folder(const std::string& given);
+Option secrets_option(std::string& folder);
+
+/// Returns `text`. Throws std::invalid_argument unless it is a whole number.
+const std::string& checked_count(std::string_view flag, const std::string& text);
 /// Throws std::invalid_argument unless `text` is a time.
 std::chrono::milliseconds read_timeout(const std::string& text);
 

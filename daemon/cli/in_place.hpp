@@ -5,8 +5,7 @@
 
 namespace bulkhead::cli {
 
-/// Readies a PATH for a worker on this machine, with its files where they lie.
-supervisor::Deployment deploy_in_place(const std::string& path,
-                                       const bundle::ProjectOptions& options);
+/// Readies a project for a worker on this machine, with its files where they lie.
+supervisor::Deployment deploy_in_place(const bundle::Project& project, const config::Limits& limits);
 
 }  // namespace bulkhead::cli

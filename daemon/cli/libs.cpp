@@ -19,6 +19,7 @@ struct LibsArguments {
 };
 
 json libraries_to_bundle(const LibsArguments& arguments) {
+  posix::ScratchFolder::remove_when_interrupted();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.keep_placeholders = true;
   const bundle::Project project = load_and_warn(arguments.subject, options);

@@ -32,12 +32,7 @@ void print_as_json(std::string_view line) {
 
 int show_logs(const LogsArguments& arguments) {
   std::string query = fmt::format("/logs?follow={}", arguments.follow);
-  if (!arguments.tail.empty()) {
-    if (arguments.tail.find_first_not_of("0123456789") != std::string::npos) {
-      throw std::invalid_argument("--tail " + arguments.tail + ": expected a number of lines");
-    }
-    query += "&tail=" + arguments.tail;
-  }
+  if (!arguments.tail.empty()) query += "&tail=" + checked_count("--tail", arguments.tail);
   std::string unprinted;
   arguments.daemon.client().download(
       api::topology_target(arguments.name, query), [&](std::string_view piece) {

@@ -19,6 +19,10 @@ void add_option(CLI::App& app, const Option& option) {
     return;
   }
   std::string* const* single = std::get_if<std::string*>(&option.target);
+  if (!option.implied.empty()) {
+    app.add_flag(option.names + '{' + option.implied + '}', **single, option.help);
+    return;
+  }
   CLI::Option* added =
       single != nullptr
           ? app.add_option(option.names, **single, option.help)
@@ -48,10 +52,10 @@ int complain(std::string_view prefix, const std::exception& error, int status) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<Command> commands{check_command(), run_command(),    pack_command(),
+  const std::vector<Command> commands{new_command(), check_command(), run_command(),    pack_command(),
                                       libs_command(),  serve_command(),  submit_command(),
                                       list_command(),  status_command(), logs_command(),
-                                      wait_command(),  kill_command(),   repo_command()};
+                                      wait_command(),  kill_command(), runs_command(), trigger_command(), repo_command()};
   CLI::App app(
       "Runs native stream topologies, each with its own libraries in a linker namespace of its "
       "own.",

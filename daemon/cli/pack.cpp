@@ -33,20 +33,23 @@ std::string for_make(const fs::path& path) {
 /// Folders are listed too, since their times change when a file is added or removed.
 void write_depfile(const PackArguments& arguments, const bundle::Project& project) {
   std::ofstream rule(arguments.depfile);
-  rule << for_make(arguments.output) << ": " << for_make(project.file);
+  rule << for_make(arguments.output) << ':';
+  for (const fs::path& file : project.sources) rule << " \\\n  " << for_make(file);
+  for (const fs::path& folder : project.searched) rule << " \\\n  " << for_make(folder);
   for (const auto& [path, place] : project.contents.places) rule << " \\\n  " << for_make(place);
   for (const fs::path& folder : project.contents.folders) rule << " \\\n  " << for_make(folder);
   if (!(rule << '\n' << std::flush)) throw std::runtime_error("cannot write " + arguments.depfile);
 }
 
 int pack(const PackArguments& arguments) {
+  posix::ScratchFolder::remove_when_interrupted();
   if (arguments.output.empty())
     throw std::invalid_argument("name the file to write with -o FILE.zip");
   bundle::ProjectOptions options = arguments.project.resolve();
   options.keep_placeholders = true;
   bundle::Project project = load_and_warn(arguments.path, options);
   const fs::path output = fs::weakly_canonical(fs::absolute(arguments.output));
-  const bool is_input = output == fs::canonical(project.file) ||
+  const bool is_input = std::ranges::count(project.sources, output, [](const auto& file) { return fs::canonical(file); }) > 0 ||
                         std::ranges::count(project.contents.places, output,
                                            [](const auto& entry) { return entry.second; }) > 0;
   if (is_input || std::ranges::count(project.contents.folders, output.parent_path()) > 0) {

@@ -2,8 +2,10 @@
 
 #include <csignal>
 
+#include "daemon/cli/daemon_options.hpp"
 #include "daemon/cli/in_place.hpp"
 #include "daemon/cli/project_options.hpp"
+#include "daemon/node/state_folder.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
 namespace bulkhead::cli {
@@ -15,6 +17,9 @@ struct RunArguments {
   std::vector<std::string> paths;
   ProjectOptions project;
   bool no_isolation = false;
+  bool once = false;
+  std::string state_dir;
+  std::string secrets_dir;
 };
 
 /// Finds what a plain load has to preload, and refuses what it cannot do.
@@ -36,13 +41,18 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
   const bundle::ProjectOptions options = arguments.project.resolve();
   std::vector<supervisor::Deployment> deployments;
   for (const std::string& path : arguments.paths) {
-    supervisor::Deployment deployment = deploy_in_place(path, options);
+    supervisor::Deployment deployment = deploy_in_place(load_and_warn(path, options), options.limits);
     if (std::ranges::count(deployments, deployment.name(), &supervisor::Deployment::name) > 0) {
       throw std::runtime_error(
           fmt::format("two of these topologies are named \"{}\"", deployment.name()));
     }
     deployment.worker = arguments.paths.size() > 1 ? "run" : "";
     deployment.assignment.standard_streams = true;
+    deployment.assignment.once = arguments.once;
+    deployment.secrets_folder = secrets_folder(arguments.secrets_dir);
+    if (arguments.once && deployment.pipelines.empty()) {
+      throw std::runtime_error(fmt::format("topology \"{}\" has no pipeline for --once to run", deployment.name()));
+    }
     if (arguments.no_isolation) adapt_to_plain_loading(deployment, process);
     deployments.push_back(std::move(deployment));
   }
@@ -103,6 +113,15 @@ int run(const RunArguments& arguments) {
   supervisor::ProcessOptions process{.isolated = !arguments.no_isolation, .standard_streams = true};
   std::signal(SIGPIPE, SIG_IGN);
   auto deployments = deploy(arguments, process);
+  posix::Descriptor lock;
+  if (!arguments.state_dir.empty()) {
+    lock = node::lock_state(arguments.state_dir);
+    for (supervisor::Deployment& deployment : deployments) {
+      const auto folder = std::filesystem::absolute(arguments.state_dir) / "topologies" / deployment.name();
+      std::filesystem::create_directories(folder);
+      deployment.assignment.state_folder = folder;
+    }
+  }
   return Foreground(std::move(deployments), process).run();
 }
 
@@ -113,6 +132,9 @@ Command run_command() {
   return Command{"run",
                  "Run topologies in the foreground, in one worker, until they finish or Ctrl-C",
                  {path_option(&arguments->paths),
+{"--once", &arguments->once, "", "Run each pipeline once, and no streams; exit 1 if one fails"},
+{"--state-dir", &arguments->state_dir, "DIR", "Keep state there, and resume from it"},
+secrets_option(arguments->secrets_dir),
                   {"--no-isolation", &arguments->no_isolation, "",
                    "Load with plain dlopen, for sanitizers and valgrind"}},
                  [arguments] { return run(*arguments); }}

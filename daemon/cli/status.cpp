@@ -14,18 +14,30 @@ struct StatusArguments {
   DaemonOptions daemon;
 };
 
+std::string metrics_of(const json& owner) {
+  std::string text;
+  for (const auto& metric : owner.at("metrics").items()) {
+    text += fmt::format("{}={} ", metric.key(), metric.value().is_number() ? metric.value().get<double>() : NAN);
+  }
+  return text;
+}
+
 void print_components(const json& components) {
   Table rows{{"COMPONENT", "CLASS", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", ""}};
   for (const json& it : components) {
     const bool is_spout = it.at("kind") == "spout";
-    std::string metrics;
-    for (const auto& metric : it.at("metrics").items()) {
-      metrics += fmt::format("{}={} ", metric.key(),
-                             metric.value().is_number() ? metric.value().get<double>() : NAN);
-    }
     rows.push_back({it.at("id"), it.at("className"), cell(it.at("parallelism")),
                     is_spout ? "-" : cell(it.at("executed")), cell(it.at("emitted")),
-                    is_spout ? cell(it.at("acked")) : "-", cell(it.at("failed")), metrics});
+                    is_spout ? cell(it.at("acked")) : "-", cell(it.at("failed")), metrics_of(it)});
+  }
+  print_line("");
+  print_table(rows);
+}
+
+void print_pipelines(const json& pipelines) {
+  Table rows{{"PIPELINE", "ITERATION", "STATUS", "NEXT", ""}};
+  for (const json& it : pipelines) {
+    rows.push_back({it.at("id"), cell(it.at("iteration")), cell(it.at("status")), cell(it.at("next")), metrics_of(it)});
   }
   print_line("");
   print_table(rows);
@@ -48,6 +60,7 @@ int show_status(const StatusArguments& arguments) {
   rows.push_back({"logs", status.at("logDir")});
   print_table(rows);
   if (!status.at("components").empty()) print_components(status.at("components"));
+  if (!status.at("pipelines").empty()) print_pipelines(status.at("pipelines"));
   for (const auto& [key, title] : {std::pair("stuck", "now"), std::pair("crash", "last crash")}) {
     if (status.at(key).is_null()) continue;
     const supervisor::FaultReport report = status.at(key);

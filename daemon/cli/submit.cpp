@@ -53,6 +53,7 @@ Sent upload_missing(const api::Client& client, const bundle::Contents& contents,
 }
 
 int submit(const SubmitArguments& arguments) {
+  posix::ScratchFolder::remove_when_interrupted();
   const api::Client client = arguments.daemon.client();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.name = arguments.name;

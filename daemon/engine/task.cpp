@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::uint64_t complaints_per_period = 10;
 constexpr std::chrono::seconds complaint_period{10};
-constexpr std::size_t most_metrics = 1000;
 
 const Target& choose(Route& route, Values values) {
   const std::size_t count = route.targets.size();
@@ -167,31 +166,12 @@ void Task::log_suppressed() {
   }
 }
 
-bh_metric& Task::open_metric(std::uint32_t kind, std::string_view name) {
-  if (!config::is_name(name) || (kind != BH_COUNTER && kind != BH_GAUGE)) {
-    throw std::runtime_error(fmt::format(
-        "metric \"{}\" must be a counter or gauge, named with letters, digits, '.', '_' and '-'",
-        name));
-  }
-  const std::lock_guard lock(mutex_);
-  if (metrics_.size() == most_metrics && !metrics_.contains(std::string(name))) {
-    throw std::runtime_error(fmt::format("a task can have at most {} metrics", most_metrics));
-  }
-  const auto [entry, added] = metrics_.try_emplace(std::string(name));
-  if (added) entry->second.kind = kind;
-  if (entry->second.kind != kind) {
-    throw std::runtime_error(fmt::format("metric \"{}\" is both a counter and a gauge", name));
-  }
-  return entry->second;
-}
-
 void Task::add_statistics(Statistics& total) {
   total.executed += executed_.get();
   total.emitted += emitted_.get();
   total.acked += acked_.get();
   total.failed += failed_;
-  const std::lock_guard lock(mutex_);
-  for (const auto& [name, metric] : metrics_) total.metrics[name] += metric.value;
+  metrics_.add_to(total.metrics);
 }
 
 }  // namespace bulkhead::engine

@@ -63,7 +63,8 @@ class Task : public host::TaskServices {
   bool post(host::Posted call) final;
   void request_finish() final;
   void give_up(std::string_view what) final;
-  bh_metric& open_metric(std::uint32_t kind, std::string_view name) final;
+  bool stop_requested() final { return control_.halted; }
+  host::Metrics& metrics() final { return metrics_; }
 
  protected:
   virtual host::Component* component() = 0;
@@ -112,12 +113,12 @@ class Task : public host::TaskServices {
   std::vector<Output> outputs_;
   Tally emitted_;
   StateStore states_;
+  host::Metrics metrics_;
   std::atomic<std::size_t> posts_waiting_{0};
 
   std::mutex mutex_;  ///< guards all below
   bool closed_ = false;
   std::vector<host::Posted> posts_;
-  std::map<std::string, bh_metric> metrics_;
   Clock::time_point quiet_from_;
   std::uint64_t complaints_ = 0;
 };

@@ -2,25 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "config/node_json.hpp"
+#include "daemon/node/state_folder.hpp"
 
 namespace bulkhead::node {
-namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
 using supervisor::Job;
 using supervisor::State;
-
-posix::Descriptor lock_state(const fs::path& folder) {
-  // Definitions may hold passwords, so a new folder is the daemon's alone.
-  const bool is_new = !fs::exists(folder);
-  posix::Descriptor lock = posix::lock_folder(folder);
-  if (is_new) fs::permissions(folder, fs::perms::owner_all);
-  return lock;
-}
-
-}  // namespace
 
 Node::Node(supervisor::EventLoop& loop, NodeOptions options)
     : options_(std::move(options)),
@@ -31,7 +23,12 @@ Node::Node(supervisor::EventLoop& loop, NodeOptions options)
                   options_.backups),
       pool_(loop, {}) {
   fs::remove_all(options_.state_dir / "bundles");
-  fs::create_directory(options_.state_dir / "bundles");
+  for (const std::string_view part : {"bundles", "data", "logs", "topologies"}) {
+    fs::create_directory(options_.state_dir / part);
+    check_folder(options_.state_dir / part, part == "bundles");
+  }
+  check_folder(options_.state_dir, false);
+  check_folder(repository_.local().path_of(""), false);
 }
 
 fs::path Node::log_folder(const std::string& name) const {
@@ -41,8 +38,12 @@ fs::path Node::data_folder(const std::string& name) const {
   return options_.state_dir / "data" / name;
 }
 
+fs::path Node::state_folder(const std::string& name) const {
+  return options_.state_dir / "topologies" / name;
+}
+
 supervisor::Deployment Node::deploy(const storage::Version& version, bool back_up) {
-  const auto checkout = refusing_faults([&] {
+  auto checkout = refusing_faults([&] {
     bundle::Manifest manifest = bundle::decode_manifest(json::parse(version.manifest), limits());
     bundle::check_against_node(manifest);
     return repository_.check_out(
@@ -52,8 +53,14 @@ supervisor::Deployment Node::deploy(const storage::Version& version, bool back_u
     return supervisor::make_deployment(json::parse(version.definition), checkout->contents,
                                        limits());
   });
-  deployment.files = checkout;
+  deployment.files = std::shared_ptr<void>(nullptr, [checkout](void*) mutable {
+    // Removing many files would hold the event loop up.
+    checkout->lease.reset();
+    if (checkout->contents.places.size() > 100) std::thread([last = std::move(checkout)] {}).detach();
+  });
   deployment.assignment.data_folder = data_folder(version.topology);
+  deployment.assignment.state_folder = state_folder(version.topology);
+  deployment.secrets_folder = options_.secrets_dir;
   return deployment;
 }
 
@@ -93,6 +100,7 @@ void Node::start(Topology& topology, supervisor::Deployment deployment, Job::Ret
   const std::string name = deployment.name();
   std::error_code reported_by_whoever_needs_it;
   fs::create_directories(data_folder(name), reported_by_whoever_needs_it);
+  fs::create_directories(state_folder(name), reported_by_whoever_needs_it);
   topology.worker = deployment.worker;
   const auto changed = [this, name, &topology] {
     if (const auto waiting = topology.on_change) {
@@ -187,6 +195,8 @@ void Node::kill(const std::string& name, std::chrono::milliseconds timeout, cons
   topology.log->write({"info", "stopping, to be killed"});
   const auto forget = [=, this, held = held] {
     topologies_.extract(name).mapped().log->write({"info", "killed"});
+    std::error_code left_to_the_next_submit;
+    fs::remove_all(state_folder(name), left_to_the_next_submit);
     logs::print({"info", "killed"}, name);
     reply.answer(answer);
   };

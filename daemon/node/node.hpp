@@ -14,6 +14,7 @@ struct NodeOptions {
   std::string repository;  ///< empty for the one in the state folder
   std::vector<std::string> backups;
   config::Limits limits;
+  std::filesystem::path secrets_dir;
 };
 
 struct Topology {  // NOLINT(bugprone-exception-escape): json's destructor allocates
@@ -48,6 +49,8 @@ class Node {
   [[nodiscard]] const config::Limits& limits() const { return options_.limits; }
   [[nodiscard]] std::filesystem::path log_folder(const std::string& name) const;
   [[nodiscard]] std::filesystem::path data_folder(const std::string& name) const;
+  /// What its worker keeps: checkpoints, and the history of its pipelines.
+  [[nodiscard]] std::filesystem::path state_folder(const std::string& name) const;
   repository::Repository& repository() { return repository_; }
   storage::Catalog& catalog() { return catalog_; }
   supervisor::EventLoop& loop() { return pool_.loop(); }

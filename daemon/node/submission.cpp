@@ -78,6 +78,7 @@ void Submission::admit() {
 
 void Submission::try_loading() {
   refusing_faults([this] { node_.pool_.check_room(deployment_); });
+  refusing_faults([this] { return deployment_.secrets(); });
   const auto changed = [this, proceed = then(&Submission::stop_previous)] {
     node_.loop().post(proceed);
   };
@@ -109,6 +110,7 @@ void Submission::start() {
     previous_ = Previous{old.version, old.worker, old.status};
     if (old.job && !old.status.is_over()) previous_->deployment = old.job->deployment();
   } else {
+    fs::remove_all(node_.state_folder(name));
     auto log = std::make_unique<logs::LogFile>(node_.log_folder(name));
     node_.topologies_[name].log = std::move(log);
   }
@@ -155,6 +157,7 @@ void Submission::undo_start() {
   } else {
     node_.topologies_.erase(name);
     std::error_code ignored;
+    fs::remove_all(node_.state_folder(name), ignored);
     if (!had_log_) fs::remove_all(node_.log_folder(name), ignored);
     if (!had_data_) fs::remove_all(node_.data_folder(name), ignored);
   }

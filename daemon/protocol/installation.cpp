@@ -9,7 +9,8 @@ const Installation& installation() {
     const auto programs = boost::dll::program_location().parent_path();
     const auto parts = programs.parent_path() / BULKHEAD_PRIVATE_DIR;
     return Installation{programs / "bulkhead-worker", parts / "libbulkhead-runtime.so",
-                        parts / "libbulkhead-builtins.so"};
+                        parts / "libbulkhead-builtins.so", parts / "bulkhead-keeper",
+ programs.parent_path() / "share/bulkhead"};
   }();
   return found;
 }

@@ -9,6 +9,8 @@ struct Installation {
   std::filesystem::path worker;
   std::filesystem::path runtime;
   std::filesystem::path builtins;
+  std::filesystem::path keeper;
+  std::filesystem::path shared;  ///< the schema, and the template of a project
 };
 
 const Installation& installation();

@@ -1,6 +1,7 @@
 #include "daemon/repository/folder_store.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace bulkhead::repository {
@@ -25,9 +26,10 @@ fs::path folder_of(std::string_view location) {
 
 FolderStore::FolderStore(std::string_view location)
     : root_(folder_of(location)), lock_(posix::lock_folder(root_)) {
+  if (!fs::exists(root_ / "sha256")) posix::require_unused(root_ / "incoming");
+  fs::create_directories(root_ / "sha256");
   fs::remove_all(root_ / "incoming");
   fs::create_directories(root_ / "incoming");
-  fs::create_directories(root_ / "sha256");
   posix::sync(root_);
 }
 
@@ -72,6 +74,8 @@ std::map<Digest, std::uint64_t> FolderStore::list() const {
 }
 
 std::unique_ptr<posix::ScratchFolder> FolderStore::make_incoming() const {
+  // Again, in case someone has emptied the place since the start.
+  for (const char* part : {"sha256", "incoming"}) fs::create_directories(root_ / part);
   return std::make_unique<posix::ScratchFolder>(root_ / "incoming" / "");
 }
 
@@ -82,8 +86,22 @@ void FolderStore::adopt(const std::vector<VerifiedFile>& files) const {
   } else if (syncfs(lock_.get()) != 0) {
     posix::throw_errno("cannot sync " + root_.string());
   }
-  for (const VerifiedFile& file : files) fs::rename(file.path, path_of(file.digest));
+  for (const VerifiedFile& file : files) {
+ mend_links(file);
+ fs::rename(file.path, path_of(file.digest));
+ }
   posix::sync(root_ / "sha256");
+}
+
+void FolderStore::mend_links(const VerifiedFile& good) const {
+  const fs::path old = path_of(good.digest);
+  std::error_code absent;
+  if (fs::hard_link_count(old, absent) == 1 || absent || is_intact(good.digest)) return;
+  fs::permissions(old, fs::perms::owner_write, fs::perm_options::add);
+  const posix::Descriptor output = posix::open_file(old, O_WRONLY);
+  fchmod(output.get(), 0444);
+  bundle::read_pieces(good.path, [&](std::string_view piece) { posix::write_all(output, piece, old); });
+  posix::checked(ftruncate(output.get(), fs::file_size(good.path)), "cannot mend a file");
 }
 
 void copy_file(const fs::path& from, const fs::path& to, mode_t mode) {

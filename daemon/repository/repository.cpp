@@ -43,10 +43,16 @@ Repository::Repository(std::string_view location, const std::vector<std::string>
 Lease Repository::lease(const bundle::Manifest& manifest) {
   auto sizes = std::make_shared<std::map<Digest, std::uint64_t>>();
   for (const bundle::File& file : manifest.files) sizes->emplace(file.digest, file.size);
-  const std::lock_guard lock(mutex_);
-  std::erase_if(leases_, [](const auto& lease) { return lease.expired(); });
-  leases_.emplace_back(sizes);
+  hold(sizes);
   return sizes;
+}
+
+void Repository::hold(const Lease& lease) {
+  std::unique_lock lock(mutex_);
+  std::erase_if(leases_, [](const auto& old) { return old.expired(); });
+  leases_.emplace_back(lease);
+  for (const auto& [digest, size] : *lease) garbage_.erase(digest);
+  discarded_.wait(lock, [&] { return !lease->contains(discarding_); });
 }
 
 bool Repository::heal(const Digest& digest) {
@@ -95,13 +101,9 @@ std::shared_ptr<Checkout> Repository::check_out(bundle::Manifest manifest, const
 }
 
 std::vector<Damage> Repository::verify(const std::set<Digest>& needed) {
-  auto all = std::make_shared<std::map<Digest, std::uint64_t>>();
-  {
-    const std::lock_guard lock(mutex_);
-    *all = local_.list();
-    for (const Digest& digest : needed) all->emplace(digest, 0);
-    leases_.emplace_back(all);
-  }
+  const std::lock_guard no_gc(upkeep_mutex_);
+  auto all = std::make_shared<std::map<Digest, std::uint64_t>>(local_.list());
+  for (const Digest& digest : needed) all->emplace(digest, 0);
   std::vector<Damage> found;
   std::vector<VerifiedFile> good;
   for (const auto& [digest, size] : *all) {
@@ -122,23 +124,32 @@ std::vector<Damage> Repository::verify(const std::set<Digest>& needed) {
 }
 
 Collected Repository::collect(const std::function<std::set<Digest>()>& needed) {
-  // No lease can begin while this runs. One that ends has been recorded in `needed` before, if
-  // ever.
-  const std::lock_guard lock(mutex_);
-  std::map<Digest, std::uint64_t> garbage = local_.list();
+  const std::lock_guard alone(upkeep_mutex_);
+  // No lease can begin while the garbage is chosen. One that ends has been recorded in `needed`
+  // before, if ever. One that begins later takes its files off the list.
+  std::unique_lock lock(mutex_);
+  garbage_ = local_.list();
   for (const auto& weak : leases_) {
     if (const Lease lease = weak.lock()) {
-      for (const auto& [digest, size] : *lease) garbage.erase(digest);
+      for (const auto& [digest, size] : *lease) garbage_.erase(digest);
     }
   }
-  for (const Digest& digest : needed()) garbage.erase(digest);
+  for (const Digest& digest : needed()) garbage_.erase(digest);
 
   Collected collected;
-  for (const auto& [digest, size] : garbage) {
-    for (const auto& backup : backups_) backup->discard(digest);
-    local_.discard(digest);
+  while (!garbage_.empty()) {
+    const auto file = garbage_.extract(garbage_.begin());
+    discarding_ = file.key();
+    lock.unlock();
+    const std::shared_ptr<void> done(nullptr, [&](void*) {
+      lock.lock();
+      discarding_.clear();
+      discarded_.notify_all();
+    });
+    for (const auto& backup : backups_) backup->discard(file.key());
+    local_.discard(file.key());
     ++collected.files;
-    collected.bytes += size;
+    collected.bytes += file.mapped();
   }
   return collected;
 }

@@ -2,6 +2,7 @@
 // that read or write files take as long as that does.
 #pragma once
 
+#include <condition_variable>
 #include <mutex>
 #include <set>
 
@@ -53,12 +54,17 @@ class Repository {
   Collected collect(const std::function<std::set<Digest>()>& needed);
 
  private:
+  void hold(const Lease& lease);
   bool heal(const Digest& digest);
 
   FolderStore local_;
   std::vector<std::unique_ptr<Store>> backups_;
-  std::mutex mutex_;
+  std::mutex upkeep_mutex_;  ///< one verify or gc at a time
+  std::mutex mutex_;  ///< guards all below
   std::vector<Lease::weak_type> leases_;
+  std::map<Digest, std::uint64_t> garbage_;
+  Digest discarding_;
+  std::condition_variable discarded_;
 };
 
 }  // namespace bulkhead::repository

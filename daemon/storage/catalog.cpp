@@ -1,14 +1,11 @@
 #include "daemon/storage/catalog.hpp"
 
-#include <fmt/core.h>
-
 namespace bulkhead::storage {
 namespace {
 
 constexpr std::string_view versions_kept = "10";
 
-/// Entry N takes a database from format N to N + 1. A released entry never changes.
-const std::vector<std::vector<std::string_view>> migrations{
+const Database::Migrations catalog_migrations{
     {"CREATE TABLE versions (id INTEGER PRIMARY KEY AUTOINCREMENT, topology TEXT NOT NULL,"
      " digest TEXT NOT NULL, definition TEXT NOT NULL, manifest TEXT NOT NULL,"
      " submitted_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')))",
@@ -23,18 +20,8 @@ Version version_in(Database::Row& row) {
 }  // namespace
 
 Catalog::Catalog(const std::filesystem::path& file) : database_(file) {
-  const std::size_t found = std::stoul(database_.query("PRAGMA user_version").at(0).at(0));
-  if (found > migrations.size()) {
-    throw std::runtime_error(
-        fmt::format("{} has format {}, and this release reads up to {}; upgrade Bulkhead",
-                    file.string(), found, migrations.size()));
-  }
-  for (std::size_t format = found; format < migrations.size(); ++format) {
-    database_.transaction([&] {
-      for (const std::string_view statement : migrations[format]) database_.query(statement);
-      database_.query(fmt::format("PRAGMA user_version = {}", format + 1));
-    });
-  }
+  database_.migrate(catalog_migrations);
+  database_.check();
 }
 
 std::vector<StoredTopology> Catalog::topologies() {

@@ -23,7 +23,7 @@ struct StoredTopology {
 
 class Catalog {
  public:
-  /// Throws for a database of a newer format.
+  /// Throws for a database that is of a newer format, damaged or read-only.
   explicit Catalog(const std::filesystem::path& file);
 
   std::vector<StoredTopology> topologies();

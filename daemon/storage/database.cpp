@@ -1,5 +1,6 @@
 #include "daemon/storage/database.hpp"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
 
 namespace bulkhead::storage {
@@ -13,6 +14,39 @@ Database::Database(const std::filesystem::path& file)
   sqlite3_busy_timeout(opened, 2000);
   // EXTRA also syncs the folder once the journal is gone, without which a commit can be undone.
   query("PRAGMA synchronous = EXTRA");
+}
+
+void Database::migrate(const Migrations& migrations) {
+  const auto format = [this] { return std::stoul(query("PRAGMA user_version").at(0).at(0)); };
+  const std::size_t found = format();
+  if (found == migrations.size()) return;
+  if (found > migrations.size()) {
+    throw std::runtime_error(
+        fmt::format("{} has format {}, and this release reads up to {}; upgrade Bulkhead",
+                    file_.string(), found, migrations.size()));
+  }
+  if (found > 0) {
+    const std::string copy = fmt::format("{}.format-{}", file_.string(), found);
+    std::filesystem::remove(copy);
+    query("VACUUM INTO ?", {copy});
+  }
+  transaction([&] {
+    // Read again, since another connection may have got here first.
+    for (std::size_t at = format(); at < migrations.size(); ++at) {
+      for (const std::string_view statement : migrations[at]) query(statement);
+    }
+    query(fmt::format("PRAGMA user_version = {}", migrations.size()));
+  });
+}
+
+void Database::check() {
+  const std::string verdict = query("PRAGMA quick_check(1)").at(0).at(0);
+  if (verdict != "ok") {
+    throw std::runtime_error(fmt::format("database {} is damaged: {}", file_.string(), verdict));
+  }
+  if (sqlite3_db_readonly(connection_.get(), "main") != 0) {
+    throw std::runtime_error(fmt::format("database {} is read-only", file_.string()));
+  }
 }
 
 void Database::fail() const {

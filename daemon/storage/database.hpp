@@ -15,7 +15,16 @@ class Database {
  public:
   using Row = std::vector<std::string>;
 
+  /// Entry N takes a database from format N to N + 1. A released entry never changes.
+  using Migrations = std::vector<std::vector<std::string_view>>;
+
   explicit Database(const std::filesystem::path& file);
+
+  /// Brings it to the newest format, and keeps a copy of the old one as FILE.format-N. Throws if
+  /// it has a newer one still.
+  void migrate(const Migrations& migrations);
+  /// Throws if it is damaged or read-only.
+  void check();
 
   /// Runs one statement, with a parameter for each "?".
   std::vector<Row> query(std::string_view sql,

@@ -1,9 +1,15 @@
 #include "daemon/supervisor/deployment.hpp"
 
 #include "config/node_json.hpp"
+#include "daemon/bundle/gather.hpp"
 #include "daemon/protocol/installation.hpp"
 
 namespace bulkhead::supervisor {
+
+config::Secrets Deployment::secrets() const {
+  if (assignment.trial) return {};
+  return config::read_secrets(config::decode(assignment.definition), secrets_folder);
+}
 
 Deployment Deployment::for_trial() const {
   Deployment trial = *this;
@@ -15,7 +21,7 @@ Deployment Deployment::for_trial() const {
 Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
                            const config::Limits& limits) {
   config::Diagnostics faults;
-  const config::Topology topology =
+  config::Topology topology =
       config::read_topology(config::decode(definition), limits, faults);
   const config::Graph graph =
       contents.reconcile(topology, protocol::installation().builtins, faults);
@@ -43,6 +49,15 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   for (const auto& [id, path] : contents.manifest.attachments) {
     deployment.assignment.files[id] = contents.places.at(path);
   }
+  for (const config::Component* component : topology.all_components()) {
+    if (component->role == config::Role::pipeline) deployment.pipelines.push_back(component->id.text);
+    const auto position = component->command.script();
+    if (!position) continue;
+    const std::string& script = component->command.arguments[*position].text;
+    const auto place = contents.places.find(bundle::script_path(script));
+    if (place != contents.places.end()) deployment.assignment.scripts[script] = place->second;
+  }
+  deployment.assignment.bundle_folder = contents.root;
   return deployment;
 }
 

@@ -1,6 +1,7 @@
 // All that it takes to start one version of a topology in a worker.
 #pragma once
 
+#include "config/secrets.hpp"
 #include "daemon/bundle/contents.hpp"
 #include "daemon/protocol/messages.hpp"
 
@@ -13,9 +14,13 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   config::Limit load_seconds;
   int namespaces = 0;  ///< its own, apart from the built-ins'
   bool uses_builtins = false;
+  std::vector<std::string> pipelines;
+  std::filesystem::path secrets_folder;
   std::shared_ptr<const void> files;  ///< keeps them in place
 
   [[nodiscard]] const std::string& name() const { return assignment.topology; }
+  /// Reads them afresh. Throws if one is missing. A trial needs none.
+  [[nodiscard]] config::Secrets secrets() const;
   /// The same, to be loaded in a worker of its own and not started.
   [[nodiscard]] Deployment for_trial() const;
 };

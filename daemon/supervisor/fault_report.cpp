@@ -3,23 +3,18 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-#include <cstring>
-
 #include "daemon/protocol/installation.hpp"
 #include "daemon/supervisor/worker_process.hpp"
 #include "isolation/closure/system_libraries.hpp"
+#include "isolation/posix/spawn.hpp"
 
 namespace bulkhead::supervisor {
 namespace {
 
 namespace fs = std::filesystem;
+using posix::signal_name;
 
 constexpr std::chrono::seconds symbolizing_timeout{5};
-
-std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
-}
 
 /// The innermost frame that is not the language's runtime or Bulkhead's, since those only ever
 /// act for their caller.

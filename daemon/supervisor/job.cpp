@@ -13,6 +13,8 @@ using std::chrono::milliseconds;
 /// A topology that stays up this long starts its count of failures afresh.
 constexpr auto healthy_uptime = 60s;
 constexpr milliseconds longest_restart_delay = 30s;
+/// What the rest of a topology gets for its drain when one of its tasks will not stop.
+constexpr milliseconds overrun_timeout = 3s;
 
 double seconds(milliseconds time) { return std::chrono::duration<double>(time).count(); }
 
@@ -32,6 +34,7 @@ Job::~Job() { pool_.withdraw(*this); }
 void Job::start() {
   attempt_ = {};
   try {
+    secrets_ = deployment_.secrets();
     worker_ = &pool_.place(*this);
   } catch (const std::runtime_error& error) {
     attempt_.failure = error.what();
@@ -40,6 +43,22 @@ void Job::start() {
   }
   status_.pid = worker_->pid();
   expect_load();
+}
+
+protocol::Assignment Job::assignment() const {
+  protocol::Assignment order = deployment_.assignment;
+  order.secrets = secrets_;
+  return order;
+}
+
+void Job::log(logs::Entry entry) const {
+  entry.text = config::conceal(std::move(entry.text), secrets_);
+  listener_.log(entry);
+}
+
+void Job::trigger(const std::string& pipeline) {
+  if (worker_ == nullptr) return;
+  worker_->send({{"op", "trigger"}, {"topology", deployment_.name()}, {"pipeline", pipeline}});
 }
 
 void Job::expect_load() {
@@ -105,7 +124,7 @@ void Job::expect_within(milliseconds time, std::string failure) {
 void Job::abandon() { worker_->abandon(*this, time_for_neighbours()); }
 
 milliseconds Job::time_for_neighbours() const {
-  if (!attempt_.must_leave_by) return default_stop_timeout;
+  if (!attempt_.must_leave_by || attempt_.overran) return default_stop_timeout;
   return std::max(0ms,
                   std::chrono::duration_cast<milliseconds>(*attempt_.must_leave_by - Clock::now()));
 }
@@ -120,6 +139,10 @@ void Job::take_event(const nlohmann::json& event) {
     log(entry);
   } else if (kind == "counts") {
     status_.components = event.at("components");
+    status_.pipelines = event.at("pipelines");
+  } else if (kind == "overran") {
+    attempt_.overran = !stopping_;
+    evict(overrun_timeout, event.at("reason").get<std::string>());
   } else if (kind == "libraries") {
     status_.libraries = event.at("libraries");
   } else if (kind == "resumed") {
@@ -169,7 +192,8 @@ void Job::go_alone(std::string_view why) {
   log({"warn", fmt::format("{}, and runs in one of its own from now on", why)});
 }
 
-void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
+void Job::take_crash(FaultReport report, bool in_shared_worker) {
+  for (std::string& line : report.output) line = config::conceal(line, secrets_);
   const bool is_own = report.topology == deployment_.name();
   if (!is_own && !report.topology.empty()) {
     attempt_.interruption = "its worker ended: " + report.summary;
@@ -253,7 +277,7 @@ void Job::restart_after(milliseconds delay, std::string reason) {
 
 void Job::change(State state, std::string reason) {
   status_.state = state;
-  status_.reason = std::move(reason);
+  status_.reason = config::conceal(std::move(reason), secrets_);
   listener_.changed();
 }
 

@@ -36,17 +36,20 @@ class Job {
   void start();
   /// Drains, and has the bolts finish.
   void finish();
+  void trigger(const std::string& pipeline);
   /// Drains, and calls `stopped` within `timeout`, when none of its code runs any more.
   void stop(std::chrono::milliseconds timeout, EventLoop::Callback stopped);
 
   // What its worker tells it.
 
-  void log(const logs::Entry& entry) const { listener_.log(entry); }
+  /// The order that starts it.
+  [[nodiscard]] protocol::Assignment assignment() const;
+  void log(logs::Entry entry) const;
   void take_event(const nlohmann::json& event);
   void take_stuck_report(FaultReport report, bool still_stuck);
   /// It has to leave the worker within `time`, and goes on in another.
   void evict(std::chrono::milliseconds time, std::string_view why);
-  void take_crash(const FaultReport& report, bool in_shared_worker);
+  void take_crash(FaultReport report, bool in_shared_worker);
   void left_worker();
 
  private:
@@ -58,6 +61,7 @@ class Job {
     std::optional<Clock::time_point> must_leave_by;
     bool loading = false;
     bool finished = false;
+    bool overran = false;
     std::string failure;
     std::string interruption;  ///< the reason, if it leaves through no fault of its own
   };
@@ -80,6 +84,7 @@ class Job {
   Retry retry_;
   Listener listener_;
   Worker* worker_ = nullptr;
+  config::Secrets secrets_;
   Attempt attempt_;
   std::uint32_t failures_in_a_row_ = 0;
   std::uint32_t unexplained_ends_ = 0;

@@ -19,6 +19,7 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   std::optional<FaultReport> crash;  ///< the last one
   std::optional<FaultReport> stuck;
   nlohmann::json components = nlohmann::json::array();
+  nlohmann::json pipelines = nlohmann::json::array();
   nlohmann::json libraries = nlohmann::json::array();  ///< not part of the JSON
 
   [[nodiscard]] bool is_over() const { return state == State::finished || state == State::failed; }

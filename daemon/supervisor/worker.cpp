@@ -40,7 +40,7 @@ bool Worker::would_evict_for(const Job& job) const {
 void Worker::adopt(Job& job) {
   const Deployment& deployment = job.deployment();
   Member& member = members_.emplace(deployment.name(), Member{&job}).first->second;
-  nlohmann::json order = deployment.assignment;
+  nlohmann::json order = job.assignment();
   order["op"] = "start";
   if (!shared_name_.empty()) {
     try {

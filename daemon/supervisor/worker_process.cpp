@@ -1,6 +1,5 @@
 #include "daemon/supervisor/worker_process.hpp"
 
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,74 +9,23 @@
 #include "config/node_json.hpp"
 #include "daemon/protocol/installation.hpp"
 #include "isolation/namespace/glibc.hpp"
+#include "isolation/posix/spawn.hpp"
 
 namespace bulkhead::supervisor {
 namespace {
 
 using nlohmann::json;
-using Strings = std::vector<std::string>;
 
 constexpr std::size_t longest_event = 64 << 20;
 
-Strings worker_environment(const ProcessOptions& options) {
-  std::map<std::string, std::string> additions{
-      {"GLIBC_TUNABLES", std::string(isolation::required_tunables)}};
-  if (!options.preload.empty()) additions["LD_PRELOAD"] = options.preload;
-  Strings all;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
-    if (const auto added = additions.find(name); added != additions.end()) {
-      added->second += ':' + text.substr(name.size() + 1);
-    } else {
-      all.push_back(text);
-    }
-  }
-  for (const auto& [name, value] : additions) all.emplace_back(name).append("=").append(value);
+posix::Variables worker_environment(const ProcessOptions& options) {
+  posix::Variables all = posix::environment();
+  const auto prepend = [&](const std::string& name, std::string value) {
+    all[name] = all.contains(name) ? value.append(":").append(all[name]) : std::move(value);
+  };
+  prepend("GLIBC_TUNABLES", std::string(isolation::required_tunables));
+  if (!options.preload.empty()) prepend("LD_PRELOAD", options.preload);
   return all;
-}
-
-std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// The child gets `descriptors` as 0, 1, 2 and so on, and no others.
-pid_t spawn(Strings arguments, Strings environment, const std::vector<int>& descriptors) {
-  const auto count = static_cast<int>(descriptors.size());
-  // Moved out of the way first, so that placing one cannot overwrite another.
-  std::vector<posix::Descriptor> copies;
-  copies.reserve(descriptors.size());
-  for (const int descriptor : descriptors) {
-    copies.emplace_back(
-        posix::checked(fcntl(descriptor, F_DUPFD_CLOEXEC, count), "cannot start a worker"));
-  }
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int i = 0; i < count; ++i) posix_spawn_file_actions_adddup2(&actions, copies[i].get(), i);
-  posix_spawn_file_actions_addclosefrom_np(&actions, count);
-
-  // In a session of its own it gets no Ctrl-C, and can still read a terminal.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, arguments.front().c_str(), &actions, &attributes,
-                                pointers_to(arguments).data(), pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0)
-    throw std::system_error(error, std::generic_category(), "cannot start " + arguments.front());
-  return pid;
 }
 
 }  // namespace
@@ -101,9 +49,9 @@ WorkerProcess::WorkerProcess(EventLoop& loop, const std::string& label,
   faults_ = loop.while_readable(side_.get(), [this] { read_faults(); });
 
   const posix::Descriptor null = posix::open_file("/dev/null", O_RDWR);
-  Strings arguments{protocol::installation().worker, label};
+  posix::Strings arguments{protocol::installation().worker, label};
   if (!options.isolated) arguments.insert(arguments.begin() + 1, "--no-isolation");
-  pid_ = spawn(arguments, worker_environment(options),
+  pid_ = posix::spawn(arguments, worker_environment(options),
                {null.get(), their_output.get(), their_error.get(), their_control.get(),
                 their_side.get(), options.standard_streams ? STDIN_FILENO : null.get(),
                 options.standard_streams ? STDOUT_FILENO : null.get()});

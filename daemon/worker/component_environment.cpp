@@ -26,7 +26,7 @@ ConfigValues::ConfigValues(const config::Node& mapping) {
 
 bh_value ConfigValues::convert(const config::Node& node) {
   using Kind = config::Node::Kind;
-  if (node.kind == Kind::null) return {};
+  if (node.kind == Kind::null || node.kind == Kind::secret) return {};
   if (node.kind == Kind::scalar) return std::visit(ScalarConverter{}, node.typed());
   std::vector<bh_value>& items = items_.emplace_back();
   for (std::size_t i = 0; i < node.items.size(); ++i) {

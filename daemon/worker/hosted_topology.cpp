@@ -1,6 +1,7 @@
 #include "daemon/worker/hosted_topology.hpp"
 
 #include "config/node_json.hpp"
+#include "config/secrets.hpp"
 #include "daemon/worker/uplink.hpp"
 #include "isolation/namespace/threads.hpp"
 
@@ -45,7 +46,17 @@ engine::Outcome HostedTopology::load_and_run() {
   }
   send_event(name(), "loaded");
   if (assignment_.trial) return {engine::Outcome::End::finished};
+  return run();
+}
+
+engine::Outcome HostedTopology::run() {
+  using End = engine::Outcome::End;
   engine::Outcome outcome = engine_->run();
+  // Pipelines go on when the streams have finished.
+  if (outcome.end == End::failed) pipelines_->stop({}, topology_.settings.task_grace);
+  const std::string failure = pipelines_->join();
+  if (stopping_ && outcome.end == End::finished && !graph_.plans.empty()) outcome.end = End::stopped;
+  if (!failure.empty() && outcome.end != End::failed) outcome = {End::failed, failure};
   const std::lock_guard lock(mutex_);
   report_running();
   running_ = false;
@@ -68,11 +79,11 @@ std::unique_lock<std::timed_mutex> HostedTopology::await_turn_to_load() {
 void HostedTopology::load() {
   const auto limits = config::Limits::with(assignment_.limits);
   config::Diagnostics faults;
-  topology_ = config::read_topology(config::decode(assignment_.definition), limits, faults);
-  std::vector<std::string> namespaces;
-  namespaces.reserve(assignment_.namespaces.size());
-  for (const protocol::Namespace& space : assignment_.namespaces) namespaces.push_back(space.name);
-  graph_ = config::reconcile(topology_, namespaces, code_.classes(), faults);
+  config::Node definition = config::decode(assignment_.definition);
+  config::reveal(definition, assignment_.secrets);
+  topology_ = config::read_topology(definition, limits, faults);
+  graph_ = config::reconcile(topology_, code_.registry(), faults);
+  if (assignment_.once) graph_ = {.plans = std::move(graph_.plans)};
   {
     // Half of the limit, so that a constructor's stack is known by the time that it is given up on.
     const std::lock_guard lock(mutex_);
@@ -82,33 +93,52 @@ void HostedTopology::load() {
 
   topology_.config.set("topology.limit.tuple-bytes",
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
-  config_ = std::make_unique<ConfigValues>(topology_.config);
-  for (const config::Graph::Vertex& vertex : graph_.vertices) {
-    environments_.emplace_back(assignment_, vertex.component, *config_);
-    annotations_.push_back(code_.annotation(vertex.type));
-  }
-  const std::lock_guard lock(mutex_);
-  patience_ = topology_.settings.stuck_after;
-  engine_ = std::make_unique<engine::Engine>(
+  workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_.config);
+  if (assignment_.trial) return;
+  auto pipelines = std::make_unique<HostedPipelines>(
+      assignment_, graph_, topology_.settings, *workshop_,
+      HostedPipelines::Hooks{std::bind_front(&HostedTopology::attend, this),
+                             [this] { stop(topology_.settings.task_grace); }});
+  auto engine = std::make_unique<engine::Engine>(
       graph_, engine::Options{topology_.settings, topology_.guarantee, limits.tuple_bytes},
       static_cast<Surroundings&>(*this));
-  running_ = !assignment_.trial;
-  if (early_request_) early_request_(*engine_);
+  const std::lock_guard lock(mutex_);
+  patience_ = topology_.settings.stuck_after;
+  pipelines_ = std::move(pipelines);
+  engine_ = std::move(engine);
+  running_ = true;
+  for (const auto& action : std::exchange(early_requests_, {})) action();
+}
+
+void HostedTopology::request(std::function<void()> action) {
+  const std::lock_guard lock(mutex_);
+  if (engine_) {
+    action();
+  } else {
+    early_requests_.push_back(std::move(action));
+  }
 }
 
 void HostedTopology::finish() {
-  const std::lock_guard lock(mutex_);
-  early_request_ = [](engine::Engine& engine) { engine.finish(); };
-  if (engine_) early_request_(*engine_);
+  request([this] {
+    engine_->finish();
+    pipelines_->stop({}, topology_.settings.task_grace);
+  });
 }
 
 void HostedTopology::stop(std::chrono::milliseconds drain) {
-  const std::lock_guard lock(mutex_);
   stopping_ = true;
+  request([this, drain] {
+    engine_->stop(drain);
+    pipelines_->stop(drain / 2, drain * 9 / 10);
+  });
   // Whatever will hold the stop up gets into the log before the worker is killed.
+  const std::lock_guard lock(mutex_);
   patience_ = std::min(patience_, drain / 2);
-  early_request_ = [drain](engine::Engine& engine) { engine.stop(drain); };
-  if (engine_) early_request_(*engine_);
+}
+
+void HostedTopology::trigger(const std::string& pipeline) {
+  request([this, pipeline] { pipelines_->trigger(pipeline); });
 }
 
 void HostedTopology::report() {
@@ -133,38 +163,33 @@ void HostedTopology::report_running() {
                       {"failed", counted.failed},
                       {"metrics", counted.metrics}});
   }
-  if (counts == counts_) return;
-  counts_ = counts;
-  send_event(name(), "counts", {{"components", std::move(counts)}});
+  const json all{{"components", std::move(counts)}, {"pipelines", pipelines_->describe()}};
+  if (std::exchange(counts_, all) != all) send_event(name(), "counts", all);
 }
 
-void HostedTopology::host_thread(const std::function<void()>& body) {
+void HostedTopology::host_thread(const std::function<void()>& body) { attend(body, true); }
+
+void HostedTopology::attend(const std::function<void()>& body, bool watched) {
   isolation::this_thread.home = &home_;
   isolation::provide_signal_stack();
   code_.attach_thread();
-  calls_.watch(body);
-}
-
-host::NativeTask HostedTopology::native_task(engine::TaskId task) {
-  const config::Graph::Vertex& vertex = graph_.vertices[task.vertex];
-  return {annotations_[task.vertex],
-          {name(), vertex.type.linker_namespace, vertex.component.id.text, task.index},
-          vertex.component.parallelism,
-          &environments_[task.vertex]};
+  watched ? calls_.watch(body) : body();
 }
 
 std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
                                                         host::TaskServices& services) {
-  return host::make_native_spout(native_task(task), services);
+  const auto& [component, type] = graph_.vertices[task.vertex];
+  return host::make_native_spout(workshop_->native(component, type, task.index), services);
 }
 
 std::unique_ptr<host::Bolt> HostedTopology::make_bolt(engine::TaskId task,
                                                       host::TaskServices& services) {
-  return host::make_native_bolt(native_task(task), services);
+  const auto& [component, type] = graph_.vertices[task.vertex];
+  return host::make_native_bolt(workshop_->native(component, type, task.index), services);
 }
 
 void HostedTopology::log(engine::TaskId task, host::Level level, std::string_view text) {
-  environments_[task.vertex].log(task.index, level, text);
+  send_log(name(), graph_.vertices[task.vertex].component.id.text, task.index, level, text);
 }
 
 void HostedTopology::up() {
@@ -173,6 +198,7 @@ void HostedTopology::up() {
     report_running();
   }
   send_event(name(), "up");
+  pipelines_->start();
 }
 
 }  // namespace bulkhead::worker

@@ -5,9 +5,7 @@
 
 #include "daemon/engine/engine.hpp"
 #include "daemon/worker/call_watch.hpp"
-#include "daemon/worker/component_environment.hpp"
-#include "daemon/worker/loaded_code.hpp"
-#include "wrappers/host/native_component.hpp"
+#include "daemon/worker/hosted_pipelines.hpp"
 
 namespace bulkhead::worker {
 
@@ -24,6 +22,7 @@ class HostedTopology final : private engine::Surroundings {
 
   void finish();
   void stop(std::chrono::milliseconds drain);
+  void trigger(const std::string& pipeline);
   /// Reports what has changed since the last time.
   void report();
 
@@ -32,7 +31,11 @@ class HostedTopology final : private engine::Surroundings {
   engine::Outcome load_and_run();
   std::unique_lock<std::timed_mutex> await_turn_to_load();
   void load();
+  engine::Outcome run();
   void report_running();
+  /// Carries a request out now, or once there is something to carry it out on.
+  void request(std::function<void()> action);
+  void attend(const std::function<void()>& body, bool watched);
 
   void host_thread(const std::function<void()>& body) override;
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
@@ -40,22 +43,20 @@ class HostedTopology final : private engine::Surroundings {
   std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
   void log(engine::TaskId task, host::Level level, std::string_view text) override;
   void up() override;
-  host::NativeTask native_task(engine::TaskId task);
 
   const protocol::Assignment assignment_;
   const isolation::Context home_{.topology = assignment_.topology};
   LoadedCode code_;
   config::Topology topology_;
   config::Graph graph_;
-  std::unique_ptr<ConfigValues> config_;
-  std::deque<ComponentEnvironment> environments_;
-  std::vector<const bh_annotation*> annotations_;
+  std::unique_ptr<Workshop> workshop_;
   CallWatch calls_;
 
-  std::mutex mutex_;  ///< guards these five
+  std::mutex mutex_;  ///< guards these six
   std::unique_ptr<engine::Engine> engine_;
+  std::unique_ptr<HostedPipelines> pipelines_;
   bool running_ = false;
-  std::function<void(engine::Engine&)> early_request_;
+  std::vector<std::function<void()>> early_requests_;
   std::chrono::milliseconds patience_ = std::chrono::milliseconds::max();
   nlohmann::json counts_;
 

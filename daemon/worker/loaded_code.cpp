@@ -65,12 +65,14 @@ LoadedCode::LoadedCode(const protocol::Assignment& assignment, bool isolated)
       output_(receive_pipe(assignment)),
       error_(receive_pipe(assignment)) {}
 
-std::vector<config::ClassInfo> LoadedCode::classes() const {
-  auto all = bundle::classes_of(protocol::installation().builtins, config::builtin_namespace);
+config::Registry LoadedCode::registry() const {
+  config::Registry all;
+  all.classes = bundle::classes_of(protocol::installation().builtins, config::builtin_namespace);
   for (const protocol::Namespace& space : assignment_.namespaces) {
+    all.namespaces.push_back(space.name);
     for (const protocol::Library& library : space.libraries) {
       if (!library.plugin) continue;
-      std::ranges::move(bundle::classes_of(library.path, space.name), std::back_inserter(all));
+      std::ranges::move(bundle::classes_of(library.path, space.name), std::back_inserter(all.classes));
     }
   }
   return all;

@@ -19,7 +19,7 @@ class LoadedCode {
 
   [[nodiscard]] bool is_isolated() const { return isolated_; }
   /// Reads annotations, and runs nothing.
-  [[nodiscard]] std::vector<config::ClassInfo> classes() const;
+  [[nodiscard]] config::Registry registry() const;
   void load(const config::Graph& graph);
 
   [[nodiscard]] const bh_annotation* annotation(const config::ClassInfo& type) const;

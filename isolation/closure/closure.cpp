@@ -59,7 +59,10 @@ class Resolver {
   void add_listed(const fs::path& given) {
     const fs::path path = tidy(given);
     elf::SharedObject object = elf::read_shared_object(path);
-    const std::string name = object.soname.empty() ? path.filename().string() : object.soname;
+    std::string name = object.soname.empty() ? path.filename().string() : object.soname;
+    if (named(name) != nullptr && object.soname.empty() && search_.modules.contains(given)) {
+ name = search_.modules.at(given);
+ }
     if (is_glibc(name)) {
       throw std::runtime_error(path.string() + " is part of glibc, which the node supplies");
     }
@@ -157,10 +160,9 @@ class Resolver {
     if (own.runpath) add_folders(folders, *own.runpath, origin);
     folders.insert(folders.end(), search_.folders.begin(), search_.folders.end());
 
-    std::vector<fs::path> candidates = system_.candidates(name);
-    for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
-      candidates.insert(candidates.begin(), *folder / name);
-    }
+    std::vector<fs::path> candidates = std::move(folders);
+    for (fs::path& folder : candidates) folder /= name;
+    std::ranges::move(system_.candidates(name), std::back_inserter(candidates));
     for (const fs::path& candidate : candidates) {
       std::error_code unreadable;
       if (fs::is_regular_file(candidate, unreadable) && !elf::is_foreign(candidate)) {

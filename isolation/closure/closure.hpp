@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace bulkhead::closure {
 struct Search {
   std::vector<std::filesystem::path> folders;  ///< tried after RUNPATH and before the system's
   std::vector<std::string> exclude;            ///< patterns for the names that the node supplies
+  /// For listed files that are opened by path: another name, should theirs be taken.
+  std::map<std::filesystem::path, std::string> modules;
 };
 
 struct Library {

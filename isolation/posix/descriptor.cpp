@@ -47,7 +47,12 @@ Descriptor lock_folder(const std::filesystem::path& folder) {
   if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
   if (errno != EWOULDBLOCK) throw_errno("cannot lock " + folder.string());
   throw std::runtime_error(folder.string() +
-                           " is in use already; each daemon needs folders of its own");
+                           " is in use already; each daemon or run needs folders of its own");
+}
+
+void require_unused(const std::filesystem::path& folder) {
+  if (!std::filesystem::exists(folder) || std::filesystem::is_empty(folder)) return;
+  throw std::runtime_error(folder.string() + " holds files that are not Bulkhead's, and would be emptied\n  choose another folder");
 }
 
 std::pair<Descriptor, Descriptor> make_pipe() {

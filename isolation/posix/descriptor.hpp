@@ -44,6 +44,8 @@ Result checked(Result result, const char* what) {
 Descriptor open_file(const std::filesystem::path& path, int flags = O_RDONLY, mode_t mode = 0600);
 /// Creates the folder, and holds it until the result is closed. Throws if another process does.
 Descriptor lock_folder(const std::filesystem::path& folder);
+/// Throws if there is anything in a folder that is about to be taken over.
+void require_unused(const std::filesystem::path& folder);
 /// The read end, then the write end.
 std::pair<Descriptor, Descriptor> make_pipe();
 std::pair<Descriptor, Descriptor> make_socket_pair(int type);

@@ -15,6 +15,10 @@ class ScratchFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
+  /// Has SIGINT, SIGTERM and SIGHUP remove all such folders before they end the program. Call it
+  /// before any thread is started.
+  static void remove_when_interrupted();
+
  private:
   std::filesystem::path path_;
 };

@@ -10,7 +10,9 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_library(bulkhead_warnings INTERFACE)
 target_compile_options(bulkhead_warnings INTERFACE
   -Wall -Wextra -Wpedantic -Wno-missing-field-initializers $<$<BOOL:${BULKHEAD_WERROR}>:-Werror>
-  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>
+  # GCC's standard library calls deprecated functions of its own.
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 
 # For all that runs in a program's own namespace. Code that is loaded into another namespace must
 # not use it: a sanitizer's runtime cannot be loaded twice.

@@ -9,11 +9,12 @@ else
 fi
 
 build_packages=(
-  ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcli11-dev libdw-dev libelf-dev
-  libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
+  ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcctz-dev libcli11-dev libdw-dev
+  libelf-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
+  tzdata
 )
 test_packages=(
-  "$catch2" curl gdb linux-perf make rustc strace unzip valgrind
+  "$catch2" curl gdb linux-perf make python3-jsonschema python3-yaml rustc strace unzip valgrind
   libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
   librdkafka-dev libtbb-dev libzstd-dev protobuf-compiler zlib1g-dev
 )

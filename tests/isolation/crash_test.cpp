@@ -46,7 +46,7 @@ TEST_CASE(
          crash["task"] == 0));
   CHECK((crash["call"] == call && crash["library"] == "libprobes.so"));
   for (const std::string& shown : {daemon.log("t"), daemon.call({"status", "t"}).out}) {
-    CHECK_THAT(shown, has(happened + ' ' + call + " (libprobes.so)") && has(function) &&
+    CHECK_THAT(shown, has(fmt::format("{} {} (libprobes.so)", happened, call)) && has(function) &&
                           has("misbehaviour.cpp:"));
     if (deed == "throw-on-thread") CHECK_THAT(shown, has("what():  lost thread"));
   }

@@ -1,6 +1,8 @@
 // An installed `bulkhead serve` on loopback, and topologies to give it.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"

@@ -36,7 +36,8 @@ class Experiment {
 
   void check() {
     REQUIRE(engine_.run().end == engine::Outcome::End::finished);
-    CHECK(violations_ == std::set<std::string>{});
+    CAPTURE(violations_);
+ CHECK(violations_.empty());
     REQUIRE(!outcomes_.empty());
     for (const auto& [root, spout] : emitted_) {
       CAPTURE(root);

@@ -34,7 +34,7 @@ TEST_CASE("a manifest of format 1 is read whole") {
 TEST_CASE("a digest is SHA-256") {
   Hasher hasher;
   hasher.add("abc");
-  CHECK(hasher.finish() == stored["files"][0]["sha256"]);
+  CHECK(hasher.finish() == stored["files"][0]["sha256"].get<std::string>());
 }
 
 TEST_CASE("a name that could leave the bundle is refused") {

@@ -9,7 +9,7 @@ namespace {
 bh_value integer(std::int64_t number) { return {BH_INTEGER, 0, {number}}; }
 bh_value real(double number) { return {BH_DOUBLE, 0, {.real = number}}; }
 bh_value string(std::string_view text) {
-  return {BH_STRING, static_cast<std::uint32_t>(text.size()), {.data = text.data()}};
+  return {BH_STRING, static_cast<std::uint32_t>(text.size()), {.data = host::text(text).data}};
 }
 std::string text_of(const bh_value& value) { return {value.as.data, value.count}; }
 

@@ -8,12 +8,18 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string_view>
+
+#include "wrappers/host/metrics.hpp"
 
 namespace bulkhead::host {
 
 inline std::string_view view(bh_text text) { return {text.data, text.size}; }
 inline bh_text text(std::string_view view) { return {view.data(), view.size()}; }
+
+/// Where a line that a child process prints is cut.
+constexpr std::size_t longest_line = 16 << 10;
 
 enum class Level : std::int32_t {
   debug = BH_LOG_DEBUG,
@@ -64,11 +70,6 @@ struct bh_held {
   virtual void fail(std::string_view reason) = 0;
 };
 
-struct bh_metric {
-  std::uint32_t kind = BH_COUNTER;
-  std::atomic<double> value{0};
-};
-
 namespace bulkhead::host {
 
 class State {
@@ -93,25 +94,37 @@ struct StreamUse {
   std::uint32_t subscribers;
 };
 
-/// What the engine does for one task.
+/// What the engine or the scheduler does for one task. Each refuses what is the other's.
 class TaskServices {
  public:
   virtual ~TaskServices() = default;
 
   // On the task's thread.
-  virtual StreamUse find_stream(std::string_view name) = 0;
-  virtual void emit(std::span<const bh_value> values) = 0;
-  virtual void emit_with(const bh_emit& request) = 0;
-  virtual std::unique_ptr<bh_held> hold() = 0;
-  virtual State& open_state(const bh_state_spec& spec) = 0;
+  virtual StreamUse find_stream(std::string_view /*name*/) { only_in_streams(); }
+  virtual void emit(std::span<const bh_value> /*values*/) { only_in_streams(); }
+  virtual void emit_with(const bh_emit& /*request*/) { only_in_streams(); }
+  virtual std::unique_ptr<bh_held> hold() { only_in_streams(); }
+  virtual State& open_state(const bh_state_spec& /*spec*/) { only_in_streams(); }
+  /// Null if there is none.
+  virtual const bh_value* input(std::string_view /*key*/) { only_in_tasks(); }
+  virtual void output(std::string_view /*key*/, const bh_value& /*value*/) { only_in_tasks(); }
 
   // On any thread.
   /// False if the task has closed.
-  virtual bool post(Posted call) = 0;
-  virtual void wake() = 0;
-  virtual void request_finish() = 0;
-  virtual void give_up(std::string_view what) = 0;
-  virtual bh_metric& open_metric(std::uint32_t kind, std::string_view name) = 0;
+  virtual bool post(Posted /*call*/) { return false; }
+  virtual void wake() {}
+  virtual void request_finish() {}
+  virtual void give_up(std::string_view /*what*/) {}
+  virtual bool stop_requested() = 0;
+  virtual Metrics& metrics() = 0;
+
+ private:
+  [[noreturn]] static void only_in_streams() {
+    throw std::runtime_error("only spouts and bolts have streams and state");
+  }
+  [[noreturn]] static void only_in_tasks() {
+    throw std::runtime_error("only the tasks of a pipeline have inputs and outputs");
+  }
 };
 
 /// What the worker does for a component, on any thread. Results live as long as this does.

@@ -22,6 +22,8 @@ struct Record {
   AnnotatedStream named;  ///< a class's name and fields have the same form as a stream's
 };
 
+bool is_class(const Record& record) { return record.kind != BH_STREAM && record.kind != BH_CONFIG; }
+
 [[noreturn]] void refuse(const std::filesystem::path& library, std::string_view fault) {
   throw std::runtime_error(fmt::format("{} {}", library.string(), fault));
 }
@@ -52,11 +54,12 @@ std::vector<Record> read_records(const std::filesystem::path& library) {
     }
     const std::string_view text = bytes.substr(at + sizeof head, head.text_size);
     const std::vector<std::string> words = split_words(text);
-    const bool known = head.kind == BH_SPOUT || head.kind == BH_BOLT || head.kind == BH_STREAM;
+    const bool known = head.kind >= BH_SPOUT && head.kind <= BH_PIPELINE &&
+ (head.kind != BH_CONFIG || words.size() == 3 || words.size() == 4);
     if (!known || text.size() != head.text_size || words.size() < 2 || words[1].empty()) {
       refuse(library, "has a damaged annotation");
     }
-    if (std::set(words.begin() + 2, words.end()).size() != words.size() - 2) {
+    if (head.kind != BH_CONFIG && std::set(words.begin() + 2, words.end()).size() != words.size() - 2) {
       refuse(library, fmt::format("repeats a field in the annotation of \"{}\"", words[1]));
     }
     records.push_back(
@@ -75,28 +78,27 @@ std::vector<AnnotatedClass> discover(const std::filesystem::path& library) {
   // An annotation in a header is repeated by each source file that includes it.
   std::set<std::pair<std::string, std::string>> seen;
   for (const Record& record : records) {
-    if (record.kind == BH_STREAM || !seen.emplace(record.owner, record.named.name).second) continue;
+    if (!is_class(record) || !seen.emplace(record.owner, record.named.name).second) continue;
     by_owner.emplace(record.owner, classes.size());
-    classes.push_back({record.kind == BH_SPOUT,
-                       record.named.name,
-                       {{"default", record.named.fields}},
-                       record.address});
+    classes.push_back(
+        {record.kind, record.named.name, {{"default", record.named.fields}}, {}, record.address});
   }
   for (const Record& record : records) {
-    if (record.kind != BH_STREAM) continue;
+    if (is_class(record)) continue;
+    const std::string subject =
+        fmt::format("{} \"{}\"", record.kind == BH_STREAM ? "stream" : "key", record.named.name);
     auto [owner, end] = by_owner.equal_range(record.owner);
     if (owner == end) {
-      refuse(library, fmt::format("declares stream \"{}\" for a type that is no spout or bolt",
-                                  record.named.name));
+      refuse(library, fmt::format("declares {} for a type that is not annotated as a class", subject));
     }
     for (; owner != end; ++owner) {
       AnnotatedClass& type = classes[owner->second];
-      const auto same = std::ranges::find(type.streams, record.named.name, &AnnotatedStream::name);
-      if (same == type.streams.end()) {
-        type.streams.push_back(record.named);
+      auto& known = record.kind == BH_STREAM ? type.streams : type.keys;
+      const auto same = std::ranges::find(known, record.named.name, &AnnotatedStream::name);
+      if (same == known.end()) {
+        known.push_back(record.named);
       } else if (*same != record.named) {
-        refuse(library, fmt::format("declares stream \"{}\" of \"{}\" twice, with different fields",
-                                    same->name, type.name));
+        refuse(library, fmt::format("declares {} of \"{}\" twice, differently", subject, type.name));
       }
     }
   }

@@ -82,6 +82,12 @@ bh_status from_task(const bh_task* task, Body body) noexcept {
   });
 }
 
+bh_status pass_found(const bh_value* found, bh_value* value) {
+  if (found == nullptr) return BH_ABSENT;
+  *value = *found;
+  return BH_OK;
+}
+
 void set_error(bh_text text) { set_reason(view(text)); }
 
 bh_text last_error() { return {reason.text.data(), reason.size}; }
@@ -103,9 +109,7 @@ void log(bh_task* task, std::int32_t level, bh_text text) {
 
 bh_status config(bh_task* task, bh_text key, bh_value* value) {
   return from_any_thread([&] {
-    const bh_value* found = task->environment.config(view(key));
-    if (found != nullptr) *value = *found;
-    return found != nullptr ? BH_OK : BH_ABSENT;
+    return pass_found(task->environment.config(view(key)), value);
   });
 }
 
@@ -138,7 +142,7 @@ void give_up(bh_task* task, bh_text what) {
 }
 
 bh_status metric_open(bh_task* task, std::uint32_t kind, bh_text name, bh_metric** metric) {
-  return from_any_thread([&] { *metric = &task->services.open_metric(kind, view(name)); });
+  return from_any_thread([&] { *metric = &task->services.metrics().open(kind, view(name)); });
 }
 
 void metric_update(bh_metric* metric, double value) {
@@ -198,9 +202,7 @@ bh_status state_open(bh_task* task, const bh_state_spec* spec, bh_state** handle
 
 bh_status state_get(bh_state* handle, bh_value* value) {
   return from_task(handle->task, [&](const Context*) {
-    const bh_value* found = handle->state.get();
-    if (found != nullptr) *value = *found;
-    return found != nullptr ? BH_OK : BH_ABSENT;
+    return pass_found(handle->state.get(), value);
   });
 }
 
@@ -222,6 +224,19 @@ bh_status state_for_each(bh_state* handle, bh_visitor visit, void* data) {
     });
     return status;
   });
+}
+
+std::int32_t stop_requested(bh_task* task) {
+  const ContextScope scope(nullptr);
+  return task->services.stop_requested() ? 1 : 0;
+}
+
+bh_status input(bh_task* task, bh_text key, bh_value* value) {
+  return from_task(task, [&](const Context*) { return pass_found(task->services.input(view(key)), value); });
+}
+
+bh_status output(bh_task* task, bh_text key, const bh_value* value) {
+  return from_task(task, [&] { task->services.output(view(key), *value); });
 }
 
 }  // namespace
@@ -253,7 +268,7 @@ const bh_host& host_calls() {
                                  .state_get = state_get,
                                  .state_set = state_set,
                                  .state_erase = state_erase,
-                                 .state_for_each = state_for_each};
+                                 .state_for_each = state_for_each, .stop_requested = stop_requested, .input = input, .output = output};
   return table;
 }
 

@@ -1,9 +1,6 @@
 #include "wrappers/host/native_component.hpp"
 
-#include <stdexcept>
-#include <utility>
-
-#include "wrappers/host/host_calls.hpp"
+#include "wrappers/host/native_instance.hpp"
 
 namespace bulkhead::host {
 namespace {
@@ -12,84 +9,38 @@ using isolation::Context;
 
 /// The calls that spouts and bolts share.
 template <class Interface, class Calls>
-class Native : public Interface {
+class Native : public Interface, protected NativeInstance<Calls> {
  public:
   Native(const NativeTask& task, TaskServices& services, std::string_view open_name,
          std::string_view close_name)
-      : own_threads_(task.identity),
-        handle_{services, *task.environment, context_for("a posted call")},
-        opening_(context_for(open_name)),
-        closing_(context_for(close_name)),
-        context_{.size = sizeof(bh_context),
-                 .task_index = task.identity.task_index,
-                 .task_count = task.task_count,
-                 .host = &host_calls(),
-                 .task = &handle_,
-                 .topology = text(task.identity.topology),
-                 .component = text(task.identity.component),
-                 .data_folder = text(task.environment->data_folder())} {
-    own_threads_.call = "a thread of its own";
-    own_threads_.new_threads = &own_threads_;
-    if (task.annotation->calls == nullptr) {
-      throw std::runtime_error("the class's annotation has no table of calls");
-    }
-    calls_ = read_sized(static_cast<const Calls*>(task.annotation->calls));
-  }
+      : NativeInstance<Calls>(task, services),
+        opening_(this->context_for(open_name)),
+        closing_(this->context_for(close_name)) {}
 
   void open() final {
-    call_plugin(constructing_, calls_.create, &context_, &self_);
-    created_ = true;
-    call(opening_, calls_.open);
+    this->create();
+    this->call(opening_, this->calls().open);
     opened_ = true;
   }
 
   void close() final {
     try {
-      if (std::exchange(opened_, false)) call(closing_, calls_.close);
+      if (std::exchange(opened_, false)) this->call(closing_, this->calls().close);
     } catch (const std::runtime_error&) {
-      destroy();
+      this->destroy();
       throw;
     }
-    destroy();
+    this->destroy();
   }
 
-  void snapshot(std::uint64_t id) final { call(snapshotting_, calls_.snapshot, id); }
-  void committed(std::uint64_t id) final { call(committing_, calls_.committed, id); }
-
- protected:
-  [[nodiscard]] Context context_for(std::string_view name) const {
-    Context context = own_threads_;
-    context.call = name;
-    context.task = &handle_;
-    context.new_threads = &own_threads_;
-    return context;
-  }
-
-  template <class Function, class... Arguments>
-  void call(const Context& context, Function function, Arguments... arguments) const {
-    call_plugin(context, function, self_, arguments...);
-  }
-
-  [[nodiscard]] const Calls& calls() const { return calls_; }
-  [[nodiscard]] void* self() const { return self_; }
+  void snapshot(std::uint64_t id) final { this->call(snapshotting_, this->calls().snapshot, id); }
+  void committed(std::uint64_t id) final { this->call(committing_, this->calls().committed, id); }
 
  private:
-  void destroy() {
-    if (std::exchange(created_, false)) call(destroying_, calls_.destroy);
-  }
-
-  Context own_threads_;
-  bh_task handle_;
-  Context constructing_ = context_for("constructor");
-  Context destroying_ = context_for("destructor");
-  Context snapshotting_ = context_for("snapshot");
-  Context committing_ = context_for("committed");
+  Context snapshotting_ = this->context_for("snapshot");
+  Context committing_ = this->context_for("committed");
   Context opening_;
   Context closing_;
-  bh_context context_;
-  Calls calls_{};
-  void* self_ = nullptr;
-  bool created_ = false;
   bool opened_ = false;
 };
 

@@ -32,7 +32,7 @@ enum {
   BH_OK = 0,
   BH_FAILED = 1,
   BH_ABSENT = 2, /* a look-up found nothing */
-  BH_IDLE = 3,   /* next_tuple: nothing now */
+  BH_IDLE = 3,   /* next_tuple: nothing now; run: not ready yet */
   BH_DONE = 4    /* next_tuple: nothing more, unless a tuple fails */
 };
 
@@ -164,6 +164,12 @@ typedef struct bh_host {
   bh_status (*state_set)(bh_state* state, const bh_value* value);
   bh_status (*state_erase)(bh_state* state);
   bh_status (*state_for_each)(bh_state* state, bh_visitor visit, void* data);
+
+  /* From any thread. Nonzero once the call that is under way should return soon. */
+  int32_t (*stop_requested)(bh_task* task);
+  /* Inside `run`: what earlier tasks passed on, valid until it returns, and what this one does. */
+  bh_status (*input)(bh_task* task, bh_text key, bh_value* value); /* or BH_ABSENT */
+  bh_status (*output)(bh_task* task, bh_text key, const bh_value* value);
 } bh_host;
 
 /* Valid until `destroy` returns. */
@@ -218,26 +224,51 @@ typedef struct bh_bolt_calls {
   bh_status (*finish)(void* self);
 } bh_bolt_calls;
 
+typedef struct bh_attempt {
+  uint32_t size;
+  uint32_t number; /* from 1, within the iteration */
+  int64_t iteration;
+  int64_t scheduled; /* when the iteration was due, in milliseconds since 1970 */
+  bh_text pipeline;
+} bh_attempt;
+
+/* A task of a pipeline. Each attempt has an instance and a thread of its own. */
+typedef struct bh_task_calls {
+  uint32_t size;
+  bh_status (*create)(const bh_context* context, void** self);
+  bh_status (*destroy)(void* self);
+  bh_status (*run)(void* self, const bh_attempt* attempt); /* BH_OK, BH_FAILED or BH_IDLE */
+} bh_task_calls;
+
+typedef struct bh_pipeline_calls {
+  uint32_t size;
+  bh_status (*create)(const bh_context* context, void** self);
+  bh_status (*destroy)(void* self);
+  bh_status (*current_iteration)(void* self, int64_t* iteration);
+} bh_pipeline_calls;
+
 /* ---- Annotations ----
  * A plugin exports no symbol. It lists its classes in the ELF section below, which is read without
  * running any code. A record is a bh_annotation at a multiple of 8 bytes, followed at once by
  * `text_size` bytes of NUL-terminated words. The first word is the owner: any text that is the
  * same in all records of one class. Zeros may lie between records.
  *
- *   BH_SPOUT, BH_BOLT   owner, class name, the default stream's fields
- *   BH_STREAM           owner, stream name, its fields
+ *   BH_SPOUT, BH_BOLT      owner, class name, the default stream's fields
+ *   BH_TASK, BH_PIPELINE   owner, class name
+ *   BH_STREAM              owner, stream name, its fields
+ *   BH_CONFIG              owner, key, type, and the default if there is one
  */
 #define BH_ANNOTATION_SECTION "bulkhead_annotations"
 #define BH_ANNOTATION_MAGIC 0x4e414842U
 
-enum { BH_SPOUT = 1, BH_BOLT = 2, BH_STREAM = 3 };
+enum { BH_SPOUT = 1, BH_BOLT = 2, BH_STREAM = 3, BH_CONFIG = 4, BH_TASK = 5, BH_PIPELINE = 6 };
 
 typedef struct bh_annotation {
   uint32_t magic;
   uint32_t abi_version;
   uint32_t kind;
   uint32_t text_size;
-  const void* calls; /* a bh_spout_calls or bh_bolt_calls that is never freed; otherwise null */
+  const void* calls; /* a class's table of calls, which is never freed; otherwise null */
 } bh_annotation;
 
 /* `retain` keeps a record through --gc-sections; older compilers lack it. */

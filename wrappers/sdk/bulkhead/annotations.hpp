@@ -14,6 +14,18 @@
 /// BULKHEAD_STREAM(Type, "stream", "field"...)
 #define BULKHEAD_STREAM(Type, ...) BULKHEAD_DETAIL_RECORD(Type, BH_STREAM, nullptr, __VA_ARGS__)
 
+/// BULKHEAD_TASK(Type, "name")
+#define BULKHEAD_TASK(Type, name) \
+  BULKHEAD_DETAIL_RECORD(Type, BH_TASK, &::bulkhead::detail::TaskShim<Type>::calls, name)
+
+/// BULKHEAD_PIPELINE(Type, "name")
+#define BULKHEAD_PIPELINE(Type, name) \
+  BULKHEAD_DETAIL_RECORD(Type, BH_PIPELINE, &::bulkhead::detail::PipelineShim<Type>::calls, name)
+
+/// BULKHEAD_CONFIG(Type, "key", "type"), or BULKHEAD_CONFIG(Type, "key", "type", "default")
+#define BULKHEAD_CONFIG(Type, key, ...) \
+  BULKHEAD_DETAIL_RECORD(Type, BH_CONFIG, nullptr, key, __VA_ARGS__)
+
 #define BULKHEAD_DETAIL_PASTE(a, b) a##b
 #define BULKHEAD_DETAIL_NAME(number) BULKHEAD_DETAIL_PASTE(bulkhead_annotation_, number)
 #define BULKHEAD_DETAIL_WORDS(Type, ...) {::bulkhead::detail::owner<Type>(), __VA_ARGS__}

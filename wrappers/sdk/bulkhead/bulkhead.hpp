@@ -6,6 +6,7 @@
 #include <bulkhead/component.hpp>
 #include <bulkhead/config.hpp>
 #include <bulkhead/context.hpp>
+#include <bulkhead/pipeline.hpp>
 #include <bulkhead/state.hpp>
 #include <bulkhead/tuple.hpp>
 #include <bulkhead/value.hpp>

@@ -2,11 +2,17 @@
 
 #include <bulkhead/value.hpp>
 #include <charconv>
+#include <chrono>
 #include <filesystem>
 
 namespace bulkhead {
 inline namespace sdk1 {
 namespace detail {
+
+template <class T>
+inline constexpr bool is_duration = false;
+template <class Count, class Period>
+inline constexpr bool is_duration<std::chrono::duration<Count, Period>> = true;
 
 /// Reads a setting as its author meant it: "5" is a number, and 2024 can be a name.
 struct Lenient {
@@ -26,6 +32,18 @@ struct Lenient {
       }
     }
     return Codec<T>::template decode<Lenient>(raw);
+  }
+
+  static std::chrono::duration<double> parse_duration(std::string_view text) {
+    const std::size_t end = text.find_last_of("0123456789.") + 1;
+    const std::string_view unit = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
+    constexpr std::array<std::pair<std::string_view, double>, 6> units{
+        {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}}};
+    for (const auto& [name, seconds] : units) {
+      if (name != unit || end == 0) continue;
+      return std::chrono::duration<double>(parse_number<double>(text.substr(0, end)) * seconds);
+    }
+    throw Error("expected a time, found \"" + std::string(text) + '"');
   }
 
  private:
@@ -85,6 +103,8 @@ class Config {
     try {
       if constexpr (std::is_same_v<T, std::filesystem::path>) {
         return T(detail::view(context_->data_folder)) / detail::Lenient::read<std::string>(raw);
+      } else if constexpr (detail::is_duration<T>) {
+        return std::chrono::round<T>(detail::Lenient::parse_duration(detail::Lenient::read<std::string>(raw)));
       } else {
         return detail::Lenient::read<T>(raw);
       }

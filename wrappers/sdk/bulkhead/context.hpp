@@ -146,9 +146,15 @@ class Context {
   /// Logs that an input is lost for good, which makes `run` and `wait` exit 1.
   void give_up(std::string_view what) const { host().give_up(raw_->task, detail::text(what)); }
 
- private:
+  /// Whether a long call should return now: the topology is stopping, or a task is out of time.
+  bool stop_requested() const { return host().stop_requested(raw_->task) != 0; }
+
+  const bh_context& raw() const { return *raw_; }
+
+ protected:
   const bh_host& host() const { return *raw_->host; }
 
+ private:
   int standard_stream(std::int32_t which) const {
     std::int32_t descriptor = -1;
     detail::check(host(), host().standard_stream(raw_->task, which, &descriptor));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bulkhead/component.hpp>
+#include <bulkhead/pipeline.hpp>
 
 namespace bulkhead {
 inline namespace sdk1 {
@@ -12,7 +13,7 @@ namespace detail {
 template <class Base, class T>
 struct Instance {
   static_assert(std::is_base_of_v<Base, T>,
-                "BULKHEAD_SPOUT takes a bulkhead::Spout, and BULKHEAD_BOLT a bulkhead::Bolt");
+                "BULKHEAD_SPOUT takes a bulkhead::Spout, BULKHEAD_BOLT a bulkhead::Bolt, and so on");
 
   explicit Instance(const bh_context& raw) : host(*raw.host), context(raw), out(raw), object() {}
 
@@ -121,6 +122,33 @@ struct BoltShim {
       It::template call_with_collector<&Bolt::tick>,
       It::template call_with_collector<&Bolt::flush>,
       inherits_finish<T>(0) ? nullptr : &It::template call_with_collector<&Bolt::finish>};
+};
+
+template <class T>
+struct TaskShim {
+  using It = Instance<Task, T>;
+
+  static bh_status run(void* self, const bh_attempt* attempt) {
+    return It::with(self, [&](It& it) {
+      TaskContext context(it.context.raw(), *attempt);
+      it.user().run(context);
+      return context.is_ready() ? BH_OK : BH_IDLE;
+    });
+  }
+
+  static constexpr bh_task_calls calls{sizeof(bh_task_calls), It::create, It::destroy, run};
+};
+
+template <class T>
+struct PipelineShim {
+  using It = Instance<Pipeline, T>;
+
+  static bh_status current_iteration(void* self, std::int64_t* iteration) {
+    return It::with(self, [&](It& it) { *iteration = it.user().current_iteration(it.context); });
+  }
+
+  static constexpr bh_pipeline_calls calls{sizeof(bh_pipeline_calls), It::create, It::destroy,
+                                           current_iteration};
 };
 
 }  // namespace detail

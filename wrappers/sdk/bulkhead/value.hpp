@@ -83,12 +83,14 @@ class Value {
   Value() = default;
   explicit Value(const bh_value& raw) : raw_(raw) {}
 
+  // NOLINTBEGIN(modernize-avoid-c-arrays): T is one for a string literal
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_same_v<T, Bytes> ||
                                               std::is_convertible_v<const T&, std::string_view>>>
   Value(const T& scalar) {
     detail::Scratch unused;
     raw_ = detail::encode(scalar, unused);
   }
+  // NOLINTEND(modernize-avoid-c-arrays)
 
   Type type() const { return static_cast<Type>(raw_.type); }
   bool is_null() const { return raw_.type == BH_NULL; }

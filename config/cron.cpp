@@ -1,0 +1,119 @@
+#include "config/cron.hpp"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <charconv>
+#include <iterator>
+#include <map>
+#include <sstream>
+#include <vector>
+
+namespace bulkhead::config {
+namespace {
+
+/// Two 29ths of February can lie eight years apart.
+constexpr int days_searched = 9 * 366;
+
+struct CronField {
+  std::string_view name;
+  int least;
+  int most;
+  std::string_view words;  ///< three letters for each value, from the least
+
+  [[noreturn]] void refuse(std::string_view text) const {
+    throw std::runtime_error(
+        fmt::format("\"{}\" is no {} from {} to {}, range or step", text, name, least, most));
+  }
+
+  [[nodiscard]] int value(const std::string& text) const {
+    for (std::size_t at = 0; at < words.size() && text.size() == 3; at += 3) {
+      if (strncasecmp(&words[at], text.c_str(), 3) == 0) return least + static_cast<int>(at / 3);
+    }
+    int number = -1;
+    const char* end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, number).ptr != end || number < least || number > most) {
+      refuse(text);
+    }
+    return number;
+  }
+
+  [[nodiscard]] std::bitset<64> parse(const std::string& text) const {
+    std::bitset<64> chosen;
+    std::istringstream parts(text + ',');
+    for (std::string part; std::getline(parts, part, ',');) {
+      const std::size_t slash = part.find('/');
+      const bool stepped = slash != std::string::npos;
+      const int step = stepped ? CronField{"step", 1, most}.value(part.substr(slash + 1)) : 1;
+      const std::string range = part.substr(0, slash);
+      const std::size_t dash = range.find('-');
+      const int first = range == "*" ? least : value(range.substr(0, dash));
+      int last = range == "*" || stepped ? most : first;
+      if (dash != std::string::npos) last = value(range.substr(dash + 1));
+      if (last == 0 && first > 0 && most == 7) last = 7;  // as in mon-sun
+      if (last < first) refuse(part);
+      for (int i = first; i <= last; i += step) chosen.set(i);
+    }
+    return chosen;
+  }
+};
+
+}  // namespace
+
+std::string format_time(WallTime time) {
+  return cctz::format("%Y-%m-%dT%H:%M:%E3SZ", time, cctz::utc_time_zone());
+}
+
+std::optional<cctz::time_zone> find_time_zone(const std::string& name) {
+  cctz::time_zone zone;
+  // cctz would take a path, or the zone of whichever machine reads this.
+  const bool is_plain = name.find_first_of(".:") == std::string::npos && !name.starts_with('/');
+  if (is_plain && name != "localtime" && cctz::load_time_zone(name, &zone)) return zone;
+  return std::nullopt;
+}
+
+Cron::Cron(const std::string& text, cctz::time_zone zone) : zone_(zone) {
+  const std::map<std::string, std::string> nicknames{
+      {"@hourly", "0 * * * *"},  {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
+      {"@weekly", "0 0 * * 0"},  {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
+      {"@annually", "0 0 1 1 *"}};
+  std::istringstream words(nicknames.contains(text) ? nicknames.at(text) : text);
+  const std::vector<std::string> fields(std::istream_iterator<std::string>(words), {});
+  if (fields.size() != 5) {
+    throw std::runtime_error("expected five fields: minute, hour, day, month and weekday");
+  }
+  minutes_ = CronField{"minute", 0, 59}.parse(fields[0]);
+  hours_ = CronField{"hour", 0, 23}.parse(fields[1]);
+  days_ = CronField{"day", 1, 31}.parse(fields[2]);
+  months_ = CronField{"month", 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"}.parse(fields[3]);
+  weekdays_ = CronField{"weekday", 0, 7, "sunmontuewedthufrisat"}.parse(fields[4]);
+  if (weekdays_[7]) weekdays_.set(0);
+  either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
+  if (next_after({}) == WallTime::max()) throw std::runtime_error("there is no such date");
+}
+
+bool Cron::is_on(cctz::civil_day day) const {
+  const bool by_date = days_[day.day()];
+  const bool by_weekday = weekdays_[(static_cast<int>(cctz::get_weekday(day)) + 1) % 7];
+  return months_[day.month()] && (either_day_ ? by_date || by_weekday : by_date && by_weekday);
+}
+
+WallTime Cron::next_after(WallTime time) const {
+  WallTime best = WallTime::max();
+  const auto consider = [&](WallTime candidate) {
+    if (candidate > time) best = std::min(best, candidate);
+  };
+  const cctz::civil_day today(cctz::convert(time, zone_));
+  for (auto day = today; day < today + days_searched && best == WallTime::max(); ++day) {
+    for (int minute = 0; minute < 24 * 60 && is_on(day); ++minute) {
+      if (!hours_[minute / 60] || !minutes_[minute % 60]) continue;
+      const auto found = zone_.lookup(cctz::civil_minute(day) + minute);
+      using Kind = cctz::time_zone::civil_lookup;
+      consider(found.kind == Kind::SKIPPED ? found.trans : found.pre);
+      if (found.kind == Kind::REPEATED && hours_.count() == 24) consider(found.post);
+    }
+  }
+  return best;
+}
+
+}  // namespace bulkhead::config

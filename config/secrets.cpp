@@ -1,0 +1,77 @@
+#include "config/secrets.hpp"
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "config/component.hpp"
+#include "config/node_json.hpp"
+#include "config/yaml.hpp"
+
+namespace bulkhead::config {
+namespace {
+
+/// Anything shorter would turn up in ordinary text by chance.
+constexpr std::size_t shortest_concealed = 4;
+
+std::string read_secret(const std::string& name, const std::filesystem::path& folder) {
+  const std::string subject = fmt::format("${{SECRET-{}}}", name);
+  if (!is_name(name)) throw std::runtime_error(subject + ": that is not a valid name");
+  if (folder.empty()) {
+    throw std::runtime_error(subject + ": there is no secrets folder\n" +
+                             "  name one with --secrets-dir, or use systemd's LoadCredential=");
+  }
+  std::string value;
+  try {
+    value = read_text(folder / name, Limits{}.yaml_bytes);
+  } catch (const Faults& faults) {
+    throw std::runtime_error(
+        fmt::format("{}: {}: {}", subject, (folder / name).string(), faults.all().front().what));
+  }
+  if (value.starts_with(byte_order_mark)) value.erase(0, byte_order_mark.size());
+  if (value.ends_with('\n')) value.resize(value.size() - (value.ends_with("\r\n") ? 2 : 1));
+  if (!is_utf8(value)) throw std::runtime_error(subject + ": its file is not UTF-8 text");
+  return value;
+}
+
+}  // namespace
+
+Secrets read_secrets(const Node& root, const std::filesystem::path& folder) {
+  Secrets all;
+  for (std::size_t i = 0; i < root.items.size(); ++i) {
+    if (root.kind == Node::Kind::secret && i % 2 == 1) {
+      all[root.items[i].text] = read_secret(root.items[i].text, folder);
+    } else {
+      all.merge(read_secrets(root.items[i], folder));
+    }
+  }
+  return all;
+}
+
+void reveal(Node& node, const Secrets& secrets) {
+  for (Node& item : node.items) reveal(item, secrets);
+  if (node.kind != Node::Kind::secret) return;
+  std::string text;
+  for (std::size_t i = 0; i < node.items.size(); ++i) {
+    if (i % 2 == 1 && !secrets.contains(node.items[i].text)) return;
+    text += i % 2 == 1 ? secrets.at(node.items[i].text) : node.items[i].text;
+  }
+  node = Node::scalar(std::move(text), node.where);
+}
+
+std::string conceal(std::string text, const Secrets& secrets) {
+  for (const auto& [name, value] : secrets) {
+    const std::string mask = fmt::format("${{SECRET-{}}}", name);
+    std::istringstream lines(value);
+    for (std::string line; std::getline(lines, line);) {
+      if (line.size() < shortest_concealed) continue;
+      for (auto at = text.find(line); at != std::string::npos;
+           at = text.find(line, at + mask.size())) {
+        text.replace(at, line.size(), mask);
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace bulkhead::config

@@ -1,0 +1,72 @@
+#include "daemon/node/runs.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/storage/run_log.hpp"
+
+namespace bulkhead::node {
+namespace {
+
+using nlohmann::json;
+
+json time_or_null(config::WallTime time) {
+  return time == config::WallTime() ? json() : json(config::format_time(time));
+}
+
+json describe_tasks(const scheduler::Iteration& iteration) {
+  std::vector<std::pair<std::string, scheduler::TaskRun>> runs(iteration.tasks.begin(),
+                                                               iteration.tasks.end());
+  std::ranges::stable_sort(runs, {}, [](const auto& entry) {
+    const scheduler::TaskRun& run = entry.second;
+    return std::tuple(run.started == config::WallTime(), run.started, run.ended);
+  });
+  json all = json::array();
+  for (const auto& [id, run] : runs) {
+    all.push_back({{"id", id},
+                   {"status", to_string(run.progress)},
+                   {"attempts", run.attempts},
+                   {"started", time_or_null(run.started)},
+                   {"ended", time_or_null(run.ended)},
+                   {"reason", run.reason.empty() ? json() : json(run.reason)},
+                   {"outputs", json::parse(run.outputs)}});
+  }
+  return all;
+}
+
+}  // namespace
+
+json list_runs(const std::filesystem::path& state_folder, std::size_t count) {
+  json all = json::array();
+  if (!std::filesystem::exists(storage::RunLog::file_in(state_folder))) return all;
+  for (const std::string& pipeline : storage::RunLog(state_folder, "").pipelines()) {
+    for (const auto& iteration : storage::RunLog(state_folder, pipeline).iterations(INT64_MAX, count)) {
+      all.push_back({{"pipeline", pipeline},
+                     {"iteration", iteration.number},
+                     {"status", to_string(iteration.progress)},
+                     {"scheduled", time_or_null(iteration.scheduled)},
+                     {"started", time_or_null(iteration.started)},
+                     {"ended", time_or_null(iteration.ended)},
+                     {"tasks", describe_tasks(iteration)}});
+    }
+  }
+  return all;
+}
+
+json trigger(const Node& node, const std::string& name, const std::string& pipeline) {
+  const Topology& topology = node.find(name);
+  if (topology.status.state != supervisor::State::active) {
+    throw Refusal(Refusal::Kind::conflict, fmt::format("topology \"{}\" is {}, and not active", name,
+                                                       to_string(topology.status.state)));
+  }
+  const std::vector<std::string>& known = topology.job->deployment().pipelines;
+  if (std::ranges::count(known, pipeline) == 0) {
+    throw Refusal(Refusal::Kind::not_found,
+                  fmt::format("topology \"{}\" has no pipeline \"{}\"{}{}", name, pipeline,
+                              known.empty() ? "" : "\n  ", config::suggest(pipeline, known)));
+  }
+  topology.log->write({"info", fmt::format("pipeline \"{}\" is triggered", pipeline)});
+  topology.job->trigger(pipeline);
+  return {{"name", name}, {"pipeline", pipeline}};
+}
+
+}  // namespace bulkhead::node

@@ -1,0 +1,154 @@
+#include "daemon/scheduler/runner.hpp"
+
+#include <fmt/core.h>
+
+namespace bulkhead::scheduler {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// The wall clock can be set, so no wait on it is longer than this.
+constexpr milliseconds longest_wait{1000};
+
+WallTime wall_now() { return std::chrono::floor<milliseconds>(std::chrono::system_clock::now()); }
+
+std::string timeout_reason(const config::Task& task) {
+  return fmt::format("timed out after {} s", std::chrono::duration<double>(task.timeout).count());
+}
+
+}  // namespace
+
+Runner::Runner(RunnerParts parts)
+    : parts_(std::move(parts)),
+      planner_(parts_.plan, parts_.history, parts_.log, wall_now(), parts_.once) {
+  publish_summary();
+}
+
+std::string Runner::run() {
+  std::string failure;
+  try {
+    while (!flights_.empty() || !(stopping_ || (parts_.once && planner_.is_idle()))) turn();
+    if (parts_.once) failure = planner_.is_idle() ? planner_.failure() : "it was interrupted";
+  } catch (const std::runtime_error& error) {
+    failure = error.what();
+    for (Flight& flight : flights_) flight.attempt.stop = flight.attempt.kill = true;
+    flights_.clear();
+  }
+  if (parts_.chooser) parts_.chooser->close();
+  return failure;
+}
+
+void Runner::turn() {
+  flights_.remove_if([this](Flight& flight) {
+    if (!flight.landed) return false;
+    land(flight);
+    return true;
+  });
+  Clock::time_point wake = Clock::now() + longest_wait;
+  if (!stopping_) {
+    if (planner_.is_due(wall_now())) {
+      std::function<std::int64_t()> choose;
+      if (parts_.chooser) choose = [this] { return parts_.chooser->current_iteration(); };
+      planner_.fire(wall_now(), choose);
+    }
+    for (const Start& start : planner_.advance(wall_now())) launch(start);
+    wake = Clock::now() + std::clamp(planner_.next_wake() - wall_now(), milliseconds(0), longest_wait);
+  }
+  for (Flight& flight : flights_) hold_to_deadlines(flight, wake);
+  publish_summary();
+  if (flights_.empty() && (stopping_ || (parts_.once && planner_.is_idle()))) return;
+
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, wake, [this] { return std::exchange(woken_, false); });
+  if (std::exchange(triggered_, false)) planner_.trigger();
+}
+
+void Runner::launch(const Start& start) {
+  const milliseconds timeout = parts_.plan.steps[start.step].task.timeout;
+  Flight& flight = flights_.emplace_back();
+  flight.step = start.step;
+  flight.attempt.raw = {sizeof(bh_attempt), start.attempt, start.iteration,
+                        start.scheduled.time_since_epoch().count(),
+                        host::text(parts_.plan.pipeline.id.text)};
+  flight.attempt.inputs = start.inputs;
+  if (timeout.count() > 0) flight.deadline = Clock::now() + timeout;
+  flight.thread = std::jthread([&] { parts_.host_thread([&] { fly(flight); }); });
+}
+
+void Runner::fly(Flight& flight) {
+  try {
+    const bool ready = parts_.tasks[flight.step]->run(flight.attempt);
+    flight.result = {ready ? Result::Kind::succeeded : Result::Kind::not_ready,
+                     flight.attempt.outputs};
+  } catch (const std::exception& error) {
+    flight.result = {Result::Kind::failed, error.what()};
+  }
+  const std::lock_guard lock(mutex_);
+  flight.landed = woken_ = true;
+  changed_.notify_all();
+}
+
+void Runner::land(Flight& flight) {
+  flight.thread.join();
+  if (flight.abandoned) return;
+  if (!flight.attempt.saw_stop) {
+    planner_.settle(flight.step, flight.result, wall_now());
+  } else if (flight.timed_out) {
+    planner_.settle(flight.step,
+                    {Result::Kind::failed, timeout_reason(parts_.plan.steps[flight.step].task)},
+                    wall_now());
+  }
+  // Otherwise it stays on record as running, and runs again at the next start.
+}
+
+void Runner::hold_to_deadlines(Flight& flight, Clock::time_point& wake) {
+  const Clock::time_point now = Clock::now();
+  const auto has_come = [&](Clock::time_point time) {
+    if (time > now) wake = std::min(wake, time);
+    return time <= now;
+  };
+  {
+    const std::lock_guard lock(mutex_);
+    if (has_come(stop_at_)) flight.attempt.stop = true;
+    if (has_come(kill_at_)) flight.attempt.kill = true;
+  }
+  if (!has_come(flight.deadline)) return;
+  flight.attempt.stop = flight.timed_out = true;
+  if (!has_come(flight.deadline + parts_.grace) || flight.abandoned) return;
+  flight.attempt.kill = true;
+  const config::Task& task = parts_.plan.steps[flight.step].task;
+  if (task.exec == config::Exec::command) return;
+  // Attempts must never overlap, so nothing more starts in this process.
+  flight.abandoned = stopping_ = true;
+  const std::string reason = timeout_reason(task) + ", and did not stop";
+  planner_.settle(flight.step, {Result::Kind::failed, reason}, wall_now());
+  parts_.overran(task.label() + ' ' + reason);
+}
+
+void Runner::publish_summary() {
+  const Iteration* latest = planner_.latest();
+  const std::lock_guard lock(mutex_);
+  if (latest != nullptr) summary_ = {latest->number, latest->progress};
+  summary_.next_firing = planner_.next_firing();
+}
+
+void Runner::trigger() {
+  const std::lock_guard lock(mutex_);
+  triggered_ = woken_ = true;
+  changed_.notify_all();
+}
+
+void Runner::stop(milliseconds patience, milliseconds most) {
+  const std::lock_guard lock(mutex_);
+  stop_at_ = std::min(stop_at_, Clock::now() + patience);
+  kill_at_ = std::min(kill_at_, Clock::now() + most);
+  stopping_ = woken_ = true;
+  changed_.notify_all();
+}
+
+Summary Runner::summary() const {
+  const std::lock_guard lock(mutex_);
+  return summary_;
+}
+
+}  // namespace bulkhead::scheduler

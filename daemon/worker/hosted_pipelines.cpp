@@ -1,0 +1,126 @@
+#include "daemon/worker/hosted_pipelines.hpp"
+
+#include "config/secrets.hpp"
+#include "daemon/worker/uplink.hpp"
+
+namespace bulkhead::worker {
+namespace {
+
+/// A reason is stored, so it must not give a secret away.
+class Discreet final : public host::PipelineTask {
+ public:
+  Discreet(std::unique_ptr<host::PipelineTask> task, const config::Secrets& secrets)
+      : task_(std::move(task)), secrets_(secrets) {}
+
+  bool run(host::Attempt& attempt) override {
+    try {
+      return task_->run(attempt);
+    } catch (const std::exception& error) {
+      throw std::runtime_error(config::conceal(error.what(), secrets_));
+    }
+  }
+
+ private:
+  std::unique_ptr<host::PipelineTask> task_;
+  const config::Secrets& secrets_;
+};
+
+std::unique_ptr<host::PipelineTask> make_task(const config::Plan::Step& step, Workshop& workshop,
+                                              host::Metrics& metrics) {
+  if (step.type) return host::make_native_task(workshop.native(step.task, *step.type, 0), metrics);
+  if (step.task.exec != config::Exec::command) return nullptr;
+  return host::make_command_task(workshop.launch(step.task), workshop.environment(step.task));
+}
+
+}  // namespace
+
+HostedPipelines::HostedPipelines(const protocol::Assignment& assignment, const config::Graph& graph,
+                                 const config::Settings& settings, Workshop& workshop, Hooks hooks)
+    : hooks_(std::move(hooks)), once_(assignment.once) {
+  for (const config::Plan& plan : graph.plans) {
+    Hosted& hosted = pipelines_.emplace_back();
+    hosted.plan = &plan;
+    const scheduler::Log log =
+        std::bind_front(&host::Environment::log, &workshop.environment(plan.pipeline), 0);
+    hosted.history = std::make_unique<storage::RunLog>(
+        assignment.state_folder, plan.pipeline.id.text, waiting_out_errors(log));
+    scheduler::RunnerParts parts{.plan = plan, .history = *hosted.history, .log = log};
+    if (plan.type) {
+      parts.chooser =
+          host::make_native_pipeline(workshop.native(plan.pipeline, *plan.type, 0), hosted.metrics);
+    }
+    for (const config::Plan::Step& step : plan.steps) {
+      parts.tasks.push_back(
+          std::make_unique<Discreet>(make_task(step, workshop, hosted.metrics), assignment.secrets));
+    }
+    parts.host_thread = [this](const auto& body) { hooks_.host_thread(body, false); };
+    parts.overran = [&assignment](const std::string& reason) {
+      send_event(assignment.topology, "overran", {{"reason", reason}});
+    };
+    parts.grace = settings.task_grace;
+    parts.once = once_;
+    hosted.runner = std::make_unique<scheduler::Runner>(std::move(parts));
+  }
+}
+
+storage::RunLog::Persist HostedPipelines::waiting_out_errors(const scheduler::Log& log) {
+  using Clock = std::chrono::steady_clock;
+  return [this, log, quiet_until = Clock::time_point()](const std::string& reason) mutable {
+    if (Clock::now() >= quiet_until) {
+      log(host::Level::error, reason + "; waiting to try again");
+      quiet_until = Clock::now() + std::chrono::minutes(1);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return !stopping_;
+  };
+}
+
+void HostedPipelines::start() {
+  for (Hosted& hosted : pipelines_) {
+    hosted.thread = std::jthread([this, &hosted] {
+      hooks_.host_thread([&] { hosted.failure = hosted.runner->run(); }, true);
+      if (!hosted.failure.empty() && !once_) hooks_.failed();
+    });
+  }
+}
+
+std::string HostedPipelines::join() {
+  std::string reasons;
+  for (Hosted& hosted : pipelines_) {
+    if (hosted.thread.joinable()) hosted.thread.join();
+    if (hosted.failure.empty()) continue;
+    if (!reasons.empty()) reasons += '\n';
+    reasons += hosted.plan->pipeline.label() + ": " + hosted.failure;
+  }
+  return reasons;
+}
+
+void HostedPipelines::trigger(const std::string& pipeline) {
+  for (Hosted& hosted : pipelines_) {
+    if (hosted.plan->pipeline.id.text == pipeline) hosted.runner->trigger();
+  }
+}
+
+void HostedPipelines::stop(std::chrono::milliseconds patience, std::chrono::milliseconds most) {
+  stopping_ = true;
+  for (Hosted& hosted : pipelines_) hosted.runner->stop(patience, most);
+}
+
+nlohmann::json HostedPipelines::describe() const {
+  using nlohmann::json;
+  json all = json::array();
+  for (const Hosted& hosted : pipelines_) {
+    const scheduler::Summary summary = hosted.runner->summary();
+    std::map<std::string, double> metrics;
+    hosted.metrics.add_to(metrics);
+    const bool will_fire = summary.next_firing != config::WallTime::max();
+    all.push_back({{"id", hosted.plan->pipeline.id.text},
+                   {"iteration", summary.iteration ? json(*summary.iteration) : json()},
+                   {"status", summary.iteration ? json(to_string(summary.progress)) : json()},
+                   {"next", will_fire ? json(config::format_time(summary.next_firing)) : json()},
+                   {"metrics", metrics}});
+  }
+  return all;
+}
+
+}  // namespace bulkhead::worker

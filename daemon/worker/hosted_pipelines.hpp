@@ -1,0 +1,50 @@
+// The pipelines of one topology, each on a thread of its own.
+#pragma once
+
+#include "daemon/scheduler/runner.hpp"
+#include "daemon/storage/run_log.hpp"
+#include "daemon/worker/workshop.hpp"
+
+namespace bulkhead::worker {
+
+class HostedPipelines {
+ public:
+  struct Hooks {
+    /// Runs all the work of a thread. `watched` says that its user calls should be short.
+    std::function<void(const std::function<void()>& body, bool watched)> host_thread;
+    /// A pipeline cannot go on.
+    std::function<void()> failed;
+  };
+
+  /// Opens the history, and runs no user code yet. The arguments must outlive it.
+  HostedPipelines(const protocol::Assignment& assignment, const config::Graph& graph,
+                  const config::Settings& settings, Workshop& workshop, Hooks hooks);
+
+  void start();
+  /// Waits for their ends. Returns the reasons of those that failed.
+  std::string join();
+
+  // Any thread may call these at any time.
+  void trigger(const std::string& pipeline);
+  void stop(std::chrono::milliseconds patience, std::chrono::milliseconds most);
+  [[nodiscard]] nlohmann::json describe() const;
+
+ private:
+  struct Hosted {
+    const config::Plan* plan = nullptr;
+    host::Metrics metrics;
+    std::unique_ptr<storage::RunLog> history;
+    std::unique_ptr<scheduler::Runner> runner;
+    std::string failure;
+    std::jthread thread;
+  };
+
+  storage::RunLog::Persist waiting_out_errors(const scheduler::Log& log);
+
+  Hooks hooks_;
+  bool once_;
+  std::atomic<bool> stopping_{false};
+  std::deque<Hosted> pipelines_;
+};
+
+}  // namespace bulkhead::worker

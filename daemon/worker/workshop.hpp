@@ -1,0 +1,31 @@
+// Gives each component of a topology what its wrapper is made from.
+#pragma once
+
+#include "daemon/worker/component_environment.hpp"
+#include "daemon/worker/loaded_code.hpp"
+#include "isolation/posix/child.hpp"
+#include "wrappers/host/native_component.hpp"
+
+namespace bulkhead::worker {
+
+/// All that it is given must outlive it, and it must outlive the wrappers. Any thread may call it.
+class Workshop {
+ public:
+  Workshop(const protocol::Assignment& assignment, const LoadedCode& code,
+           const config::Node& shared_config)
+      : assignment_(assignment), code_(code), shared_(shared_config) {}
+
+  host::Environment& environment(const config::Component& component);
+  host::NativeTask native(const config::Component& component, const config::ClassInfo& type,
+                          std::uint32_t task_index);
+  [[nodiscard]] posix::Launch launch(const config::Component& component) const;
+
+ private:
+  const protocol::Assignment& assignment_;
+  const LoadedCode& code_;
+  ConfigValues shared_;
+  std::mutex mutex_;
+  std::map<const config::Component*, ComponentEnvironment> environments_;
+};
+
+}  // namespace bulkhead::worker

@@ -1,0 +1,29 @@
+// The metrics that a plugin opens. Any thread may use them.
+#pragma once
+
+#include <bulkhead/abi.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+
+struct bh_metric {
+  std::uint32_t kind = BH_COUNTER;
+  std::atomic<double> value{0};
+};
+
+namespace bulkhead::host {
+
+class Metrics {
+ public:
+  /// Opening a name again gives the same metric.
+  bh_metric& open(std::uint32_t kind, std::string_view name);
+  void add_to(std::map<std::string, double>& totals) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, bh_metric> metrics_;
+};
+
+}  // namespace bulkhead::host

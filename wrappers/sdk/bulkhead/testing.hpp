@@ -1,0 +1,135 @@
+// Feeds tuples to a bolt and reads its emits, inside a test program and with no daemon. Compile the
+// bolt's source into that program.
+#pragma once
+
+#include <bulkhead/bulkhead.hpp>
+#include <bulkhead/testing/stand_in.hpp>
+
+namespace bulkhead {
+inline namespace sdk1 {
+namespace testing {
+
+/// The bolt is constructed and prepared at the first call that needs it, so set it up before.
+/// An exception from any of its calls but `execute` comes out as an Error.
+class BoltHarness {
+ public:
+  /// `class_name` is as in the annotation, and `fields` are those of the input.
+  BoltHarness(std::string_view class_name, std::initializer_list<std::string> fields)
+      : name_(class_name), fields_(fields), host_(class_name) {
+    for (const auto& [key, text] : host_.type.defaults) set(key, text);
+  }
+  BoltHarness(const BoltHarness&) = delete;
+  BoltHarness& operator=(const BoltHarness&) = delete;
+  ~BoltHarness() {
+    if (prepared_ && calls().close != nullptr) calls().close(self_);
+    for (const auto& [call, data] : take_posted()) call(data, 1);
+    if (self_ != nullptr && calls().destroy != nullptr) calls().destroy(self_);
+  }
+
+  template <class T>
+  void set(const std::string& key, const T& value) {
+    detail::Scratch scratch;
+    host_.config.insert_or_assign(key, OwnedValue(detail::encode(value, scratch)));
+  }
+  void attach(const std::string& id, const std::filesystem::path& file) { host_.files[id] = file; }
+  /// As a FIELDS grouping does, which keyed state needs.
+  void group_by(std::initializer_list<std::string> fields) { host_.key_fields = fields; }
+
+  /// Executes one tuple. The result stays valid, and changes when a held tuple is settled.
+  template <class... Values>
+  const Outcome& feed(const Values&... values) {
+    if (sizeof...(Values) != fields_.size()) throw Error("feed needs one value for each field");
+    prepare();
+    [[maybe_unused]] detail::Scratch scratch;
+    const std::array<bh_value, sizeof...(Values)> raw{detail::encode(values, scratch)...};
+    host_.inputs.push_back({host_, {"input", "default", fields_, raw.data()}, {}, 1});
+    StandIn::Input& input = *(host_.current = &host_.inputs.back());
+    const bh_status status = calls().execute(self_, &input.row.raw());
+    host_.current = nullptr;
+    StandIn::settle(input, status != BH_OK, StandIn::reason());
+    return input.outcome;
+  }
+
+  void tick() { call(calls().tick); }
+  void flush() { call(calls().flush); }
+  /// Flushes first, as a worker does.
+  void finish() {
+    flush();
+    call(calls().finish);
+  }
+
+  /// Runs posted calls until no input is held any more. False if that takes over `patience`.
+  bool settle(std::chrono::milliseconds patience = std::chrono::seconds(10)) {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const auto none_held = [this] {
+      return std::all_of(host_.inputs.begin(), host_.inputs.end(),
+                         [](const StandIn::Input& input) { return input.holds == 0; });
+    };
+    for (;;) {
+      for (const auto& [posted, data] : take_posted()) check(posted(data, 0));
+      std::unique_lock lock(host_.mutex);
+      host_.changed.wait_until(lock, deadline, [&] { return none_held() || !host_.posted.empty(); });
+      if (host_.posted.empty()) return none_held();
+    }
+  }
+
+  /// Takes what the bolt has emitted on that stream so far.
+  std::vector<Row> emitted(std::string_view stream = "default") {
+    std::vector<Row> taken;
+    for (Row& row : std::exchange(host_.emitted, {})) {
+      (row.stream() == stream ? taken : host_.emitted).push_back(std::move(row));
+    }
+    return taken;
+  }
+
+  std::vector<std::string> log() {
+    const std::lock_guard lock(host_.mutex);
+    return host_.log;
+  }
+
+  double metric(const std::string& name) {
+    const std::lock_guard lock(host_.mutex);
+    return host_.metrics.at(name).value;
+  }
+
+ private:
+  const bh_bolt_calls& calls() const { return *static_cast<const bh_bolt_calls*>(host_.type.calls); }
+
+  static void check(bh_status status) { detail::check(StandIn::calls(), status); }
+
+  void prepare() {
+    if (prepared_) return;
+    context_.size = sizeof context_;
+    context_.task_count = 1;
+    context_.host = &StandIn::calls();
+    context_.task = reinterpret_cast<bh_task*>(&host_);
+    context_.topology = detail::text("test");
+    context_.component = detail::text(name_);
+    context_.data_folder = detail::text(folder_);
+    if (self_ == nullptr && calls().create != nullptr) check(calls().create(&context_, &self_));
+    if (calls().open != nullptr) check(calls().open(self_));
+    prepared_ = true;
+  }
+
+  void call(bh_status (*function)(void*)) {
+    prepare();
+    if (function != nullptr) check(function(self_));
+  }
+
+  std::vector<std::pair<bh_posted, void*>> take_posted() {
+    const std::lock_guard lock(host_.mutex);
+    return std::exchange(host_.posted, {});
+  }
+
+  std::string name_;
+  std::vector<std::string> fields_;
+  std::string folder_ = std::filesystem::current_path();
+  StandIn host_;
+  bh_context context_{};
+  void* self_ = nullptr;
+  bool prepared_ = false;
+};
+
+}  // namespace testing
+}  // namespace sdk1
+}  // namespace bulkhead
