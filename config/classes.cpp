@@ -78,8 +78,9 @@ std::string suggest_class(std::string_view typed, const std::vector<const ClassI
   for (const ClassInfo* type : candidates) {
     if (!advice.ends_with('"' + type->name + "\"?")) continue;
     const bool is_builtin = type->linker_namespace == builtin_namespace;
-    advice.insert(advice.size() - 1,
-                  fmt::format(" ({})", is_builtin ? "built in" : type->library.filename().string()));
+    advice.insert(
+        advice.size() - 1,
+        fmt::format(" ({})", is_builtin ? "built in" : type->library.filename().string()));
   }
   return advice;
 }

@@ -70,7 +70,7 @@ class KeyChecker {
       Node value = Node::scalar(*key.fallback, component_.class_name.where);
       value.quoted = type == "string" || type == "path";
       component_.config.set(key.name, value);
-      check(fmt::format("the class's default for {}", key.name), type, value);
+      check(key.name, type, value, "the class's default for ");
     } else if (!optional) {
       error(component_.id.where, key.name + " is missing",
             fmt::format("class \"{}\" needs it, as {}", type_.name, type));
@@ -78,7 +78,8 @@ class KeyChecker {
   }
 
  private:
-  void check(const std::string& key, const std::string& type, const Node& value) {
+  void check(const std::string& key, const std::string& type, const Node& value,
+             std::string_view lead = {}) {
     if (type == "any") return;
     if (type.find('|') != std::string::npos) {
       choose(key, type, value);
@@ -92,8 +93,8 @@ class KeyChecker {
             fmt::format("the class declares {} with the unknown type \"{}\"", key, type),
             suggest(type, names));
     } else if (value.kind != known->kind || !known->accepts(value.text)) {
-      error(value.where,
-            fmt::format("{} must be {}, not {}", key, known->description, value.describe()));
+      error(value.where, fmt::format("{}{} must be {}, not {}", lead, key, known->description,
+                                     value.describe()));
     }
   }
 
@@ -111,7 +112,8 @@ class KeyChecker {
   }
 
   void error(const Location& where, std::string_view what, std::string advice = {}) const {
-    faults_.error(where, fmt::format("{}: config: {}", component_.label(), what), std::move(advice));
+    faults_.error(where, fmt::format("{}: config: {}", component_.label(), what),
+                  std::move(advice));
   }
 
   const ClassInfo& type_;

@@ -35,7 +35,8 @@ struct Picture {
       const std::size_t first = boxes.size();
       arrows.push_back({first - 1, first, "init"});
       for (const Plan::Step& step : plan.steps) {
-        for (const std::size_t before : step.after) arrows.push_back({first + before, boxes.size()});
+        for (const std::size_t before : step.after)
+          arrows.push_back({first + before, boxes.size()});
         add(step.task, false);
       }
     }

@@ -78,7 +78,8 @@ std::vector<Word> Mapping::words(std::string_view key) {
   return all;
 }
 
-std::uint64_t Mapping::count(std::string_view key, std::uint64_t fallback, std::uint64_t most, std::uint64_t least) {
+std::uint64_t Mapping::count(std::string_view key, std::uint64_t fallback, std::uint64_t most,
+                             std::uint64_t least) {
   const Node* value = find(key);
   if (value == nullptr) return fallback;
   const auto number = parse_size(value->text);

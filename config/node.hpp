@@ -17,7 +17,7 @@ struct Node {
   Kind kind = Kind::null;
   bool quoted = false;
   std::string text;
-  std::vector<Node> keys;   ///< a map's, one scalar for each item
+  std::vector<Node> keys;  ///< a map's, one scalar for each item
   /// A list's items, or a map's values. In a secret, plain text and secrets' names alternate.
   std::vector<Node> items;
   Location where;

@@ -45,7 +45,8 @@ Task read_task(const Node& node, Diagnostics& faults) {
   }
   if (task.exec == Exec::command || !exec_is_known) {
     task.command = read_command(keys);
-    if (task.command.arguments.empty() && exec_is_known) keys.error(node.where, "command is missing");
+    if (task.command.arguments.empty() && exec_is_known)
+      keys.error(node.where, "command is missing");
   } else {
     keys.refuse({"command", "env"}, "needs exec: command");
   }

@@ -83,8 +83,9 @@ class SourceReader {
     const Location whole{std::make_shared<const std::string>(folder)};
     if (files.empty()) faults_.fatal(whole, "this folder holds no .yaml or .yml file");
     // An included file is merged as its include says.
-    std::ranges::stable_partition(
-        files, [&](const fs::path& file) { return !included.contains(fs::weakly_canonical(file)); });
+    std::ranges::stable_partition(files, [&](const fs::path& file) {
+      return !included.contains(fs::weakly_canonical(file));
+    });
     Node root{.where = whole};
     for (const fs::path& file : files) merge(root, read_file(file), Conflict::refuse, faults_);
     return root;
@@ -98,7 +99,8 @@ class SourceReader {
       for (const fs::path& file : std::span(first, including_.end())) {
         cycle += file.filename().string() + " -> ";
       }
-      faults_.error(include.where, "the includes form a cycle: " + cycle + first->filename().string());
+      faults_.error(include.where,
+                    "the includes form a cycle: " + cycle + first->filename().string());
       return false;
     }
     if (including_.size() >= limits_.yaml_depth.value) {

@@ -7,8 +7,8 @@
 namespace bulkhead::config {
 
 struct Sources {
-  Node root;                                 ///< without `includes`, and with placeholders open
-  std::vector<std::filesystem::path> files;  ///< all that were read
+  Node root;                                   ///< without `includes`, and with placeholders open
+  std::vector<std::filesystem::path> files;    ///< all that were read
   std::vector<std::filesystem::path> folders;  ///< all that were searched
   std::string text;                            ///< the same as `root`, as one file
 };

@@ -94,7 +94,8 @@ void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
       rest.remove_prefix(1);
     }
   }
-  if (node.kind == Node::Kind::secret) node.items.push_back(Node::scalar(std::exchange(result, {})));
+  if (node.kind == Node::Kind::secret)
+    node.items.push_back(Node::scalar(std::exchange(result, {})));
   node.text = std::move(result);
   if (!resolved) faults.excuse(node.where);
 }

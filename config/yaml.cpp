@@ -39,6 +39,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   Node build() {
+    refuse_runaway_brackets();
     std::istringstream input(text_);
     try {
       YAML::Parser parser(input);
@@ -98,9 +99,11 @@ class Builder final : public YAML::EventHandler {
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor, YAML::EmitterStyle::value style) {
+  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style) {
     check_depth(open_.size() + 1, mark);
-    open_.push_back({{.kind = kind, .where = locate(mark)}, anchor, style == YAML::EmitterStyle::Flow});
+    open_.push_back(
+        {{.kind = kind, .where = locate(mark)}, anchor, style == YAML::EmitterStyle::Flow});
   }
 
   void close() {
@@ -164,6 +167,21 @@ class Builder final : public YAML::EventHandler {
     for (const Node& item : node.items) charge(item, depth + 1, mark);
   }
 
+  /// yaml-cpp keeps a token for each bracket of a collection before it reports the first. The
+  /// margin is for those in strings, which this cannot tell from the others.
+  void refuse_runaway_brackets() {
+    constexpr std::uint64_t margin = 50'000;
+    std::uint64_t depth = 0;
+    YAML::Mark mark;
+    for (const char c : text_) {
+      if (c == '[' || c == '{') ++depth;
+      if ((c == ']' || c == '}') && depth > 0) --depth;
+      if (depth > margin) check_depth(depth - margin, mark);
+      mark.line += c == '\n' ? 1 : 0;
+      mark.column = c == '\n' ? 0 : mark.column + 1;
+    }
+  }
+
   void check_depth(std::size_t depth, const YAML::Mark& mark) {
     if (depth > limits_.yaml_depth.value) {
       faults_.fatal(locate(mark), limits_.yaml_depth.refusal("the nesting"));
@@ -175,8 +193,8 @@ class Builder final : public YAML::EventHandler {
     std::string line;
     for (int i = 0; i <= mark.line; ++i) std::getline(lines, line);
     const std::size_t placeholder = line.rfind("${");
-    const bool in_flow = line.find_first_of("[{") < placeholder ||
-                         (!open_.empty() && open_.back().flow);
+    const bool in_flow =
+        line.find_first_of("[{") < placeholder || (!open_.empty() && open_.back().flow);
     if (placeholder != std::string::npos && in_flow) {
       return "inside braces or brackets, quote a placeholder: \"${name}\"";
     }

@@ -37,15 +37,13 @@ function(test_suite label)
   catch_discover_tests(${label}_tests PROPERTIES LABELS ${label} TIMEOUT 600 ${fixture})
 endfunction()
 
-test_suite(unit
-  unit/definition_test.cpp unit/engine_property_test.cpp unit/engine_test.cpp unit/log_test.cpp
-  unit/manifest_test.cpp unit/state_test.cpp unit/test_engine.cpp)
-target_link_libraries(unit_tests PRIVATE bulkhead_engine bulkhead_repository)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+test_suite(unit ${unit_sources})
+target_link_libraries(unit_tests PRIVATE
+  bulkhead_engine bulkhead_repository bulkhead_scheduler bulkhead_storage)
 
-test_suite(system
-  system/builtins_test.cpp system/bundle_test.cpp system/closure_test.cpp system/daemon_test.cpp
-  system/examples_test.cpp system/pack_test.cpp system/refusal_test.cpp system/repository_test.cpp
-  system/sdk_test.cpp system/upload_test.cpp)
+file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
+test_suite(system ${system_sources})
 target_link_libraries(system_tests PRIVATE bulkhead_bundle)
 
 test_suite(isolation

@@ -118,7 +118,8 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"GET", "/v1/topologies/*/libraries",
        at_once([&](auto& name) { return node.find(name).status.libraries; })},
       {"GET", "/v1/topologies/*/runs", std::bind_front(send_runs, std::ref(node))},
-      {"POST", "/v1/topologies/*/trigger", [&](Request& request, const Respond& respond) {
+      {"POST", "/v1/topologies/*/trigger",
+       [&](Request& request, const Respond& respond) {
          respond(json_response(node::trigger(node, request.parameter, request.query["pipeline"])));
        }},
       {"POST", "/v1/uploads",

@@ -50,8 +50,8 @@ class FileSink : public Bolt {
   void finish(Collector& /*out*/) override { sync(); }
   void snapshot(std::uint64_t /*checkpoint*/) override { sync(); }
   void cleanup() override {
- if (!must_empty_) sync();
- }
+    if (!must_empty_) sync();
+  }
 
  private:
   static constexpr std::size_t buffer_size = 64 << 10;
@@ -82,7 +82,8 @@ class FileSink : public Bolt {
   /// Waits out every error but a closed pipe: a full disk says nothing against a record.
   void write_rows() {
     // Not in `prepare`, since a version that fails to start must leave the file as it was.
-    if (std::exchange(must_empty_, false) && ftruncate(file_->descriptor(), 0) != 0) file_->fail("cannot empty");
+    if (std::exchange(must_empty_, false) && ftruncate(file_->descriptor(), 0) != 0)
+      file_->fail("cannot empty");
     static std::mutex stdout_mutex;
     std::unique_lock lock(stdout_mutex, std::defer_lock);
     if (is_stdout_) lock.lock();

@@ -6,7 +6,10 @@ namespace bulkhead::builtins {
 class LogTuples : public Bolt {
  public:
   void prepare(Context& context) override {
-    const std::map<std::string, Level> levels{{"debug", Level::debug}, {"info", Level::info}, {"warn", Level::warn}, {"error", Level::error}};
+    const std::map<std::string, Level> levels{{"debug", Level::debug},
+                                              {"info", Level::info},
+                                              {"warn", Level::warn},
+                                              {"error", Level::error}};
     level_ = levels.at(context.config().get<std::string>("level"));
     log_ = &context.log();
   }

@@ -33,7 +33,8 @@ class Gatherer {
       : limits_(limits), faults_(faults) {
     contents_.manifest.machine = this_machine();
     roots_ = spec.trees();
-    for (const config::PathEntry& script : spec.scripts) roots_.push_back(fs::canonical(script.path));
+    for (const config::PathEntry& script : spec.scripts)
+      roots_.push_back(fs::canonical(script.path));
     for (const config::NamespaceSpec& space : spec.namespaces) add_namespace(space, spec);
     for (const auto& file : spec.files) {
       blaming(file.second.written, [&] { attach(file.first, file.second.path); });
@@ -176,7 +177,7 @@ class Gatherer {
     std::vector<fs::path> listed = roots.plugins;
     closure::Search search{roots.folders, space.exclude};
     for (const fs::path& path : roots.on_demand) {
- search.modules[path] = roots.packaged.at(path);
+      search.modules[path] = roots.packaged.at(path);
       if (!closure::matches_any(path, space.exclude)) listed.push_back(path);
     }
     for (const closure::Library& found : closure::resolve(listed, search)) {

@@ -68,8 +68,8 @@ void read_definition(Project& project, const ProjectOptions& options, config::Di
     project.sources = {project.path};
     return;
   }
-  config::Sources sources =
-      config::read_sources(project.path, "topology.yaml", options.variables, options.limits, faults);
+  config::Sources sources = config::read_sources(project.path, "topology.yaml", options.variables,
+                                                 options.limits, faults);
   project.yaml = std::move(sources.text);
   project.definition = std::move(sources.root);
   project.sources = std::move(sources.files);

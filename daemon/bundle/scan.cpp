@@ -50,7 +50,8 @@ Findings search(const fs::path& folder, const std::vector<fs::path>& claimed,
   for (const fs::path& library : candidates) {
     if (skipped.contains(library)) continue;
     try {
-      std::ranges::move(classes_of(library, config::default_namespace), std::back_inserter(findings.classes));
+      std::ranges::move(classes_of(library, config::default_namespace),
+                        std::back_inserter(findings.classes));
     } catch (const std::runtime_error& error) {
       findings.obstacle = error.what();
     }
@@ -75,7 +76,8 @@ void scan_for_plugins(const fs::path& folder, config::Topology& topology,
 
   for (config::Component* component : topology.all_components()) {
     config::Word& name = component->class_name;
-    if (component->linker_namespace.text != config::default_namespace || name.text.empty()) continue;
+    if (component->linker_namespace.text != config::default_namespace || name.text.empty())
+      continue;
     const auto& classes = findings.classes;
     const auto first = std::ranges::find(classes, name.text, &config::ClassInfo::name);
     const auto rival = std::find_if(first, classes.end(), [&](const config::ClassInfo& other) {

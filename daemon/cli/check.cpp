@@ -80,11 +80,13 @@ int check(const CheckArguments& arguments) {
 
 Command check_command() {
   auto arguments = std::make_shared<CheckArguments>();
-  return Command{
-      "check",
-      "Report a topology's faults, and load its libraries without starting it",
-      {path_option(&arguments->path), {"--graph", &arguments->graph, "", "Print the graph as DOT, or with --graph=mermaid as Mermaid", "dot"}, {"--json", &arguments->json, "", "Report as JSON"}},
-      [arguments] { return check(*arguments); }}
+  return Command{"check",
+                 "Report a topology's faults, and load its libraries without starting it",
+                 {path_option(&arguments->path),
+                  {"--graph", &arguments->graph, "",
+                   "Print the graph as DOT, or with --graph=mermaid as Mermaid", "dot"},
+                  {"--json", &arguments->json, "", "Report as JSON"}},
+                 [arguments] { return check(*arguments); }}
       .with(arguments->project.options());
 }
 

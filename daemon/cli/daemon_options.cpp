@@ -42,7 +42,8 @@ std::filesystem::path secrets_folder(const std::string& given) {
 }
 
 Option secrets_option(std::string& folder) {
-  return {"--secrets-dir", &folder, "DIR", "A file for each ${SECRET-name}; default $CREDENTIALS_DIRECTORY"};
+  return {"--secrets-dir", &folder, "DIR",
+          "A file for each ${SECRET-name}; default $CREDENTIALS_DIRECTORY"};
 }
 
 const std::string& checked_count(std::string_view flag, const std::string& text) {

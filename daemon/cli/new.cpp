@@ -32,7 +32,8 @@ std::string name_after(const fs::path& folder) {
 
 std::string filled_in(std::string text, const std::map<std::string, std::string>& values) {
   for (const auto& [marker, value] : values) {
-    for (auto at = text.find(marker); at != std::string::npos; at = text.find(marker, at + value.size())) {
+    for (auto at = text.find(marker); at != std::string::npos;
+         at = text.find(marker, at + value.size())) {
       text.replace(at, marker.size(), value);
     }
   }
@@ -45,11 +46,12 @@ int create_project(const NewArguments& arguments) {
   const std::vector<fs::path> files(fs::directory_iterator(shared / "template"), {});
   for (const fs::path& file : files) {
     if (!fs::exists(fs::symlink_status(folder / file.filename()))) continue;
-    throw std::runtime_error((folder / file.filename()).string() + " exists already; name a new folder");
+    throw std::runtime_error((folder / file.filename()).string() +
+                             " exists already; name a new folder");
   }
   fs::create_directories(folder);
-  const std::map<std::string, std::string> values{
-      {"@NAME@", name_after(folder)}, {"@PREFIX@", shared.parent_path().parent_path()}};
+  const std::map<std::string, std::string> values{{"@NAME@", name_after(folder)},
+                                                  {"@PREFIX@", shared.parent_path().parent_path()}};
   for (const fs::path& file : files) {
     const fs::path copy = folder / file.filename();
     posix::write_all(posix::open_file(copy, O_WRONLY | O_CREAT | O_EXCL, 0666),
@@ -58,11 +60,12 @@ int create_project(const NewArguments& arguments) {
   if (arguments.json) {
     print_json({{"name", values.at("@NAME@")}, {"path", fs::canonical(folder)}});
   } else {
-    print_line(fmt::format("created {} in {}. In there, try:\n"
-                           "  cmake -B build && cmake --build build\n"
-                           "  echo hello | bulkhead run .\n"
-                           "  ctest --test-dir build",
-                           values.at("@NAME@"), folder.string()));
+    print_line(
+        fmt::format("created {} in {}. In there, try:\n"
+                    "  cmake -B build && cmake --build build\n"
+                    "  echo hello | bulkhead run .\n"
+                    "  ctest --test-dir build",
+                    values.at("@NAME@"), folder.string()));
   }
   return 0;
 }

@@ -49,9 +49,11 @@ int pack(const PackArguments& arguments) {
   options.keep_placeholders = true;
   bundle::Project project = load_and_warn(arguments.path, options);
   const fs::path output = fs::weakly_canonical(fs::absolute(arguments.output));
-  const bool is_input = std::ranges::count(project.sources, output, [](const auto& file) { return fs::canonical(file); }) > 0 ||
-                        std::ranges::count(project.contents.places, output,
-                                           [](const auto& entry) { return entry.second; }) > 0;
+  const bool is_input =
+      std::ranges::count(project.sources, output,
+                         [](const auto& file) { return fs::canonical(file); }) > 0 ||
+      std::ranges::count(project.contents.places, output,
+                         [](const auto& entry) { return entry.second; }) > 0;
   if (is_input || std::ranges::count(project.contents.folders, output.parent_path()) > 0) {
     throw std::runtime_error(arguments.output +
                              " would be part of its own input; write it elsewhere");

@@ -37,7 +37,8 @@ bundle::ProjectOptions ProjectOptions::resolve() const {
 bundle::Project load_and_warn(const std::string& path, const bundle::ProjectOptions& options) {
   bundle::Project project = bundle::load_project(path, options);
   for (const std::string& warning : project.contents.warnings()) {
-    fmt::print(stderr, "{}: warning: {}\n", project.sources.front().string(), logs::printable(warning));
+    fmt::print(stderr, "{}: warning: {}\n", project.sources.front().string(),
+               logs::printable(warning));
   }
   return project;
 }

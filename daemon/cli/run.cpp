@@ -41,7 +41,8 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
   const bundle::ProjectOptions options = arguments.project.resolve();
   std::vector<supervisor::Deployment> deployments;
   for (const std::string& path : arguments.paths) {
-    supervisor::Deployment deployment = deploy_in_place(load_and_warn(path, options), options.limits);
+    supervisor::Deployment deployment =
+        deploy_in_place(load_and_warn(path, options), options.limits);
     if (std::ranges::count(deployments, deployment.name(), &supervisor::Deployment::name) > 0) {
       throw std::runtime_error(
           fmt::format("two of these topologies are named \"{}\"", deployment.name()));
@@ -51,7 +52,8 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
     deployment.assignment.once = arguments.once;
     deployment.secrets_folder = secrets_folder(arguments.secrets_dir);
     if (arguments.once && deployment.pipelines.empty()) {
-      throw std::runtime_error(fmt::format("topology \"{}\" has no pipeline for --once to run", deployment.name()));
+      throw std::runtime_error(
+          fmt::format("topology \"{}\" has no pipeline for --once to run", deployment.name()));
     }
     if (arguments.no_isolation) adapt_to_plain_loading(deployment, process);
     deployments.push_back(std::move(deployment));
@@ -117,7 +119,8 @@ int run(const RunArguments& arguments) {
   if (!arguments.state_dir.empty()) {
     lock = node::lock_state(arguments.state_dir);
     for (supervisor::Deployment& deployment : deployments) {
-      const auto folder = std::filesystem::absolute(arguments.state_dir) / "topologies" / deployment.name();
+      const auto folder =
+          std::filesystem::absolute(arguments.state_dir) / "topologies" / deployment.name();
       std::filesystem::create_directories(folder);
       deployment.assignment.state_folder = folder;
     }
@@ -129,15 +132,17 @@ int run(const RunArguments& arguments) {
 
 Command run_command() {
   auto arguments = std::make_shared<RunArguments>();
-  return Command{"run",
-                 "Run topologies in the foreground, in one worker, until they finish or Ctrl-C",
-                 {path_option(&arguments->paths),
-{"--once", &arguments->once, "", "Run each pipeline once, and no streams; exit 1 if one fails"},
-{"--state-dir", &arguments->state_dir, "DIR", "Keep state there, and resume from it"},
-secrets_option(arguments->secrets_dir),
-                  {"--no-isolation", &arguments->no_isolation, "",
-                   "Load with plain dlopen, for sanitizers and valgrind"}},
-                 [arguments] { return run(*arguments); }}
+  return Command{
+      "run",
+      "Run topologies in the foreground, in one worker, until they finish or Ctrl-C",
+      {path_option(&arguments->paths),
+       {"--once", &arguments->once, "",
+        "Run each pipeline once, and no streams; exit 1 if one fails"},
+       {"--state-dir", &arguments->state_dir, "DIR", "Keep state there, and resume from it"},
+       secrets_option(arguments->secrets_dir),
+       {"--no-isolation", &arguments->no_isolation, "",
+        "Load with plain dlopen, for sanitizers and valgrind"}},
+      [arguments] { return run(*arguments); }}
       .with(arguments->project.options());
 }
 

@@ -13,8 +13,8 @@ struct RunsArguments {
 };
 
 int show_runs(const RunsArguments& arguments) {
-  const nlohmann::json all = arguments.daemon.client().get(
-      api::topology_target(arguments.name, "/runs?last=" + checked_count("--last", arguments.last)));
+  const nlohmann::json all = arguments.daemon.client().get(api::topology_target(
+      arguments.name, "/runs?last=" + checked_count("--last", arguments.last)));
   if (arguments.daemon.json) {
     print_json(all);
     return 0;

@@ -25,8 +25,8 @@ config::DaemonSettings settle(const ServeArguments& arguments) {
   const Settings& flags = arguments.flags;
   Settings settings =
       arguments.config.empty() ? Settings{} : config::read_daemon_settings(arguments.config);
-  for (const auto member :
-       {&Settings::listen, &Settings::state_dir, &Settings::token_file, &Settings::secrets_dir, &Settings::repository}) {
+  for (const auto member : {&Settings::listen, &Settings::state_dir, &Settings::token_file,
+                            &Settings::secrets_dir, &Settings::repository}) {
     if (!(flags.*member).empty()) settings.*member = flags.*member;
   }
   if (!flags.backups.empty()) settings.backups = flags.backups;
@@ -57,7 +57,8 @@ int serve(const ServeArguments& arguments) {
   prepare_process();
 
   supervisor::EventLoop loop;
-  node::Node node(loop, {state_dir, settings.repository, settings.backups, limits, secrets_folder(settings.secrets_dir)});
+  node::Node node(loop, {state_dir, settings.repository, settings.backups, limits,
+                         secrets_folder(settings.secrets_dir)});
   node::Uploads uploads(node);
   const fs::path token_file =
       settings.token_file.empty() ? state_dir / "token" : fs::path(settings.token_file);
@@ -91,7 +92,8 @@ Command serve_command() {
   config::DaemonSettings& flags = arguments->flags;
   return {"serve",
           "Run the daemon",
-          {{"--config", &arguments->config, "PATH", "A YAML file of these settings, or a folder of such"},
+          {{"--config", &arguments->config, "PATH",
+            "A YAML file of these settings, or a folder of such"},
            {"--listen", &flags.listen, "HOST:PORT",
             "Default 127.0.0.1:7470; port 0 takes any that is free"},
            {"--allow-plaintext", &flags.allow_plaintext, "", "Listen beyond loopback, unencrypted"},
@@ -101,7 +103,8 @@ Command serve_command() {
            {"--repository", &flags.repository, "URL",
             "A folder or file:// URL for bundles' files; default STATE-DIR/repository"},
            {"--backup", &flags.backups, "URL", "A further place to keep them in"},
-           secrets_option(flags.secrets_dir), limit_option(flags.limits)},
+           secrets_option(flags.secrets_dir),
+           limit_option(flags.limits)},
           [arguments] { return serve(*arguments); }};
 }
 

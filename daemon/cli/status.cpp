@@ -17,7 +17,8 @@ struct StatusArguments {
 std::string metrics_of(const json& owner) {
   std::string text;
   for (const auto& metric : owner.at("metrics").items()) {
-    text += fmt::format("{}={} ", metric.key(), metric.value().is_number() ? metric.value().get<double>() : NAN);
+    text += fmt::format("{}={} ", metric.key(),
+                        metric.value().is_number() ? metric.value().get<double>() : NAN);
   }
   return text;
 }
@@ -37,7 +38,8 @@ void print_components(const json& components) {
 void print_pipelines(const json& pipelines) {
   Table rows{{"PIPELINE", "ITERATION", "STATUS", "NEXT", ""}};
   for (const json& it : pipelines) {
-    rows.push_back({it.at("id"), cell(it.at("iteration")), cell(it.at("status")), cell(it.at("next")), metrics_of(it)});
+    rows.push_back({it.at("id"), cell(it.at("iteration")), cell(it.at("status")),
+                    cell(it.at("next")), metrics_of(it)});
   }
   print_line("");
   print_table(rows);

@@ -24,7 +24,8 @@ int trigger(const TriggerArguments& arguments) {
   if (arguments.daemon.json) {
     print_json(answer);
   } else {
-    print_line(fmt::format("{} is triggered; see `bulkhead runs {}`", arguments.pipeline, arguments.name));
+    print_line(
+        fmt::format("{} is triggered; see `bulkhead runs {}`", arguments.pipeline, arguments.name));
   }
   return 0;
 }

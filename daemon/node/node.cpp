@@ -56,7 +56,8 @@ supervisor::Deployment Node::deploy(const storage::Version& version, bool back_u
   deployment.files = std::shared_ptr<void>(nullptr, [checkout](void*) mutable {
     // Removing many files would hold the event loop up.
     checkout->lease.reset();
-    if (checkout->contents.places.size() > 100) std::thread([last = std::move(checkout)] {}).detach();
+    if (checkout->contents.places.size() > 100)
+      std::thread([last = std::move(checkout)] {}).detach();
   });
   deployment.assignment.data_folder = data_folder(version.topology);
   deployment.assignment.state_folder = state_folder(version.topology);

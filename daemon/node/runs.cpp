@@ -39,7 +39,8 @@ json list_runs(const std::filesystem::path& state_folder, std::size_t count) {
   json all = json::array();
   if (!std::filesystem::exists(storage::RunLog::file_in(state_folder))) return all;
   for (const std::string& pipeline : storage::RunLog(state_folder, "").pipelines()) {
-    for (const auto& iteration : storage::RunLog(state_folder, pipeline).iterations(INT64_MAX, count)) {
+    for (const auto& iteration :
+         storage::RunLog(state_folder, pipeline).iterations(INT64_MAX, count)) {
       all.push_back({{"pipeline", pipeline},
                      {"iteration", iteration.number},
                      {"status", to_string(iteration.progress)},
@@ -55,8 +56,8 @@ json list_runs(const std::filesystem::path& state_folder, std::size_t count) {
 json trigger(const Node& node, const std::string& name, const std::string& pipeline) {
   const Topology& topology = node.find(name);
   if (topology.status.state != supervisor::State::active) {
-    throw Refusal(Refusal::Kind::conflict, fmt::format("topology \"{}\" is {}, and not active", name,
-                                                       to_string(topology.status.state)));
+    throw Refusal(Refusal::Kind::conflict, fmt::format("topology \"{}\" is {}, and not active",
+                                                       name, to_string(topology.status.state)));
   }
   const std::vector<std::string>& known = topology.job->deployment().pipelines;
   if (std::ranges::count(known, pipeline) == 0) {

@@ -18,7 +18,8 @@ posix::Descriptor lock_state(const fs::path& folder) {
 
 void check_folder(const fs::path& folder, bool for_code) {
   // By its rights and not by writing, since a daemon has to start on a full disk to free it.
-  if (access(folder.c_str(), W_OK | X_OK) != 0) posix::throw_errno("cannot write in " + folder.string());
+  if (access(folder.c_str(), W_OK | X_OK) != 0)
+    posix::throw_errno("cannot write in " + folder.string());
   struct statvfs volume{};
   if (for_code && statvfs(folder.c_str(), &volume) == 0 && (volume.f_flag & ST_NOEXEC) != 0) {
     throw std::runtime_error(folder.string() +

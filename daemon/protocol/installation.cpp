@@ -10,7 +10,7 @@ const Installation& installation() {
     const auto parts = programs.parent_path() / BULKHEAD_PRIVATE_DIR;
     return Installation{programs / "bulkhead-worker", parts / "libbulkhead-runtime.so",
                         parts / "libbulkhead-builtins.so", parts / "bulkhead-keeper",
- programs.parent_path() / "share/bulkhead"};
+                        programs.parent_path() / "share/bulkhead"};
   }();
   return found;
 }

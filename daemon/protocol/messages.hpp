@@ -56,18 +56,21 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   nlohmann::json definition;
   std::vector<Namespace> namespaces;
   std::map<std::string, std::string> files;
-  std::map<std::string, std::string> scripts;  ///< where each lies, by the path that a command gives
+  std::map<std::string, std::string>
+      scripts;  ///< where each lies, by the path that a command gives
   std::string bundle_folder;
   std::string data_folder;
   std::string state_folder;  ///< empty if nothing is kept
   std::map<std::string, std::string> secrets;
   std::vector<std::string> limits;
   bool trial = false;             ///< load it, and no more
-  bool once = false;  ///< run each pipeline once, and no streams
+  bool once = false;              ///< run each pipeline once, and no streams
   bool standard_streams = false;  ///< it may use the data descriptors
   bool own_output = false;        ///< two pipes for its stdout and stderr wait on the side socket
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts, bundle_folder, data_folder, state_folder, secrets, limits, trial, once, standard_streams, own_output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts,
+                                   bundle_folder, data_folder, state_folder, secrets, limits, trial,
+                                   once, standard_streams, own_output)
 
 /// The worker fills in the first two members, and symbolizing the rest.
 struct Frame {

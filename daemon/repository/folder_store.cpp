@@ -87,9 +87,9 @@ void FolderStore::adopt(const std::vector<VerifiedFile>& files) const {
     posix::throw_errno("cannot sync " + root_.string());
   }
   for (const VerifiedFile& file : files) {
- mend_links(file);
- fs::rename(file.path, path_of(file.digest));
- }
+    mend_links(file);
+    fs::rename(file.path, path_of(file.digest));
+  }
   posix::sync(root_ / "sha256");
 }
 
@@ -100,7 +100,8 @@ void FolderStore::mend_links(const VerifiedFile& good) const {
   fs::permissions(old, fs::perms::owner_write, fs::perm_options::add);
   const posix::Descriptor output = posix::open_file(old, O_WRONLY);
   fchmod(output.get(), 0444);
-  bundle::read_pieces(good.path, [&](std::string_view piece) { posix::write_all(output, piece, old); });
+  bundle::read_pieces(good.path,
+                      [&](std::string_view piece) { posix::write_all(output, piece, old); });
   posix::checked(ftruncate(output.get(), fs::file_size(good.path)), "cannot mend a file");
 }
 

@@ -60,7 +60,7 @@ class Repository {
   FolderStore local_;
   std::vector<std::unique_ptr<Store>> backups_;
   std::mutex upkeep_mutex_;  ///< one verify or gc at a time
-  std::mutex mutex_;  ///< guards all below
+  std::mutex mutex_;         ///< guards all below
   std::vector<Lease::weak_type> leases_;
   std::map<Digest, std::uint64_t> garbage_;
   Digest discarding_;

@@ -20,7 +20,8 @@ std::optional<WallTime> last_firing_in(History& history) {
 }
 
 bool lets_successors_run(const TaskRun& run, const config::Task& task) {
-  return run.progress == Progress::succeeded || (run.progress == Progress::failed && !task.critical);
+  return run.progress == Progress::succeeded ||
+         (run.progress == Progress::failed && !task.critical);
 }
 
 bool is_over(const TaskRun& run) { return run.progress >= Progress::succeeded; }
@@ -199,7 +200,8 @@ bool Planner::close_if_over(WallTime now) {
     const config::Task& task = plan_.steps[step].task;
     if (!is_over(run)) return false;
     if (failure.empty() && !lets_successors_run(run, task)) {
-      failure = fmt::format("iteration {} failed in {}: {}", iteration.number, task.label(), run.reason);
+      failure =
+          fmt::format("iteration {} failed in {}: {}", iteration.number, task.label(), run.reason);
     }
   }
   iteration.progress = failure.empty() ? Progress::succeeded : Progress::failed;

@@ -52,7 +52,8 @@ void Runner::turn() {
       planner_.fire(wall_now(), choose);
     }
     for (const Start& start : planner_.advance(wall_now())) launch(start);
-    wake = Clock::now() + std::clamp(planner_.next_wake() - wall_now(), milliseconds(0), longest_wait);
+    wake =
+        Clock::now() + std::clamp(planner_.next_wake() - wall_now(), milliseconds(0), longest_wait);
   }
   for (Flight& flight : flights_) hold_to_deadlines(flight, wake);
   publish_summary();

@@ -75,7 +75,8 @@ std::vector<RunLog::Iteration> RunLog::select(const std::string& condition) {
   for (const Database::Row& row : rows) {
     const std::int64_t number = std::stoll(row[0]);
     if (all.empty() || all.back().number != number) {
-      all.push_back({number, progress_in(row[1]), time_in(row[2]), time_in(row[3]), time_in(row[4])});
+      all.push_back(
+          {number, progress_in(row[1]), time_in(row[2]), time_in(row[3]), time_in(row[4])});
     }
     all.back().tasks[row[5]] = {progress_in(row[6]),
                                 static_cast<std::uint32_t>(std::stoul(row[7])),

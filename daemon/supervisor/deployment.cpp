@@ -21,8 +21,7 @@ Deployment Deployment::for_trial() const {
 Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
                            const config::Limits& limits) {
   config::Diagnostics faults;
-  config::Topology topology =
-      config::read_topology(config::decode(definition), limits, faults);
+  config::Topology topology = config::read_topology(config::decode(definition), limits, faults);
   const config::Graph graph =
       contents.reconcile(topology, protocol::installation().builtins, faults);
 
@@ -50,7 +49,8 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
     deployment.assignment.files[id] = contents.places.at(path);
   }
   for (const config::Component* component : topology.all_components()) {
-    if (component->role == config::Role::pipeline) deployment.pipelines.push_back(component->id.text);
+    if (component->role == config::Role::pipeline)
+      deployment.pipelines.push_back(component->id.text);
     const auto position = component->command.script();
     if (!position) continue;
     const std::string& script = component->command.arguments[*position].text;

@@ -18,7 +18,8 @@ json encode(const Status& status) {
           {"alone", status.alone},
           {"crash", status.crash ? json(*status.crash) : json()},
           {"stuck", status.stuck ? json(*status.stuck) : json()},
-          {"components", status.components}, {"pipelines", status.pipelines}};
+          {"components", status.components},
+          {"pipelines", status.pipelines}};
 }
 
 Status decode_status(const json& json) {

@@ -52,9 +52,9 @@ WorkerProcess::WorkerProcess(EventLoop& loop, const std::string& label,
   posix::Strings arguments{protocol::installation().worker, label};
   if (!options.isolated) arguments.insert(arguments.begin() + 1, "--no-isolation");
   pid_ = posix::spawn(arguments, worker_environment(options),
-               {null.get(), their_output.get(), their_error.get(), their_control.get(),
-                their_side.get(), options.standard_streams ? STDIN_FILENO : null.get(),
-                options.standard_streams ? STDOUT_FILENO : null.get()});
+                      {null.get(), their_output.get(), their_error.get(), their_control.get(),
+                       their_side.get(), options.standard_streams ? STDIN_FILENO : null.get(),
+                       options.standard_streams ? STDOUT_FILENO : null.get()});
 }
 
 WorkerProcess::~WorkerProcess() {

@@ -50,8 +50,8 @@ HostedPipelines::HostedPipelines(const protocol::Assignment& assignment, const c
           host::make_native_pipeline(workshop.native(plan.pipeline, *plan.type, 0), hosted.metrics);
     }
     for (const config::Plan::Step& step : plan.steps) {
-      parts.tasks.push_back(
-          std::make_unique<Discreet>(make_task(step, workshop, hosted.metrics), assignment.secrets));
+      parts.tasks.push_back(std::make_unique<Discreet>(make_task(step, workshop, hosted.metrics),
+                                                       assignment.secrets));
     }
     parts.host_thread = [this](const auto& body) { hooks_.host_thread(body, false); };
     parts.overran = [&assignment](const std::string& reason) {

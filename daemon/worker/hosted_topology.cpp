@@ -55,7 +55,8 @@ engine::Outcome HostedTopology::run() {
   // Pipelines go on when the streams have finished.
   if (outcome.end == End::failed) pipelines_->stop({}, topology_.settings.task_grace);
   const std::string failure = pipelines_->join();
-  if (stopping_ && outcome.end == End::finished && !graph_.plans.empty()) outcome.end = End::stopped;
+  if (stopping_ && outcome.end == End::finished && !graph_.plans.empty())
+    outcome.end = End::stopped;
   if (!failure.empty() && outcome.end != End::failed) outcome = {End::failed, failure};
   const std::lock_guard lock(mutex_);
   report_running();

@@ -72,7 +72,8 @@ config::Registry LoadedCode::registry() const {
     all.namespaces.push_back(space.name);
     for (const protocol::Library& library : space.libraries) {
       if (!library.plugin) continue;
-      std::ranges::move(bundle::classes_of(library.path, space.name), std::back_inserter(all.classes));
+      std::ranges::move(bundle::classes_of(library.path, space.name),
+                        std::back_inserter(all.classes));
     }
   }
   return all;

@@ -19,7 +19,8 @@ host::NativeTask Workshop::native(const config::Component& component, const conf
 
 posix::Launch Workshop::launch(const config::Component& component) const {
   const config::Command& command = component.command;
-  posix::Launch launch{.keeper = protocol::installation().keeper, .folder = assignment_.data_folder};
+  posix::Launch launch{.keeper = protocol::installation().keeper,
+                       .folder = assignment_.data_folder};
   for (const config::Word& argument : command.arguments) launch.arguments.push_back(argument.text);
   if (const auto at = command.script(); at && assignment_.scripts.contains(launch.arguments[*at])) {
     launch.arguments[*at] = assignment_.scripts.at(launch.arguments[*at]);

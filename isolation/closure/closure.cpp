@@ -61,8 +61,8 @@ class Resolver {
     elf::SharedObject object = elf::read_shared_object(path);
     std::string name = object.soname.empty() ? path.filename().string() : object.soname;
     if (named(name) != nullptr && object.soname.empty() && search_.modules.contains(given)) {
- name = search_.modules.at(given);
- }
+      name = search_.modules.at(given);
+    }
     if (is_glibc(name)) {
       throw std::runtime_error(path.string() + " is part of glibc, which the node supplies");
     }

@@ -52,7 +52,9 @@ Descriptor lock_folder(const std::filesystem::path& folder) {
 
 void require_unused(const std::filesystem::path& folder) {
   if (!std::filesystem::exists(folder) || std::filesystem::is_empty(folder)) return;
-  throw std::runtime_error(folder.string() + " holds files that are not Bulkhead's, and would be emptied\n  choose another folder");
+  throw std::runtime_error(
+      folder.string() +
+      " holds files that are not Bulkhead's, and would be emptied\n  choose another folder");
 }
 
 std::pair<Descriptor, Descriptor> make_pipe() {

@@ -32,6 +32,7 @@ target_compile_definitions(hazards PRIVATE DEEP_LIBRARY="$<TARGET_FILE:deep>")
 test_plugin(static-tls static_tls.cpp)
 target_compile_definitions(static-tls PRIVATE SIZE=45000)
 test_plugin(thread-at-load thread_at_load.cpp)
+test_plugin(tasks tasks.cpp)
 test_plugin(busy busy.cpp)
 test_plugin(heap-bug heap_bug.cpp)
 test_plugin(heap-bug-asan heap_bug.cpp)
@@ -83,6 +84,7 @@ test_library(failing-files . failing-files failing_files.c _GNU_SOURCE)
 # The tests build the examples as a user would. These are here for the warnings and the linter.
 set(examples "${PROJECT_SOURCE_DIR}/docs/examples")
 test_plugin(examples "${examples}/c-plugin/upper.c" "${examples}/two-versions/measure.cpp"
-  "${examples}/two-versions/units.cpp" "${examples}/wordcount/wordcount.cpp")
+  "${examples}/two-versions/units.cpp" "${examples}/wordcount/wordcount.cpp"
+  "${PROJECT_SOURCE_DIR}/packaging/template/filter.cpp")
 
 add_subdirectory(libraries)

@@ -76,6 +76,17 @@ TEST_CASE("file-sink spares its file if the input is missing or is that file") {
   CHECK(read_file(folder / "out") == "precious\n");
 }
 
+TEST_CASE("file-sink spares its file if a later component fails to start") {
+  const Folder folder;
+  folder.write("out", "precious\n");
+  const std::string yaml =
+      copying("path: '-'", "path: out, mode: replace") +
+      "---\nbolts: [{id: bad, className: file-sink, config: {path: /dev/null/x}}]\n"
+      "streams: [{from: in, to: bad}]";
+  CHECK_THAT(run_yaml(yaml, {}, {.folder = folder.path()}).err, has("\"bad\" failed in prepare"));
+  CHECK(read_file(folder / "out") == "precious\n");
+}
+
 TEST_CASE("several tasks of file-sink need a file each") {
   const Folder folder;
   const auto writing = [&](const std::string& path) {

@@ -1,4 +1,5 @@
 // What `bundle:` takes along, seen from a topology whose sources are gone.
+#include <csignal>
 #include <map>
 
 #include "tests/support/catch.hpp"
@@ -153,15 +154,16 @@ TEST_CASE(
   CHECK_THAT(bulkhead({"run", naming("id: zlib-user", "")}).err,
              has("class \"zlib-user\" is in both"));
   CHECK_THAT(bulkhead({"run", naming("id: misbehav", set_aside)}).err,
-             has("did you mean \"misbehave\"?"));
+             has("did you mean \"misbehave\" (libunused.so)?"));
 }
 
 TEST_CASE("a link out of the bundle, a loop of links and a pipe are refused") {
   const Folder project;
   project.write("secret", "not for the node");
   project.write("resources/data", "");
-  const fs::path yaml = project.write(
-      "t.yaml", chain("t", {}, {"id: file-lines", "id: log"}, "bundle: {packages: [resources]}"));
+  const fs::path yaml =
+      project.write("t.yaml", chain("t", {}, {"id: file-lines, config: {path: x}", "id: log"},
+                                    "bundle: {packages: [resources]}"));
   const auto [target, message] =
       GENERATE(table<std::string, std::string>({{"../secret", "is outside the bundle"},
                                                 {".", "a link to a folder that holds it"},
@@ -181,13 +183,40 @@ TEST_CASE("a link out of the bundle, a loop of links and a pipe are refused") {
 TEST_CASE("a bundle over a limit is refused by the client, and by the daemon before any upload") {
   const Folder project;
   project.fill("resources/huge", 5ULL << 30);
-  const fs::path yaml = project.write(
-      "t.yaml", chain("t", {}, {"id: file-lines", "id: log"}, "bundle: {packages: [resources]}"));
+  const fs::path yaml =
+      project.write("t.yaml", chain("t", {}, {"id: file-lines, config: {path: x}", "id: log"},
+                                    "bundle: {packages: [resources]}"));
   CHECK_THAT(bulkhead({"run", yaml}).err, has("over the limit bundle-bytes=4294967296"));
   project.fill("resources/huge", 2000);
   const Daemon daemon({"--limit", "bundle-bytes=1000"});
   CHECK_THAT(daemon.call({"submit", yaml}).err, has("over the limit bundle-bytes=1000"));
   CHECK(daemon.ask({"repo", "list"})["files"].empty());
+}
+
+TEST_CASE("a package may hold two modules of one name") {
+  const Folder project;
+  for (const std::string name : {"a", "b"}) {
+    fs::create_directories(project / "py" / name);
+    run_checked({"cc", "-shared", "-x", "c", "-", "-o", project / "py" / name / "_fast.so"},
+                {.input = "int " + name + ";"});
+  }
+  project.write("topology.yaml",
+                chain("t", {}, {"id: file-lines, config: {path: /dev/null}", to_file},
+                      "bundle: {packages: py}"));
+  CHECK(output_without_sources(project).empty());
+}
+
+TEST_CASE("an interrupted pack leaves nothing behind") {
+  const Folder project;
+  const Folder output;
+  project.fill("data", 200 << 20);
+  project.write("topology.yaml", chain("t", {}, {"id: file-lines, config: {path: x}", to_file},
+                                       "bundle: {files: {d: data}}"));
+  Process packing(command({"pack", project.path(), "-o", output / "t.zip"}));
+  REQUIRE(eventually([&] { return !fs::is_empty(output.path()); }));
+  packing.signal(SIGTERM);
+  CHECK(packing.wait().status == 128 + SIGTERM);
+  CHECK(fs::is_empty(output.path()));
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ TEST_CASE("bulkhead_add_bundle packs again when an input changes, and only then"
   project.copy(source_dir() / "docs/examples/c-plugin/upper.c", "upper.c");
   project.write("resources/a.txt", "one");
   project.write("topology.yaml",
-                chain("t", {}, {"id: file-lines", "id: upper"},
+                chain("t", {}, {"id: file-lines, config: {path: x}", "id: upper"},
                       "bundle: {libraries: ['${build}/libupper.so'], packages: [resources]}"));
   project.write(
       "CMakeLists.txt",

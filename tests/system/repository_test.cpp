@@ -46,6 +46,21 @@ TEST_CASE("a damaged or missing file is healed from a backup, and a backup from 
   CHECK(daemon.ask({"repo", "verify"})["damaged"].empty());
 }
 
+TEST_CASE("healing reaches the files of a running topology, and refills an emptied backup") {
+  const Folder places;
+  const Folder project;
+  const std::string stored = "sha256/" + bundle::digest_of(project.write("data/file", "content"));
+  const Daemon daemon({"--backup", places / "backup"});
+  daemon.submit(write_attaching(project));
+  flip_a_bit(daemon.state() / "repository" / stored);
+  daemon.ask({"repo", "verify"});
+  CHECK(read_file(daemon.state() / "bundles" / files_below(daemon.state() / "bundles").at(0)) ==
+        "content");
+  fs::remove_all(places / "backup");
+  daemon.ask({"repo", "verify"});
+  CHECK(read_file(places / "backup" / stored) == "content");
+}
+
 TEST_CASE("a flipped bit with no backup is never run, is named, and a new submit mends it") {
   const Folder project;
   const std::string digest = bundle::digest_of(project.write("data/file", "content"));
@@ -68,6 +83,7 @@ TEST_CASE("a submit fails if a backup cannot be written") {
   project.write("data/file", "content");
   const Daemon daemon({"--backup", backup.path()});
   fs::remove(backup / "incoming");
+  backup.write("incoming", "a file is in the way");
   CHECK_THAT(daemon.call({"submit", write_attaching(project)}).err, has(backup.path().string()));
   CHECK(daemon.ask({"list"}).empty());
 }

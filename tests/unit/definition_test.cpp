@@ -21,18 +21,43 @@ const std::vector<ClassInfo> classes{
     {Role::bolt, "twice", "default", "libx.so", 0, {{"default", {}}}},
     {Role::bolt, "twice", "default", "liby.so", 0, {{"default", {}}}},
     {Role::bolt, "score", "legacy", "libold.so", 0, {{"default", {}}}},
+    {Role::task, "job", "default", "libx.so"},
+    {Role::bolt,
+     "keyed",
+     "default",
+     "libx.so",
+     0,
+     {{"default", {}}},
+     {{"path", "path"},
+      {"size", "integer", "5"},
+      {"rate", "double?"},
+      {"on", "bool?"},
+      {"wait", "duration?"},
+      {"tags", "list?"},
+      {"mode", "fast|safe", "safe"}}},
+    {Role::bolt,
+     "careless",
+     "default",
+     "libx.so",
+     0,
+     {{"default", {}}},
+     {{"a", "integre", "1"}, {"b", "integer", "x"}}},
     {Role::bolt, "sink", "(built-in)", "builtins.so", 0, {{"default", {}}}}};
 
 Graph check(const std::string& yaml, const Limits& limits = {}) {
   Diagnostics faults;
   Node root = parse_yaml(yaml, "t.yaml", limits);
   substitute(root, {{"n", "2"}}, faults);
-  return reconcile(read_topology(root, limits, faults), {"default", "legacy"}, classes, faults);
+  return reconcile(read_topology(root, limits, faults), {{"default", "legacy"}, classes}, faults);
 }
 
 std::string with_bolt(const std::string& bolt, const std::string& stream = "from: source, to: b") {
   return "name: t\nspouts: [{id: source}]\nbolts:\n  - {id: b, " + bolt + "}\nstreams:\n  - {" +
          stream + "}\n";
+}
+
+std::string with_pipeline(const std::string& pipeline, const std::string& tasks = "{id: job}") {
+  return "name: t\npipelines: [{id: p, " + pipeline + "}]\ntasks: [" + tasks + "]\n";
 }
 
 std::string as_json(const std::string& yaml, const Variables& variables = {}) {
@@ -71,7 +96,7 @@ streams: [{from: source, to: sink}, {from: source, to: count}])"),
 t.yaml:5:10: error: repeated id "sink"
   the first is at t.yaml:4:10
 t.yaml:6:28: error: bolt "count": no class "word-cuont" in this bundle
-  did you mean "word-count"?)");
+  did you mean "word-count" (libx.so)?)");
 }
 
 TEST_CASE("each mistake in a definition is named") {
@@ -82,7 +107,62 @@ TEST_CASE("each mistake in a definition is named") {
       {",", "not valid YAML"},
       {"a:\u00a01\nb: 2", "no-break space"},
       {"```yaml\na: 1\n```", "backticks"},
-      {"a: 1\n---\nb: 2", "3:1: error: a second document"},
+      {"name: a\n---\nname: b",
+       "3:7: error: a second value for \"name\"\n  the first is at t.yaml:1:7"},
+      {"name: a\n---\n[b]", "cannot be merged"},
+      {"a: {\n  path: ${n}\n}", "quote a placeholder"},
+      {"name: ${n", "no closing brace"},
+      {"name: ${ENV-NO_SUCH_VARIABLE}", "the environment has no variable"},
+      {"name: ${SECRET-x}", "not a secret, which only config and env can hold"},
+      {"config: {a: '${SECRET-../x}'}", "${SECRET-../x}: that is not a valid name"},
+      {"name: t\nspouts: {id: source}", "spouts must be a list, not a mapping"},
+      {with_bolt("className: keyed"), "bolt \"b\": config: path is missing"},
+      {with_bolt("className: keyed, config: {pth: a}"),
+       "unknown key \"pth\"\n  did you mean \"path\"?"},
+      {with_bolt("className: keyed, config: {size: 1.5}"), "size must be a whole number"},
+      {with_bolt("className: keyed, config: {rate: fast}"), "rate must be a number"},
+      {with_bolt("className: keyed, config: {on: maybe}"), "on must be true or false"},
+      {with_bolt("className: keyed, config: {wait: soon}"), "wait must be a time"},
+      {with_bolt("className: keyed, config: {tags: a}"), "tags must be a list"},
+      {with_bolt("className: keyed, config: {mode: fats}"),
+       "mode cannot be \"fats\"\n  did you mean \"fast\"?"},
+      {with_bolt("className: keyed") + "config: {size: x}",
+       "7:16: error: bolt \"b\": config: size must"},
+      {with_bolt("className: careless"), "declares a with the unknown type \"integre\""},
+      {with_bolt("className: careless"), "the class's default for b must be a whole number"},
+      {with_bolt("className: sink", "from: source, to: b}\n  - {from: source, to: b"),
+       "is repeated"},
+      {with_bolt("className: sink", "from: b, to: b"), "declares no fields"},
+      {with_bolt("className: sink", "from: source, to: b, grouping: {args: [user]}"),
+       "args needs a type"},
+      {with_pipeline("interval: 1"), "pipeline \"p\": init is missing"},
+      {with_pipeline("init: jbo"), "init: no task has the id \"jbo\"\n  did you mean \"job\"?"},
+      {with_pipeline("init: job", "{id: job, next: [x]}"),
+       "task \"job\": next: no task has the id \"x\""},
+      {with_pipeline("init: job", "{id: job}, {id: job}"), "repeated id \"job\""},
+      {with_pipeline("init: job", "{id: job}, {id: b, exec: join}"),
+       "task \"b\" is in no pipeline"},
+      {with_pipeline(
+           "init: job",
+           "{id: job, next: b}, {id: b, exec: fork, next: c}, {id: c, exec: join, next: job}"),
+       "the tasks form a cycle: job -> b -> c -> job"},
+      {with_pipeline("init: sink", "{id: sink}"), "task \"sink\": class \"sink\" is a bolt"},
+      {with_pipeline("init: job, className: clock"), "pipeline \"p\": no class \"clock\""},
+      {with_pipeline("init: a", "{id: a, exec: command}"), "command is missing"},
+      {with_pipeline("init: a", "{id: a, command: ls -l}"), "no shell splits it"},
+      {with_pipeline("init: a", "{id: a, command: [a, '${SECRET-x}']}"),
+       "only config and env can hold"},
+      {with_pipeline("init: a", "{id: a, command: [a], env: {'A=': b}}"), "cannot name a variable"},
+      {with_pipeline("init: a", "{id: a, exec: fork, command: [a]}"), "needs exec: command"},
+      {with_pipeline("init: a", "{id: a, exec: fork, className: job}"),
+       "is for a task that has a class"},
+      {with_pipeline("init: job, interval: 1, cron: '@daily'"), "both interval and cron"},
+      {with_pipeline("init: job, cron: '* * *'"), "expected five fields"},
+      {with_pipeline("init: job, cron: '61 * * * *'"), "\"61\" is no minute from 0 to 59"},
+      {with_pipeline("init: job, cron: '0 0 30 2 *'"), "there is no such date"},
+      {with_pipeline("init: job, cron: '@daily', timezone: Mars/Base"),
+       "no time zone \"Mars/Base\""},
+      {with_pipeline("init: job, timezone: UTC"), "timezone needs cron"},
       {"name: a\nname: b", "2:1: error: repeated key \"name\""},
       {"a: &x [*x]", "inside its own anchor"},
       {"a: {path: ${n}}", "quote a placeholder"},
@@ -109,6 +189,25 @@ TEST_CASE("each mistake in a definition is named") {
        "has no stream \"lat\""},
   }));
   CHECK_THROWS_WITH(check(yaml), has(message));
+}
+
+TEST_CASE("a declared key takes the component's value, then the topology's, then its default") {
+  const Graph graph =
+      check(with_bolt("className: keyed, config: {mode: FAST, rate: '2'}") + "config: {path: a}");
+  CHECK(encode(graph.vertices[1].component.config).dump() ==
+        R"({"mode":"fast","rate":"2","size":5})");
+}
+
+TEST_CASE("a placeholder can have a default") {
+  CHECK(as_json("[\"${a:-x}\", \"${b:--}\", \"${ENV-NO_SUCH_VARIABLE:-}\"]", {{"a", "1"}}) ==
+        R"(["1","-",""])");
+}
+
+TEST_CASE("written YAML parses to the same values") {
+  const std::string yaml =
+      R"({a: [5, '5', ~, '', 'null', "x\ny\t", é, "${k}", '- #: '], '<<': {}, b: []})";
+  CHECK(as_json(write_yaml(parse_yaml(yaml, "t", {})), {{"k", "v"}}) ==
+        as_json(yaml, {{"k", "v"}}));
 }
 
 TEST_CASE("a cycle is spelled out in the direction of its streams") {

@@ -37,7 +37,7 @@ class Experiment {
   void check() {
     REQUIRE(engine_.run().end == engine::Outcome::End::finished);
     CAPTURE(violations_);
- CHECK(violations_.empty());
+    CHECK(violations_.empty());
     REQUIRE(!outcomes_.empty());
     for (const auto& [root, spout] : emitted_) {
       CAPTURE(root);

@@ -19,7 +19,9 @@ namespace {
 /// A file that a command can open by name, and that no crash leaves behind.
 class MemoryFile {
  public:
-  explicit MemoryFile(std::string_view content) { posix::write_all(file_, content, "a task's file"); }
+  explicit MemoryFile(std::string_view content) {
+    posix::write_all(file_, content, "a task's file");
+  }
 
   [[nodiscard]] std::string path() const {
     return fmt::format("/proc/{}/fd/{}", getpid(), file_.get());

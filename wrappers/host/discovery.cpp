@@ -55,11 +55,12 @@ std::vector<Record> read_records(const std::filesystem::path& library) {
     const std::string_view text = bytes.substr(at + sizeof head, head.text_size);
     const std::vector<std::string> words = split_words(text);
     const bool known = head.kind >= BH_SPOUT && head.kind <= BH_PIPELINE &&
- (head.kind != BH_CONFIG || words.size() == 3 || words.size() == 4);
+                       (head.kind != BH_CONFIG || words.size() == 3 || words.size() == 4);
     if (!known || text.size() != head.text_size || words.size() < 2 || words[1].empty()) {
       refuse(library, "has a damaged annotation");
     }
-    if (head.kind != BH_CONFIG && std::set(words.begin() + 2, words.end()).size() != words.size() - 2) {
+    if (head.kind != BH_CONFIG &&
+        std::set(words.begin() + 2, words.end()).size() != words.size() - 2) {
       refuse(library, fmt::format("repeats a field in the annotation of \"{}\"", words[1]));
     }
     records.push_back(
@@ -89,7 +90,8 @@ std::vector<AnnotatedClass> discover(const std::filesystem::path& library) {
         fmt::format("{} \"{}\"", record.kind == BH_STREAM ? "stream" : "key", record.named.name);
     auto [owner, end] = by_owner.equal_range(record.owner);
     if (owner == end) {
-      refuse(library, fmt::format("declares {} for a type that is not annotated as a class", subject));
+      refuse(library,
+             fmt::format("declares {} for a type that is not annotated as a class", subject));
     }
     for (; owner != end; ++owner) {
       AnnotatedClass& type = classes[owner->second];
@@ -98,7 +100,8 @@ std::vector<AnnotatedClass> discover(const std::filesystem::path& library) {
       if (same == known.end()) {
         known.push_back(record.named);
       } else if (*same != record.named) {
-        refuse(library, fmt::format("declares {} of \"{}\" twice, differently", subject, type.name));
+        refuse(library,
+               fmt::format("declares {} of \"{}\" twice, differently", subject, type.name));
       }
     }
   }

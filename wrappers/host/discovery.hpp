@@ -19,7 +19,7 @@ struct AnnotatedClass {
   std::uint32_t kind = 0;  ///< BH_SPOUT, BH_BOLT and so on
   std::string name;
   std::vector<AnnotatedStream> streams;  ///< "default" first
-  std::vector<AnnotatedStream> keys;  ///< the fields are the type, and the default if any
+  std::vector<AnnotatedStream> keys;     ///< the fields are the type, and the default if any
   std::uint64_t record = 0;              ///< its annotation's address, from the library's base
 };
 

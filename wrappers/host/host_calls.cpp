@@ -108,9 +108,7 @@ void log(bh_task* task, std::int32_t level, bh_text text) {
 }
 
 bh_status config(bh_task* task, bh_text key, bh_value* value) {
-  return from_any_thread([&] {
-    return pass_found(task->environment.config(view(key)), value);
-  });
+  return from_any_thread([&] { return pass_found(task->environment.config(view(key)), value); });
 }
 
 bh_status file(bh_task* task, bh_text id, bh_text* path) {
@@ -201,9 +199,8 @@ bh_status state_open(bh_task* task, const bh_state_spec* spec, bh_state** handle
 }
 
 bh_status state_get(bh_state* handle, bh_value* value) {
-  return from_task(handle->task, [&](const Context*) {
-    return pass_found(handle->state.get(), value);
-  });
+  return from_task(handle->task,
+                   [&](const Context*) { return pass_found(handle->state.get(), value); });
 }
 
 bh_status state_set(bh_state* handle, const bh_value* value) {
@@ -232,7 +229,8 @@ std::int32_t stop_requested(bh_task* task) {
 }
 
 bh_status input(bh_task* task, bh_text key, bh_value* value) {
-  return from_task(task, [&](const Context*) { return pass_found(task->services.input(view(key)), value); });
+  return from_task(
+      task, [&](const Context*) { return pass_found(task->services.input(view(key)), value); });
 }
 
 bh_status output(bh_task* task, bh_text key, const bh_value* value) {
@@ -268,7 +266,10 @@ const bh_host& host_calls() {
                                  .state_get = state_get,
                                  .state_set = state_set,
                                  .state_erase = state_erase,
-                                 .state_for_each = state_for_each, .stop_requested = stop_requested, .input = input, .output = output};
+                                 .state_for_each = state_for_each,
+                                 .stop_requested = stop_requested,
+                                 .input = input,
+                                 .output = output};
   return table;
 }
 

@@ -36,7 +36,8 @@ struct Lenient {
 
   static std::chrono::duration<double> parse_duration(std::string_view text) {
     const std::size_t end = text.find_last_of("0123456789.") + 1;
-    const std::string_view unit = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
+    const std::string_view unit =
+        text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
     constexpr std::array<std::pair<std::string_view, double>, 6> units{
         {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}}};
     for (const auto& [name, seconds] : units) {
@@ -104,7 +105,8 @@ class Config {
       if constexpr (std::is_same_v<T, std::filesystem::path>) {
         return T(detail::view(context_->data_folder)) / detail::Lenient::read<std::string>(raw);
       } else if constexpr (detail::is_duration<T>) {
-        return std::chrono::round<T>(detail::Lenient::parse_duration(detail::Lenient::read<std::string>(raw)));
+        return std::chrono::round<T>(
+            detail::Lenient::parse_duration(detail::Lenient::read<std::string>(raw)));
       } else {
         return detail::Lenient::read<T>(raw);
       }

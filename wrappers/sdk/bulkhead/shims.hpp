@@ -12,8 +12,9 @@ namespace detail {
 // known type, which lets the compiler bind them statically all the same.
 template <class Base, class T>
 struct Instance {
-  static_assert(std::is_base_of_v<Base, T>,
-                "BULKHEAD_SPOUT takes a bulkhead::Spout, BULKHEAD_BOLT a bulkhead::Bolt, and so on");
+  static_assert(
+      std::is_base_of_v<Base, T>,
+      "BULKHEAD_SPOUT takes a bulkhead::Spout, BULKHEAD_BOLT a bulkhead::Bolt, and so on");
 
   explicit Instance(const bh_context& raw) : host(*raw.host), context(raw), out(raw), object() {}
 

@@ -68,7 +68,8 @@ class BoltHarness {
     for (;;) {
       for (const auto& [posted, data] : take_posted()) check(posted(data, 0));
       std::unique_lock lock(host_.mutex);
-      host_.changed.wait_until(lock, deadline, [&] { return none_held() || !host_.posted.empty(); });
+      host_.changed.wait_until(lock, deadline,
+                               [&] { return none_held() || !host_.posted.empty(); });
       if (host_.posted.empty()) return none_held();
     }
   }
@@ -93,7 +94,9 @@ class BoltHarness {
   }
 
  private:
-  const bh_bolt_calls& calls() const { return *static_cast<const bh_bolt_calls*>(host_.type.calls); }
+  const bh_bolt_calls& calls() const {
+    return *static_cast<const bh_bolt_calls*>(host_.type.calls);
+  }
 
   static void check(bh_status status) { detail::check(StandIn::calls(), status); }
 

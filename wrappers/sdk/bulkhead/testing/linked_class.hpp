@@ -35,7 +35,8 @@ struct LinkedClass {
     }
     each_record([&](const bh_annotation& head, const Words& words) {
       if (words[0] != owner) return;
-      if (head.kind == BH_STREAM) streams.emplace_back(words[1], Words(words.begin() + 2, words.end()));
+      if (head.kind == BH_STREAM)
+        streams.emplace_back(words[1], Words(words.begin() + 2, words.end()));
       if (head.kind == BH_CONFIG && words.size() == 4) defaults[words[1]] = words[3];
     });
   }

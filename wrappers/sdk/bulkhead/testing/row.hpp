@@ -39,7 +39,8 @@ class OwnedValue {
 
   bh_value copy(bh_value value) {
     if (value.type == BH_STRING || value.type == BH_BYTES) {
-      value.as.data = memory_->texts.emplace_back(std::string_view(value.as.data, value.count)).data();
+      value.as.data =
+          memory_->texts.emplace_back(std::string_view(value.as.data, value.count)).data();
     } else if (value.type >= BH_LIST) {
       auto& items = memory_->items.emplace_back();
       for (std::size_t i = 0; i < item_count(value); ++i) items.push_back(copy(value.as.items[i]));

@@ -108,7 +108,9 @@ struct StandIn {
       static constexpr bh_active nothing{sizeof(bh_active), 0, {}, {}, {}, {}};
       return &nothing;
     };
-    host.log = [](bh_task* task, std::int32_t, bh_text text) { note(task, {text.data, text.size}); };
+    host.log = [](bh_task* task, std::int32_t, bh_text text) {
+      note(task, {text.data, text.size});
+    };
     host.give_up = [](bh_task* task, bh_text what) {
       note(task, "gave up on " + std::string(detail::view(what)));
     };
