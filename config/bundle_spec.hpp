@@ -23,7 +23,12 @@ struct NamespaceSpec {
 struct BundleSpec {
   std::vector<NamespaceSpec> namespaces;  ///< the default one first
   std::vector<std::pair<std::string, PathEntry>> files;
-  std::vector<PathEntry> scripts;  ///< files and folders that commands need, by their written path
+  struct Script {
+    PathEntry entry;
+    std::string path;   ///< in the bundle
+    std::string owner;  ///< the label of the component that runs it; empty for a folder
+  };
+  std::vector<Script> scripts;  ///< what commands need
 
   /// The files and folders that `namespaces` names, which the default namespace leaves alone.
   [[nodiscard]] std::vector<std::filesystem::path> claimed_by_other_namespaces() const;

@@ -8,11 +8,6 @@ namespace bulkhead::config {
 /// The linker namespace of the built-in classes. No user's namespace can have this name.
 constexpr std::string_view builtin_namespace = "(built-in)";
 
-struct DeclaredStream {
-  std::string name;
-  std::vector<std::string> fields;
-};
-
 struct DeclaredKey {
   std::string name;
   std::string type;  ///< it ends in "?" if the key may be left out

@@ -24,7 +24,8 @@ std::optional<std::size_t> Command::script() const {
   return std::nullopt;
 }
 
-std::string Component::label() const { return fmt::format("{} \"{}\"", to_string(role), id.text); }
+std::string Component::label() const {
+ return fmt::format("{}{} \"{}\"", to_string(role), role == Role::grouping ? " from" : "", id.text); }
 
 void read_id(Mapping& keys, Component& component) {
   component.id = keys.required_word("id");
@@ -39,9 +40,8 @@ void read_class(Mapping& keys, Component& component) {
       keys.word("namespace").value_or(Word{std::string(default_namespace), keys.node().where});
 }
 
-Command read_command(Mapping& keys) {
+Command read_command(Mapping& keys, const Node* written) {
   Command command;
-  const Node* written = keys.find("command");
   if (written != nullptr && written->kind == Node::Kind::list && !written->items.empty()) {
     for (const Node& item : written->items) {
       command.arguments.push_back({item.text, item.where});
@@ -85,7 +85,7 @@ void check_name(const Word& name, const Mapping& owner) {
 }
 
 std::string_view to_string(Role role) {
-  constexpr std::array names{"spout", "bolt", "task", "pipeline"};
+  constexpr std::array names{"spout", "bolt", "task", "pipeline", "grouping"};
   return names.at(static_cast<std::size_t>(role));
 }
 

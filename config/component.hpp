@@ -8,7 +8,12 @@ namespace bulkhead::config {
 /// The linker namespace of the classes that name no other.
 constexpr std::string_view default_namespace = "default";
 
-enum class Role : std::uint8_t { spout, bolt, task, pipeline };
+enum class Role : std::uint8_t { spout, bolt, task, pipeline, grouping };
+
+struct DeclaredStream {
+  std::string name;
+  std::vector<std::string> fields;
+};
 
 struct Command {
   std::vector<Word> arguments;  ///< empty if there is no command
@@ -32,6 +37,9 @@ struct Component {
   std::uint32_t parallelism = 1;
   std::chrono::milliseconds tick{};  ///< zero for none
   std::uint32_t max_pending = 0;
+  std::uint32_t tries = 3;  ///< for a record that keeps failing under exactly-once
+  bool own_threads = false;
+  std::vector<DeclaredStream> outputs;  ///< of a command; "default" first
 
   /// Such as: bolt "count"
   [[nodiscard]] std::string label() const;
@@ -41,8 +49,8 @@ struct Component {
 void read_id(Mapping& keys, Component& component);
 /// Reads `className` and `namespace`.
 void read_class(Mapping& keys, Component& component);
-/// Reads `command` and `env`.
-Command read_command(Mapping& keys);
+/// Reads `env`, and the arguments that are `written`, if any.
+Command read_command(Mapping& keys, const Node* written);
 
 /// Whether `text` can name a topology, worker, component or namespace, and so a file.
 bool is_name(std::string_view text);

@@ -23,7 +23,7 @@ struct CronField {
 
   [[noreturn]] void refuse(std::string_view text) const {
     throw std::runtime_error(
-        fmt::format("\"{}\" is no {} from {} to {}, range or step", text, name, least, most));
+        fmt::format("\"{}\" is no {} from {} to {}", text, name, least, most));
   }
 
   [[nodiscard]] int value(const std::string& text) const {
@@ -44,14 +44,14 @@ struct CronField {
     for (std::string part; std::getline(parts, part, ',');) {
       const std::size_t slash = part.find('/');
       const bool stepped = slash != std::string::npos;
-      const int step = stepped ? CronField{"step", 1, most}.value(part.substr(slash + 1)) : 1;
+      const int step = stepped ? CronField{"step", 1, 60}.value(part.substr(slash + 1)) : 1;
       const std::string range = part.substr(0, slash);
       const std::size_t dash = range.find('-');
       const int first = range == "*" ? least : value(range.substr(0, dash));
       int last = range == "*" || stepped ? most : first;
       if (dash != std::string::npos) last = value(range.substr(dash + 1));
       if (last == 0 && first > 0 && most == 7) last = 7;  // as in mon-sun
-      if (last < first) refuse(part);
+      if (last < first) throw std::runtime_error("the range \"" + part + "\" runs backwards");
       for (int i = first; i <= last; i += step) chosen.set(i);
     }
     return chosen;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "config/ordering.hpp"
@@ -13,10 +14,18 @@ namespace {
 class Reconciler {
  public:
   Reconciler(const Topology& topology, const Registry& registry, Diagnostics& faults)
-      : components_(topology.components), faults_(faults), ordering_(faults) {
+      : topology_(topology), registry_(registry), components_(topology.components), faults_(faults), ordering_(faults) {
     for (Component& component : components_) {
       if (ordering_.add(component.id) && component.role == Role::bolt) unfed_.insert(types_.size());
-      types_.push_back(registry.resolve(component, topology.config, faults));
+      types_.push_back(component.command.arguments.empty()
+                           ? registry.resolve(component, topology.config, faults)
+                           : &commands_.emplace_back(ClassInfo{.role = component.role, .name = "(command)", .streams = component.outputs}));
+    }
+    for (std::size_t i = 0; i < types_.size(); ++i) {
+      // A built-in's `tries` is the engine's too.
+      if (types_[i] == nullptr || types_[i]->linker_namespace != builtin_namespace) continue;
+      Mapping config(&components_[i].config, components_[i].label() + ": config", faults);
+      components_[i].tries = config.count("tries", components_[i].tries, 1'000'000);
     }
     for (const Stream& stream : topology.streams) add_stream(stream);
     for (const std::size_t i : unfed_) {
@@ -73,7 +82,7 @@ class Reconciler {
     if (fields.empty()) {
       faults_.error(stream.from.where,
                     fmt::format("{} declares no fields on stream \"{}\"", source, names[index]),
-                    "list them in the class's annotation, or choose a grouping.streamId");
+                    types_[from]->library.empty() ? "list them under outputFields" : "list them in the class's annotation, or choose a grouping.streamId");
       return;
     }
     if (!joined_.emplace(from, index, to).second) {
@@ -81,7 +90,12 @@ class Reconciler {
                                                    stream.from.text, stream.to.text));
     }
     Graph::Edge& edge = edges_.emplace_back(Graph::Edge{from, index, to, stream.grouping, {}});
-    if (stream.grouping != Grouping::fields) return;
+    const bool is_direct = stream.grouping == Grouping::direct;
+    if (direct_.emplace(std::pair(from, index), is_direct).first->second != is_direct) {
+      faults_.error(stream.from.where, fmt::format("stream \"{}\" of {} is grouped by DIRECT for one bolt and not for another", names[index], source), "declare a stream of its own for direct emits");
+    }
+    Component custom = stream.custom;
+    if (const ClassInfo* type = registry_.resolve(custom, topology_.config, faults_)) edge.custom = {custom, *type};
     for (const Word& field : stream.fields) {
       edge.key.push_back(std::ranges::find(fields, field.text) - fields.begin());
       if (edge.key.back() < fields.size()) continue;
@@ -90,12 +104,16 @@ class Reconciler {
     }
   }
 
+  const Topology& topology_;
+  const Registry& registry_;
+  std::deque<ClassInfo> commands_;
   std::vector<Component> components_;
   Diagnostics& faults_;
   Ordering ordering_;
   std::vector<const ClassInfo*> types_;
   std::set<std::size_t> unfed_;
   std::set<std::tuple<std::size_t, std::size_t, std::size_t>> joined_;
+  std::map<std::pair<std::size_t, std::size_t>, bool> direct_;
   std::vector<Graph::Edge> edges_;
 };
 
@@ -105,6 +123,12 @@ bool Graph::uses_builtins() const {
   return std::ranges::any_of(vertices, [](const Vertex& vertex) {
     return vertex.type.linker_namespace == builtin_namespace;
   });
+}
+
+std::uint32_t Graph::first_task_id(std::size_t vertex) const {
+  std::uint32_t id = 1;
+  for (std::size_t i = 0; i < vertex; ++i) id += vertices[i].component.parallelism;
+  return id;
 }
 
 Graph reconcile(const Topology& topology, const Registry& registry, Diagnostics& faults) {

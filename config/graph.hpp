@@ -17,6 +17,7 @@ struct Graph {
     std::size_t to;
     Grouping grouping;
     std::vector<std::size_t> key;  ///< the grouping's fields, by position
+    std::optional<Vertex> custom;
   };
 
   std::vector<Vertex> vertices;  ///< in graph order: spouts first, and every edge leads forward
@@ -24,6 +25,8 @@ struct Graph {
   std::vector<Plan> plans;
 
   [[nodiscard]] bool uses_builtins() const;
+  /// Tasks are numbered from 1, in graph order.
+  [[nodiscard]] std::uint32_t first_task_id(std::size_t vertex) const;
 };
 
 /// Throws Faults, with those already in `faults`, unless everything fits. The graph is empty if

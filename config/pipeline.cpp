@@ -44,7 +44,7 @@ Task read_task(const Node& node, Diagnostics& faults) {
     keys.refuse({"className", "namespace", "config"}, "is for a task that has a class");
   }
   if (task.exec == Exec::command || !exec_is_known) {
-    task.command = read_command(keys);
+    task.command = read_command(keys, keys.find("command"));
     if (task.command.arguments.empty() && exec_is_known)
       keys.error(node.where, "command is missing");
   } else {

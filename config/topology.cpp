@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "config/multilang.hpp"
+
 namespace bulkhead::config {
 namespace {
 
@@ -14,6 +16,7 @@ void read_overridable(Mapping& config, Component& component) {
   component.tick = config.duration("topology.tick.tuple.freq.secs", component.tick);
   component.max_pending =
       config.count("topology.max.spout.pending", component.max_pending, 1 << 22);
+  component.tries = config.count("topology.record.tries", component.tries, 1'000'000);
 }
 
 Settings read_settings(Mapping& config) {
@@ -24,6 +27,8 @@ Settings read_settings(Mapping& config) {
   s.restart_delay = config.duration("topology.restart.delay.secs", s.restart_delay);
   s.restart_limit = config.count("topology.restart.limit", s.restart_limit, 1'000'000'000);
   s.task_grace = config.duration("topology.task.grace.secs", s.task_grace);
+  s.subprocess_timeout = config.duration("topology.subprocess.timeout.secs", s.subprocess_timeout);
+  s.checkpoint_interval = config.duration("topology.checkpoint.interval.secs", s.checkpoint_interval);
   s.queue_bytes = config.count("topology.queue.bytes", s.queue_bytes, 1 << 30);
   return s;
 }
@@ -31,16 +36,40 @@ Settings read_settings(Mapping& config) {
 Component read_component(const Node& node, Component component, Diagnostics& faults) {
   Mapping keys(&node, std::string(to_string(component.role)), faults);
   read_id(keys, component);
-  read_class(keys, component);
   component.parallelism = keys.count("parallelism", 1, 1'000'000);
-  Mapping config = keys.mapping("config");
-  read_overridable(config, component);
-  component.config = config.node();
-  keys.refuse({"command", "outputFields"}, unsupported);
-  keys.refuse({"constructorArgs", "properties", "configMethods", "factory", "factoryArgs"},
-              jvm_only);
+  component.own_threads = keys.choice("threads", {"shared", "own"}) == 1;
+  component.config = keys.mapping("config").node();
+  if (read_multilang(keys, component)) {
+    component.own_threads = true;
+  } else {
+    read_class(keys, component);
+    keys.refuse({"constructorArgs", "configMethods"}, jvm_only);
+  }
+  if (component.config.kind == Node::Kind::map) {
+    Mapping config(&component.config, component.label() + ": config", faults);
+    read_overridable(config, component);
+  }
+  keys.refuse({"properties", "factory", "factoryArgs"}, jvm_only);
   keys.refuse_unknown();
   return component;
+}
+
+/// `customClass` is a name, or as in Flux a mapping with `className`.
+Component read_custom_grouping(Mapping& grouping, const Word& from) {
+  Component custom{.role = Role::grouping, .id = from};
+  const Node* written = grouping.find("customClass");
+  if (written == nullptr || written->kind != Node::Kind::map) {
+    custom.class_name = grouping.required_word("customClass");
+    custom.linker_namespace = {std::string(default_namespace), from.where};
+    return custom;
+  }
+  Mapping keys = grouping.mapping("customClass");
+  read_class(keys, custom);
+  custom.class_name = keys.required_word("className");
+  custom.config = keys.mapping("config").node();
+  keys.refuse({"constructorArgs", "properties", "configMethods"}, jvm_only);
+  keys.refuse_unknown();
+  return custom;
 }
 
 Stream read_stream(const Node& node, Diagnostics& faults) {
@@ -51,12 +80,18 @@ Stream read_stream(const Node& node, Diagnostics& faults) {
   stream.grouping = static_cast<Grouping>(grouping.choice("type", grouping_names));
   stream.stream_id = grouping.word("streamId").value_or(Word{"default", stream.from.where});
   stream.fields = grouping.words("args");
-  if (stream.grouping == Grouping::fields && stream.fields.empty()) {
-    grouping.error(grouping.node().where, "FIELDS needs args, the fields to group by");
+  const bool is_keyed = stream.grouping == Grouping::fields || stream.grouping == Grouping::partial_key;
+  if (!is_keyed && grouping.find("type") != nullptr) stream.fields.clear();
+  if (is_keyed && stream.fields.empty()) {
+    grouping.error(grouping.node().where, grouping_names[static_cast<std::size_t>(stream.grouping)] + " needs args, the fields to group by");
   } else if (!stream.fields.empty() && grouping.find("type") == nullptr) {
     grouping.error(stream.fields.front().where, "args needs a type", "add type: FIELDS");
   }
-  grouping.refuse({"customClass"}, unsupported);
+  if (stream.grouping == Grouping::custom) {
+    stream.custom = read_custom_grouping(grouping, stream.from);
+  } else {
+    grouping.refuse({"customClass"}, "needs type: CUSTOM");
+  }
   grouping.refuse_unknown();
   keys.refuse_unknown();
   return stream;
@@ -78,7 +113,7 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
     topology.worker = worker->text;
   }
   topology.guarantee =
-      static_cast<Guarantee>(keys.choice("guarantee", {"at-least-once", "at-most-once"}));
+      static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
 
   Mapping config = keys.mapping("config");
   topology.config = config.node();
@@ -127,7 +162,8 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
 
 std::vector<Component*> Topology::all_components() {
   std::vector<Component*> all;
-  all.reserve(components.size() + pipelines.size() + tasks.size());
+  all.reserve(components.size() + streams.size() + pipelines.size() + tasks.size());
+  for (Stream& stream : streams) all.push_back(&stream.custom);
   for (Component& component : components) all.push_back(&component);
   for (Pipeline& pipeline : pipelines) all.push_back(&pipeline);
   for (Task& task : tasks) all.push_back(&task);

@@ -9,9 +9,10 @@
 
 namespace bulkhead::config {
 
-enum class Grouping : std::uint8_t { shuffle, fields, global };
-const std::vector<std::string> grouping_names{"SHUFFLE", "FIELDS", "GLOBAL"};
-enum class Guarantee : std::uint8_t { at_least_once, at_most_once };
+enum class Grouping : std::uint8_t { shuffle, fields, global, local_or_shuffle, none, partial_key, all, direct, custom };
+const std::vector<std::string> grouping_names{"SHUFFLE", "FIELDS", "GLOBAL", "LOCAL_OR_SHUFFLE", "NONE", "PARTIAL_KEY", "ALL", "DIRECT", "CUSTOM"};
+enum class Guarantee : std::uint8_t { at_least_once, at_most_once, exactly_once };
+const std::vector<std::string> guarantee_names{"at-least-once", "at-most-once", "exactly-once"};
 
 struct Stream {
   Word from;
@@ -19,6 +20,7 @@ struct Stream {
   Word stream_id;
   Grouping grouping = Grouping::shuffle;
   std::vector<Word> fields;
+  Component custom;  ///< the class of a CUSTOM grouping
 };
 
 /// The `topology.*` settings that Bulkhead itself reads.
@@ -28,6 +30,8 @@ struct Settings {
   std::chrono::milliseconds stuck_after = std::chrono::seconds(30);
   std::chrono::milliseconds restart_delay{100};
   std::chrono::milliseconds task_grace = std::chrono::seconds(10);
+  std::chrono::milliseconds subprocess_timeout = std::chrono::seconds(30);
+  std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(1);
   std::uint32_t restart_limit = 8;
   std::uint64_t queue_bytes = 256 << 10;
 };
@@ -43,7 +47,7 @@ struct Topology {
   std::vector<Pipeline> pipelines;
   std::vector<Task> tasks;
 
-  /// Spouts, bolts, pipelines and tasks.
+  /// Spouts, bolts, groupings, pipelines and tasks.
   [[nodiscard]] std::vector<Component*> all_components();
 };
 

@@ -1,7 +1,8 @@
 bulkhead_library(engine
-  SOURCES engine/bolt_task.cpp engine/channel.cpp engine/engine.cpp engine/lane.cpp
-          engine/network.cpp engine/spout_task.cpp engine/state_store.cpp engine/task.cpp
-          engine/values.cpp
+  SOURCES engine/bolt_task.cpp engine/channel.cpp engine/checkpointer.cpp engine/encoding.cpp
+          engine/engine.cpp engine/lane.cpp engine/network.cpp engine/restore.cpp
+          engine/routing.cpp engine/spout_task.cpp engine/state_store.cpp engine/state_table.cpp
+          engine/task.cpp engine/values.cpp
   USES bulkhead_config bulkhead_wrappers)
 
 bulkhead_library(scheduler
@@ -22,14 +23,14 @@ target_compile_definitions(bulkhead_protocol PRIVATE
 add_executable(bulkhead-worker
   worker/call_watch.cpp worker/component_environment.cpp worker/faults.cpp
   worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
-  worker/symbolizer.cpp worker/uplink.cpp worker/workshop.cpp)
+  worker/report.cpp worker/shell_setup.cpp worker/symbolizer.cpp worker/uplink.cpp worker/workshop.cpp)
 target_link_libraries(bulkhead-worker PRIVATE
   bulkhead_bundle bulkhead_engine bulkhead_protocol bulkhead_scheduler bulkhead_storage
-  PkgConfig::dw)
+  bulkhead_multilang PkgConfig::dw)
 
 add_library(bulkhead-builtins MODULE
-  builtins/file_lines.cpp builtins/file_sink.cpp builtins/line_reader.cpp builtins/log.cpp
-  builtins/rows.cpp)
+  builtins/file_lines.cpp builtins/file_sink.cpp builtins/input_file.cpp builtins/input_set.cpp
+  builtins/line_reader.cpp builtins/log.cpp builtins/rows.cpp)
 target_link_libraries(bulkhead-builtins PRIVATE
   bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
 set_target_properties(bulkhead-builtins PROPERTIES
@@ -44,8 +45,8 @@ bulkhead_library(repository
   USES bulkhead_bundle bulkhead_logs)
 
 bulkhead_library(storage
-  SOURCES storage/catalog.cpp storage/database.cpp storage/run_log.cpp
-  USES bulkhead_config SQLite::SQLite3)
+  SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/database.cpp storage/run_log.cpp
+  USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
 
 bulkhead_library(supervisor
   SOURCES supervisor/deployment.cpp supervisor/event_loop.cpp supervisor/fault_report.cpp
@@ -54,8 +55,8 @@ bulkhead_library(supervisor
   USES bulkhead_protocol bulkhead_repository bulkhead_storage)
 
 bulkhead_library(node
-  SOURCES node/node.cpp node/repository_care.cpp node/runs.cpp node/state_folder.cpp
-          node/submission.cpp node/token.cpp
+  SOURCES node/changes.cpp node/node.cpp node/repository_care.cpp node/runs.cpp
+          node/state_folder.cpp node/submission.cpp node/token.cpp
           node/uploads.cpp
   USES bulkhead_supervisor)
 

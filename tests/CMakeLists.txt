@@ -51,7 +51,8 @@ test_suite(isolation
   isolation/runtime_test.cpp isolation/shared_worker_test.cpp isolation/tools_test.cpp)
 
 if(BULKHEAD_RELEASES)
-  test_suite(releases isolation/releases_test.cpp)
+  test_suite(releases isolation/releases_test.cpp peers/pystorm_test.cpp)
+  target_compile_definitions(releases_tests PRIVATE BULKHEAD_PYSTORM="${BULKHEAD_RELEASES}/pystorm")
 endif()
 
 add_subdirectory(fuzz)

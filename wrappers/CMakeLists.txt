@@ -6,3 +6,8 @@ bulkhead_library(wrappers
   SOURCES host/command_task.cpp host/discovery.cpp host/host_calls.cpp host/json_values.cpp
           host/metrics.cpp host/native_component.cpp host/native_pipeline.cpp
   USES bulkhead_sdk bulkhead_namespace nlohmann_json::nlohmann_json)
+
+bulkhead_library(multilang
+  SOURCES multilang/alarm.cpp multilang/session.cpp multilang/shell_bolt.cpp
+          multilang/shell_component.cpp multilang/shell_spout.cpp
+  USES bulkhead_wrappers)

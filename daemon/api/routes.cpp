@@ -3,9 +3,9 @@
 #include <charconv>
 
 #include "config/node_json.hpp"
+#include "daemon/node/changes.hpp"
 #include "daemon/node/repository_care.hpp"
 #include "daemon/node/runs.hpp"
-#include "daemon/node/submission.hpp"
 #include "daemon/repository/upload.hpp"
 
 namespace bulkhead::api {
@@ -42,6 +42,8 @@ Handler in_background(node::Node& node, json (*work)(node::Node&)) {
   };
 }
 
+bool is_set(Request& request, const std::string& name) { return request.query[name] == "true" || request.query[name] == "1"; }
+
 std::optional<std::size_t> read_count(const Request& request, const std::string& name) {
   if (!request.query.contains(name)) return std::nullopt;
   const std::string_view text = request.query.at(name);
@@ -60,6 +62,7 @@ void send_runs(node::Node& node, Request& request, const Respond& respond) {
 
 json read_object(const node::Node& node, Request& request) {
   return node::refusing_faults([&] {
+    if (request.body.empty()) return json::object();
     json body = config::parse_json(std::exchange(request.body, {}), node.limits().yaml_depth);
     if (!body.is_object()) throw std::runtime_error("the request must be a JSON object");
     return body;
@@ -70,7 +73,42 @@ void kill(node::Node& node, Request& request, const Respond& respond) {
   std::optional<std::chrono::milliseconds> timeout = supervisor::default_stop_timeout;
   if (request.query.contains("timeout")) timeout = config::parse_duration(request.query["timeout"]);
   if (!timeout) throw Refusal(Refusal::Kind::invalid, "timeout must be a number of seconds");
-  node.kill(request.parameter, *timeout, reply_by(respond));
+  const node::Killing killing{*timeout, is_set(request, "keepState"), is_set(request, "purge"), request.origin};
+  if (killing.keep_state && killing.purge) throw Refusal(Refusal::Kind::invalid, "a purge cannot keep state");
+  node.kill(request.parameter, killing, reply_by(respond));
+}
+
+void start_change(node::Node& node, const Request& request, const std::function<node::Change()>& read,
+                  const Respond& respond, repository::Lease upload = {}) {
+  const auto read_with_origin = [read, origin = request.origin] {
+    node::Change change = node::refusing_faults(read);
+    change.origin = origin;
+    return change;
+  };
+  node::Submission::begin(node, request.parameter, read_with_origin, std::move(upload), reply_by(respond));
+}
+
+Handler changing(node::Node& node, node::Change (*read)(node::Node&, const std::string&, const json&)) {
+  return [&node, read](Request& request, const Respond& respond) {
+    std::ignore = node.find(request.parameter);
+    start_change(node, request, std::bind_front(read, std::ref(node), request.parameter, read_object(node, request)), respond);
+  };
+}
+
+Handler activating(node::Node& node, bool active) {
+  return [&node, active](Request& request, const Respond& respond) {
+    const supervisor::State state = node.find(request.parameter).status.state;
+    if (state == supervisor::State::finished) {
+      throw Refusal(Refusal::Kind::conflict, "it has finished; `bulkhead restart` runs it again");
+    }
+    if (state == supervisor::State::failed) {
+      request.body = json{{"active", active}}.dump();
+      changing(node, node::read_restart)(request, respond);
+      return;
+    }
+    node.set_active(request.parameter, active, request.origin);
+    respond(json_response(node.describe(request.parameter)));
+  };
 }
 
 void send_logs(node::Node& node, Request& request, const Respond& respond) {
@@ -79,7 +117,7 @@ void send_logs(node::Node& node, Request& request, const Respond& respond) {
   if (!config::is_name(name) || !std::filesystem::exists(node.log_folder(name)))
     std::ignore = node.find(name);
   const auto tail = read_count(request, "tail");
-  const bool follow = request.query["follow"] == "true" || request.query["follow"] == "1";
+  const bool follow = is_set(request, "follow");
   const auto reader = std::make_shared<logs::LogReader>(node.log_folder(name), tail);
   respond({.stream = [&node, name, follow, reader]() -> std::optional<std::string> {
     std::string piece = reader->read();
@@ -110,7 +148,8 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
        [&](Request& request, const Respond& respond) {
          json body = read_object(node, request);
          auto upload = body["upload"].is_string() ? uploads.take(body["upload"]) : nullptr;
-         node::Submission::begin(node, std::move(body), std::move(upload), reply_by(respond));
+         request.parameter.clear();
+         start_change(node, request, std::bind_front(node::read_submit, std::ref(node), std::move(body)), respond, std::move(upload));
        }},
       {"GET", "/v1/topologies/*", at_once([&](auto& name) { return node.describe(name); })},
       {"DELETE", "/v1/topologies/*", std::bind_front(kill, std::ref(node))},
@@ -122,6 +161,16 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
        [&](Request& request, const Respond& respond) {
          respond(json_response(node::trigger(node, request.parameter, request.query["pipeline"])));
        }},
+      {"GET", "/v1/topologies/*/history", [&](Request& request, const Respond& respond) {
+         std::ignore = node.find(request.parameter);
+         respond_later(node, respond, std::bind_front(node::list_history, std::ref(node), request.parameter));
+       }},
+      {"POST", "/v1/topologies/*/activate", activating(node, true)},
+      {"POST", "/v1/topologies/*/deactivate", activating(node, false)},
+      {"POST", "/v1/topologies/*/restart", changing(node, node::read_restart)},
+      {"POST", "/v1/topologies/*/rollback", changing(node, node::read_rollback)},
+      {"POST", "/v1/topologies/*/rebalance", changing(node, node::read_rebalance)},
+      {"POST", "/v1/topologies/*/skip", changing(node, node::read_skip)},
       {"POST", "/v1/uploads",
        [&](Request& request, const Respond& respond) {
          uploads.open(std::move(read_object(node, request)["manifest"]), reply_by(respond));

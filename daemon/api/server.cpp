@@ -93,7 +93,7 @@ class Connection {
       const auto& header = parser.get();
       const RequestHeader wanted{header.method_string(), header.target(),
                                  header[http::field::authorization]};
-      Request request;
+      Request request{.origin = stream_.socket().remote_endpoint().address().to_string()};
       const Route& route = match(options_, wanted, request);
       if (!route.sink && parser.content_length().value_or(0) > options_.largest_body) refuse_body();
       const BodySink sink = route.sink ? route.sink(request) : BodySink{};

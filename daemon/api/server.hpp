@@ -15,6 +15,7 @@ struct Request {
   std::string parameter;  ///< what the route's "*" matched
   std::map<std::string, std::string> query;
   std::string body;
+  std::string origin;  ///< the client's address
 };
 
 struct Response {

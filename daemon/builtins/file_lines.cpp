@@ -1,11 +1,6 @@
 // The spout `file-lines`.
-#include <algorithm>
-#include <bulkhead/bulkhead.hpp>
-#include <chrono>
-#include <map>
-
-#include "line_reader.hpp"
-#include "open_inputs.hpp"
+#include "input_set.hpp"
+#include "replays.hpp"
 
 namespace bulkhead::builtins {
 
@@ -13,132 +8,107 @@ class FileLines : public Spout {
  public:
   void open(Context& context) override {
     context_ = &context;
-    const Config& config = context.config();
-    if (context.task_count() > 1)
-      throw Error("each task would read the whole file; set parallelism: 1");
-    follow_ = config.get_or("follow", false);
-    tries_ = config.get_or("tries", 3U);
-    if (config.get<std::string>("path") == "-") {
-      file_ = std::make_unique<File>("stdin", context.standard_input(), nullptr);
-      follow_ = false;
-    } else {
-      file_ =
-          std::make_unique<File>(config.get<std::filesystem::path>("path"), O_RDONLY | O_NONBLOCK);
-    }
-    if (S_ISDIR(file_->status().st_mode)) throw Error(file_->name() + " is a folder");
-    input_ = std::make_unique<OpenInput>(context.topology(), file_->status());
-
-    const auto longest = config.get<std::size_t>("topology.limit.tuple-bytes");
-    reader_ = std::make_unique<LineReader>(longest, [this, longest](std::uint64_t number) {
-      context_->give_up(place(number) + ": it is over the limit tuple-bytes=" +
-                        std::to_string(longest) + "; raise it with --limit tuple-bytes=N");
-    });
+    context.declare_rewinding();
+    replays_.configure(context.config());
+    inputs_ = std::make_unique<InputSet>(context);
   }
 
   Poll next_tuple(SpoutCollector& out) override {
-    if (!retries_.empty() && Clock::now() >= retries_.begin()->first) {
-      retry(retries_.extract(retries_.begin()).mapped(), out);
+    if (!replays_.empty()) {
+      if (const auto id = replays_.take()) {
+        replay(*id, out);
+        return Poll::more;
+      }
+      if (replays_.is_crowded()) return Poll::idle;
+    }
+    if (const auto line = inputs_->next()) {
+      emit(remember(*line), out);
       return Poll::more;
     }
-    // Failed lines wait in memory, so no more are read while there are many.
-    if (retries_.size() >= most_waiting) return Poll::idle;
-    std::optional<std::string_view> text = reader_->next();
-    if (!text && !ended_) {
-      const LineReader::Filled filled = reader_->fill(*file_);
-      if (filled == LineReader::Filled::some) return Poll::more;
-      if (filled == LineReader::Filled::nothing_yet || follow_) return Poll::idle;
-      ended_ = true;
-      text = reader_->rest();
-    }
-    if (!text) return retries_.empty() ? Poll::done : Poll::idle;
-    out.emit_tracked(remember(*text), *text);
-    return Poll::more;
+    if (inputs_->has_files_waiting()) return Poll::more;
+    return inputs_->has_ended() && replays_.empty() ? Poll::done : Poll::idle;
   }
 
   void ack(std::uint64_t id) override { forget(id); }
+  void fail_with(std::uint64_t id, const Failure& failure) override { replays_.add(id, tries_[id], failure); }
 
-  void fail_with(std::uint64_t id, const Failure& failure) override {
-    Line& line = lines_[id];
-    // A timeout tells of an outage, and not of a bad record.
-    if (!failure.timed_out) ++line.failures;
-    line.reason = failure.timed_out
-                      ? ""
-                      : '"' + std::string(failure.component) + "\": " + std::string(failure.reason);
-    const auto delay = std::chrono::milliseconds(10) * (1 << std::min(line.failures, 10U));
-    retries_.emplace(is_spent(line) ? Clock::now() : Clock::now() + delay, id);
+  void snapshot(std::uint64_t /*checkpoint*/) override {
+    InputSet::Unsettled earliest;
+    for (Line& line : lines_) {
+      if (line.file == nullptr) {
+        line.block.reset();
+        continue;
+      }
+      const std::pair place(line.offset, line.number - 1);
+      auto& known = earliest.emplace(line.file, place).first->second;
+      known = std::min(known, place);
+    }
+    inputs_->save_bookmarks(earliest);
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::size_t most_waiting = 10'000;
-
   struct Line {
+    const InputFile* file = nullptr;  ///< null while the slot is free
     LineReader::Block block;
     std::string_view text;
+    std::uint64_t offset = 0;
     std::uint64_t number = 0;
-    unsigned failures = 0;
-    std::string reason;
   };
 
-  std::uint64_t remember(std::string_view text) {
+  std::uint64_t remember(const InputSet::Line& read) {
     if (free_.empty()) {
       free_.push_back(lines_.size());
       lines_.emplace_back();
     }
     const std::uint64_t id = free_.back();
     free_.pop_back();
+    const LineReader& reader = read.file->reader;
     Line& line = lines_[id];
     // A slot keeps its block until it is used again, which saves counting references for each line.
-    if (line.block != reader_->block()) line.block = reader_->block();
-    line.text = text;
-    line.number = reader_->line_number();
-    line.failures = 0;
+    if (line.block != reader.block()) line.block = reader.block();
+    line.file = read.file;
+    line.text = read.text;
+    line.offset = reader.line_offset();
+    line.number = reader.line_number();
     return id;
   }
 
   void forget(std::uint64_t id) {
-    if (lines_[id].block != reader_->block()) lines_[id].block.reset();
+    Line& line = lines_[id];
+    if (line.block != line.file->reader.block()) line.block.reset();
+    line.file = nullptr;
     free_.push_back(id);
+    if (!tries_.empty()) tries_.erase(id);
   }
 
-  [[nodiscard]] bool is_spent(const Line& line) const {
-    return line.failures >= tries_ && !line.reason.empty();
-  }
-
-  void retry(std::uint64_t id, SpoutCollector& out) {
+  void emit(std::uint64_t id, SpoutCollector& out) const {
     const Line& line = lines_[id];
-    if (!is_spent(line)) {
-      out.emit_tracked(id, line.text);
-      return;
-    }
+    out.emit_tracked_at({line.file->source(), line.number}, id, line.text);
+  }
+
+  void replay(std::uint64_t id, SpoutCollector& out) {
+    const Line& line = lines_[id];
+    const Tries& tries = tries_[id];
+    if (!replays_.is_spent(tries)) return emit(id, out);
     if (out.subscribed("failed")) {
-      out.stream("failed").emit(line.text, line.reason);
+      out.stream("failed").emit(line.text, tries.reason);
     } else {
-      context_->give_up(place(line.number) + " after " + std::to_string(line.failures) +
-                        " tries, the last failed by " + line.reason);
+      context_->give_up(line.file->place(line.number) + Replays::last_words(tries));
     }
     forget(id);
   }
 
-  [[nodiscard]] std::string place(std::uint64_t number) const {
-    return "line " + std::to_string(number) + " of " + file_->name();
-  }
-
   Context* context_ = nullptr;
-  bool follow_ = false;
-  unsigned tries_ = 0;
-  std::unique_ptr<File> file_;
-  std::unique_ptr<OpenInput> input_;
-  std::unique_ptr<LineReader> reader_;
-  bool ended_ = false;
+  std::unique_ptr<InputSet> inputs_;
   std::vector<Line> lines_;  ///< by the id that they are emitted with
   std::vector<std::uint64_t> free_;
-  std::multimap<Clock::time_point, std::uint64_t> retries_;
+  std::map<std::uint64_t, Tries> tries_;
+  Replays replays_;
 };
 BULKHEAD_SPOUT(FileLines, "file-lines", "line");
 BULKHEAD_STREAM(FileLines, "failed", "line", "reason");
 BULKHEAD_CONFIG(FileLines, "path", "path");
 BULKHEAD_CONFIG(FileLines, "follow", "bool", "false");
-BULKHEAD_CONFIG(FileLines, "tries", "integer", "3");
+BULKHEAD_CONFIG(FileLines, "tries", "integer?");
 
 }  // namespace bulkhead::builtins

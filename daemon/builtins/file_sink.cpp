@@ -25,10 +25,14 @@ class FileSink : public Bolt {
       throw Error("several tasks cannot write one file; put {task} in path, or set parallelism: 1");
     }
     is_stdout_ = context.config().get<std::string>("path") == "-";
+    written_ = context.state<Written>("written", {.disposable = true});
     if (is_stdout_) {
       file_ = std::make_unique<File>("stdout", context.standard_output(), nullptr);
     } else {
       open_file(path, replace);
+    }
+    if (!is_regular_ && is_exactly_once()) {
+      context.log().warn(file_->name() + " cannot be cut back, so a failure repeats rows there");
     }
   }
 
@@ -48,13 +52,24 @@ class FileSink : public Bolt {
 
   void flush(Collector& /*out*/) override { write_rows(); }
   void finish(Collector& /*out*/) override { sync(); }
-  void snapshot(std::uint64_t /*checkpoint*/) override { sync(); }
+  void snapshot(std::uint64_t /*checkpoint*/) override {
+    sync();
+    const struct stat status = file_->status();
+    if (is_regular_) written_.set({file_->name(), static_cast<std::int64_t>(status.st_ino), status.st_size});
+  }
   void cleanup() override {
-    if (!must_empty_) sync();
+    if (!cut_to_) sync();
   }
 
  private:
+  /// A path, its inode, and its length.
+  using Written = std::tuple<std::string, std::int64_t, std::int64_t>;
+
   static constexpr std::size_t buffer_size = 64 << 10;
+
+  [[nodiscard]] bool is_exactly_once() const {
+    return context_->config().get<std::string>("topology.guarantee") == "exactly-once";
+  }
 
   void open_file(const std::filesystem::path& path, bool replace) {
     std::error_code reported_by_open;
@@ -69,21 +84,46 @@ class FileSink : public Bolt {
     if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error(file_->name() + " is locked by another writer");
     }
-    must_empty_ = replace;
+    // A file's name has to last as its rows do.
+    if (status.st_size == 0) fsync(File(path.parent_path(), O_RDONLY).descriptor());
+    const off_t length = length_to_keep(status, replace);
+    if (length < status.st_size) cut_to_ = length;
     // A last row that has no line end must not run into the first new one.
-    char last = '\n';
-    if (!replace && status.st_size > 0 &&
-        pread(File(path, O_RDONLY).descriptor(), &last, 1, status.st_size - 1) == 1 &&
-        last != '\n') {
-      rows_ = "\n";
+    if (length > 0 && end_of_last_row(length - 1, length) != length) rows_ = "\n";
+  }
+
+  off_t length_to_keep(const struct stat& status, bool replace) {
+    const auto [path, inode, length] = written_.get();
+    if (path != file_->name()) return replace ? 0 : status.st_size;
+    const Resumption resumption = context_->resumption();
+    if (inode != static_cast<std::int64_t>(status.st_ino) || status.st_size <= length ||
+        resumption == Resumption::stopped) return status.st_size;
+    // What came after the checkpoint will come again.
+    if (is_exactly_once() || (replace && resumption == Resumption::finished)) return length;
+    return resumption == Resumption::finished ? status.st_size : end_of_last_row(length, status.st_size);
+  }
+
+  /// The place after the last line end between the two, or else `from`.
+  [[nodiscard]] off_t end_of_last_row(off_t from, off_t to) const {
+    const File readable(file_->name(), O_RDONLY);
+    std::string block;
+    for (; to > from; to -= static_cast<off_t>(block.size())) {
+      block.resize(std::min<off_t>(to - from, buffer_size));
+      const off_t start = to - static_cast<off_t>(block.size());
+      if (pread(readable.descriptor(), block.data(), block.size(), start) < 0) readable.fail("cannot read");
+      if (const std::size_t at = block.rfind('\n'); at != std::string::npos) return start + static_cast<off_t>(at) + 1;
     }
+    return from;
   }
 
   /// Waits out every error but a closed pipe: a full disk says nothing against a record.
   void write_rows() {
     // Not in `prepare`, since a version that fails to start must leave the file as it was.
-    if (std::exchange(must_empty_, false) && ftruncate(file_->descriptor(), 0) != 0)
-      file_->fail("cannot empty");
+    if (const auto length = std::exchange(cut_to_, std::nullopt)) {
+      if (ftruncate(file_->descriptor(), *length) != 0) file_->fail("cannot cut");
+      unsynced_ = true;
+    }
+    unsynced_ = unsynced_ || !rows_.empty();
     static std::mutex stdout_mutex;
     std::unique_lock lock(stdout_mutex, std::defer_lock);
     if (is_stdout_) lock.lock();
@@ -99,20 +139,23 @@ class FileSink : public Bolt {
         pollfd request{file_->descriptor(), POLLOUT, 0};
         poll(&request, 1, -1);
       } else {
-        if (!std::exchange(troubled, true)) {
-          context_->log().error("cannot write " + file_->name() + ": " +
-                                std::generic_category().message(errno) + "; waiting to try again");
+        troubled = true;
+        const std::string reason = "cannot write " + file_->name() + ": " + std::generic_category().message(errno);
+        if (context_->stop_requested()) {
+          rows_.erase(0, rows_.size() - left.size());
+          throw Error(reason);
         }
+        context_->set_trouble(reason + "; waiting to try again");
         std::this_thread::sleep_for(std::chrono::milliseconds(200));
       }
     }
-    if (troubled) context_->log().info("writing " + file_->name() + " again");
+    if (troubled) context_->set_trouble("");
     rows_.clear();
   }
 
   void sync() {
     write_rows();
-    if (is_regular_ && fdatasync(file_->descriptor()) != 0) file_->fail("cannot sync");
+    if (is_regular_ && std::exchange(unsynced_, false) && fdatasync(file_->descriptor()) != 0) file_->fail("cannot sync");
   }
 
   Context* context_ = nullptr;
@@ -123,7 +166,9 @@ class FileSink : public Bolt {
   bool is_regular_ = false;
   bool write_posted_ = false;
   bool closed_ = false;
-  bool must_empty_ = false;
+  bool unsynced_ = true;
+  std::optional<off_t> cut_to_;
+  State<Written> written_;
 };
 BULKHEAD_BOLT(FileSink, "file-sink");
 BULKHEAD_CONFIG(FileSink, "path", "path");

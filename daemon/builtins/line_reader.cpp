@@ -18,6 +18,7 @@ std::optional<std::string_view> LineReader::next() {
        stop = all.find('\n', searched_)) {
     std::string_view line = all.substr(start_, stop - start_);
     if (line.ends_with('\r')) line.remove_suffix(1);
+    line_offset_ = block_offset_ + start_;
     start_ = searched_ = stop + 1;
     if (const auto accepted = accept(line)) return accepted;
   }
@@ -27,6 +28,7 @@ std::optional<std::string_view> LineReader::next() {
 
 std::optional<std::string_view> LineReader::rest() {
   const std::string_view line(block_->data() + start_, end_ - start_);
+  line_offset_ = block_offset_ + start_;
   start_ = searched_ = end_;
   return line.empty() && !skipping_ ? std::nullopt : accept(line);
 }
@@ -45,6 +47,7 @@ LineReader::Filled LineReader::fill(const File& file) {
 
   // One byte more may be the CR of the line's end.
   if (!skipping_ && end_ - start_ > longest_ + 1) {
+    skipped_from_ = next_offset();
     skipping_ = true;
     too_long_(line_number_ + 1);
   }
@@ -54,7 +57,7 @@ LineReader::Filled LineReader::fill(const File& file) {
     auto fresh = std::make_shared<std::vector<char>>(std::max(block_size, 2 * kept));
     std::copy_n(block_->data() + start_, kept, fresh->data());
     block_ = std::move(fresh);
-    start_ = 0;
+    block_offset_ += std::exchange(start_, 0);
     searched_ = end_ = kept;
   }
   const ssize_t count = read(file.descriptor(), block_->data() + end_, block_->size() - end_);

@@ -33,14 +33,14 @@ class Gatherer {
       : limits_(limits), faults_(faults) {
     contents_.manifest.machine = this_machine();
     roots_ = spec.trees();
-    for (const config::PathEntry& script : spec.scripts)
-      roots_.push_back(fs::canonical(script.path));
+    for (const auto& script : spec.scripts) roots_.push_back(fs::canonical(script.entry.path));
     for (const config::NamespaceSpec& space : spec.namespaces) add_namespace(space, spec);
     for (const auto& file : spec.files) {
       blaming(file.second.written, [&] { attach(file.first, file.second.path); });
     }
-    for (const config::PathEntry& script : spec.scripts) {
-      blaming(script.written, [&] { add_tree(script_path(script.written.text), script.path); });
+    for (const config::BundleSpec::Script& script : spec.scripts) {
+      blaming(script.entry.written, [&] { add_tree(script.path, script.entry.path); });
+      if (!script.owner.empty()) contents_.manifest.scripts[script.owner] = script.path;
     }
     std::ranges::sort(contents_.manifest.files, {}, &File::path);
   }
@@ -213,11 +213,6 @@ class Gatherer {
 };
 
 }  // namespace
-
-std::string script_path(const std::string& written) {
-  const fs::path path = fs::path(written).lexically_normal();
-  return path.empty() || *path.begin() != ".." ? path : "_scripts" / path.filename();
-}
 
 Contents gather(const config::BundleSpec& spec, const config::Limits& limits,
                 config::Diagnostics& faults) {

@@ -9,9 +9,6 @@
 
 namespace bulkhead::bundle {
 
-/// Where a script that a command names by this relative path lies in the bundle.
-std::string script_path(const std::string& written);
-
 /// The result has no digests yet, and is usable only if no fault was added.
 Contents gather(const config::BundleSpec& spec, const config::Limits& limits,
                 config::Diagnostics& faults);

@@ -67,6 +67,7 @@ Manifest decode_unchecked(const json& root, const config::Limits& limits) {
     for (const json& library : list(space, "libraries"))
       added.libraries.push_back(decode_library(library));
   }
+  manifest.scripts = root.value("scripts", manifest.scripts);
   return manifest;
 }
 
@@ -94,6 +95,9 @@ std::set<std::string_view> check_files(const std::vector<File>& files) {
 void check(const Manifest& manifest) {
   const std::set<std::string_view> paths = check_files(manifest.files);
   for (const auto& [id, path] : manifest.attachments) check_path(path);
+  for (const auto& [owner, path] : manifest.scripts) {
+ if (!paths.contains(path)) refuse("lacks the script of " + owner);
+ }
   std::set<std::string_view> names;
   for (const Namespace& space : manifest.namespaces) {
     if (!config::is_name(space.name) || !names.insert(space.name).second) {
@@ -134,11 +138,13 @@ json encode(const Manifest& manifest) {
     namespaces.push_back(
         {{"name", space.name}, {"libraries", libraries}, {"exclude", space.exclude}});
   }
-  return {{"format", format},
+  json root{{"format", format},
           {"machine", manifest.machine},
           {"files", std::move(files)},
           {"namespaces", std::move(namespaces)},
           {"attachments", manifest.attachments}};
+  if (!manifest.scripts.empty()) root["scripts"] = manifest.scripts;
+  return root;
 }
 
 Manifest decode_manifest(const json& json, const config::Limits& limits) {

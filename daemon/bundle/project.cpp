@@ -13,19 +13,39 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void add_scripts(const config::Component& component, config::BundleSpec& spec,
-                 config::Diagnostics& faults) {
-  const auto position = component.command.script();
+bool looks_like_script(const fs::path& file) {
+  const std::set<fs::path> endings{".js", ".php", ".pl", ".py", ".rb", ".sh"};
+  return endings.contains(file.extension()) && file.string().find(' ') == std::string::npos;
+}
+
+void add_scripts(const config::Component& component, const fs::path& root, Project& project,
+                 config::BundleSpec& spec, config::Diagnostics& faults) {
+  const config::Command& command = component.command;
+  if (command.arguments.empty() || command.arguments[0].text.empty()) return;
+  // As in Storm, a spout or bolt starts among its resources.
+  const fs::path resources = root / "resources";
+  const bool has_resources = component.role != config::Role::task && fs::is_directory(resources);
+  if (has_resources && std::ranges::count(spec.scripts, "resources", &config::BundleSpec::Script::path) == 0) {
+    spec.scripts.push_back({{resources, command.arguments[0]}, "resources"});
+  }
+
+  const auto position = command.script();
   if (!position) return;
-  const config::Word& script = component.command.arguments[*position];
-  const fs::path file = folder_of(script.where) / script.text;
+  const config::Word& script = command.arguments[*position];
   std::error_code no_path;
-  if (fs::is_regular_file(file, no_path)) spec.scripts.push_back({file, script});
+  const bool is_resource = has_resources && fs::exists(resources / script.text, no_path);
+  const fs::path file = ((is_resource ? resources : folder_of(script.where)) / script.text).lexically_normal();
   if (*position == 0 && access(file.c_str(), X_OK) != 0) {
+    const int error = errno;
     faults.error(script.where,
-                 component.label() + ": cannot run " + file.lexically_normal().string() + ": " +
-                     std::generic_category().message(errno),
-                 errno == EACCES ? "make it executable with chmod +x" : "");
+                 component.label() + ": cannot run " + file.string() + ": " + std::generic_category().message(error),
+                 error == EACCES ? "make it executable with chmod +x" : "");
+  } else if (fs::is_regular_file(file, no_path)) {
+    const fs::path path = config::is_below(file, root) ? file.lexically_relative(root)
+                                                       : fs::path("_scripts") / component.id.text / file.filename();
+    spec.scripts.push_back({{file, script}, path, component.label()});
+  } else if (looks_like_script(script.text) && script.text.find("${") == std::string::npos) {
+    project.warnings.push_back(component.label() + ": there is no " + file.string() + " to bundle");
   }
 }
 
@@ -36,7 +56,7 @@ Contents gather_for(Project& project, config::Node document, const ProjectOption
       fs::is_directory(project.path) ? project.path : fs::absolute(project.path).parent_path());
   config::BundleSpec spec = config::read_bundle_spec(document, faults);
   for (const config::Component* component : project.topology.all_components()) {
-    add_scripts(*component, spec, faults);
+    add_scripts(*component, folder, project, spec, faults);
   }
   if (spec.namespaces.front().libraries.empty() && spec.namespaces.front().packages.empty()) {
     scan_for_plugins(folder, project.topology,
@@ -98,6 +118,7 @@ Project load_project(const fs::path& path, const ProjectOptions& options) {
 
   if (!project.unpacked) project.contents = gather_for(project, std::move(bundle), options, faults);
   project.graph = project.contents.reconcile(project.topology, options.builtins, faults);
+  std::ranges::move(project.contents.warnings(), std::back_inserter(project.warnings));
   return project;
 }
 

@@ -24,6 +24,7 @@ struct Project {
   config::Topology topology;
   config::Graph graph;  ///< may be empty if placeholders are kept
   Contents contents;
+  std::vector<std::string> warnings;
   std::shared_ptr<posix::ScratchFolder> unpacked;  ///< holds the files of a packed bundle
 };
 

@@ -33,17 +33,24 @@ struct Command {
   }
 };
 
+Command activate_command();
 Command check_command();
+Command deactivate_command();
+Command history_command();
 Command kill_command();
 Command libs_command();
 Command list_command();
 Command logs_command();
 Command new_command();
 Command pack_command();
+Command rebalance_command();
 Command repo_command();
+Command restart_command();
+Command rollback_command();
 Command run_command();
 Command runs_command();
 Command serve_command();
+Command skip_command();
 Command status_command();
 Command submit_command();
 Command trigger_command();

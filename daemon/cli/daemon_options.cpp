@@ -51,9 +51,9 @@ const std::string& checked_count(std::string_view flag, const std::string& text)
   throw std::invalid_argument(std::string(flag) + ' ' + text + ": expected a whole number");
 }
 
-std::chrono::milliseconds read_timeout(const std::string& text) {
+std::chrono::milliseconds read_timeout(const std::string& text, std::string_view flag) {
   if (const auto time = config::parse_duration(text)) return *time;
-  throw std::invalid_argument("--timeout " + text +
+  throw std::invalid_argument(std::string(flag) + ' ' + text +
                               ": expected seconds, or a time such as 500ms or 2m");
 }
 

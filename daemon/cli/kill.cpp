@@ -11,20 +11,24 @@ namespace {
 struct KillArguments {
   std::string name;
   std::string timeout;
+  bool keep_state = false;
+  bool purge = false;
   DaemonOptions daemon;
 };
 
 int kill(const KillArguments& arguments) {
-  const std::string query =
-      arguments.timeout.empty()
-          ? ""
-          : fmt::format("?timeout={}ms", read_timeout(arguments.timeout).count());
+  if (arguments.keep_state && arguments.purge) throw std::invalid_argument("--purge cannot go with --keep-state");
+  std::string query = fmt::format("?keepState={}&purge={}", arguments.keep_state, arguments.purge);
+  if (!arguments.timeout.empty()) query += fmt::format("&timeout={}ms", read_timeout(arguments.timeout).count());
   const nlohmann::json answer =
       arguments.daemon.client().call("DELETE", api::topology_target(arguments.name, query));
   if (arguments.daemon.json) {
     print_json(answer);
+  } else if (arguments.purge) {
+    print_line(fmt::format("{} is killed; its state, log and files are deleted", arguments.name));
   } else {
-    print_line(fmt::format("{} is killed; its log stays in {}, and its files in {}", arguments.name,
+    print_line(fmt::format("{} is killed; its state is {}; its log stays in {}, and its files in {}", arguments.name,
+                           arguments.keep_state ? "kept for the next submit of that name" : "deleted",
                            cell(answer.at("logDir")), cell(answer.at("dataDir"))));
   }
   return 0;
@@ -36,9 +40,11 @@ Command kill_command() {
   auto arguments = std::make_shared<KillArguments>();
   return Command{
       "kill",
-      "Drain a topology, stop it and remove it",
+      "Drain a topology, stop it, and remove it with its state",
       {name_option(arguments->name),
-       {"--timeout", &arguments->timeout, "SECONDS", "It is gone within this time; default 10"}},
+       {"--timeout", &arguments->timeout, "SECONDS", "It is gone within this time; default 10"},
+{"--keep-state", &arguments->keep_state, "", "The next submit of that name resumes from it"},
+{"--purge", &arguments->purge, "", "Delete its log and its data folder too"}},
       [arguments] { return kill(*arguments); }}
       .with(arguments->daemon.options());
 }

@@ -36,7 +36,7 @@ bundle::ProjectOptions ProjectOptions::resolve() const {
 
 bundle::Project load_and_warn(const std::string& path, const bundle::ProjectOptions& options) {
   bundle::Project project = bundle::load_project(path, options);
-  for (const std::string& warning : project.contents.warnings()) {
+  for (const std::string& warning : project.warnings) {
     fmt::print(stderr, "{}: warning: {}\n", project.sources.front().string(),
                logs::printable(warning));
   }

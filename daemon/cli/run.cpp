@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/change_options.hpp"
 #include "daemon/cli/in_place.hpp"
 #include "daemon/cli/project_options.hpp"
 #include "daemon/node/state_folder.hpp"
@@ -20,6 +20,7 @@ struct RunArguments {
   bool once = false;
   std::string state_dir;
   std::string secrets_dir;
+  ChangeOptions change;
 };
 
 /// Finds what a plain load has to preload, and refuses what it cannot do.
@@ -49,6 +50,7 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
     }
     deployment.worker = arguments.paths.size() > 1 ? "run" : "";
     deployment.assignment.standard_streams = true;
+    deployment.assignment.consent = {arguments.change.fresh, arguments.change.drop_state};
     deployment.assignment.once = arguments.once;
     deployment.secrets_folder = secrets_folder(arguments.secrets_dir);
     if (arguments.once && deployment.pipelines.empty()) {
@@ -65,8 +67,8 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
 class Foreground {
  public:
   Foreground(std::vector<supervisor::Deployment> deployments,
-             const supervisor::ProcessOptions& process)
-      : pool_(loop_, {.process = process, .may_evict = false}) {
+             const supervisor::ProcessOptions& process, bool resumable)
+      : pool_(loop_, {.process = process, .may_evict = false}), resumable_(resumable) {
     for (supervisor::Deployment& deployment : deployments) {
       pool_.check_room(deployment);
       const std::string shown = deployments.size() > 1 ? deployment.name() : "";
@@ -74,7 +76,7 @@ class Foreground {
         if (std::ranges::all_of(statuses_, &supervisor::Status::is_over)) loop_.stop();
       };
       jobs_.emplace_back(
-          pool_, std::move(deployment), statuses_.emplace_back(), Job::Retry::never,
+          pool_, std::move(deployment), statuses_.emplace_back(supervisor::Status{.started = supervisor::name_of_new_run()}), Job::Retry::never,
           Job::Listener{[shown](const logs::Entry& entry) { logs::print(entry, shown); }, changed});
     }
   }
@@ -87,7 +89,7 @@ class Foreground {
     for (const supervisor::Status& status : statuses_) {
       if (status.given_up > 0)
         logs::print({"error", fmt::format("records given up: {}", status.given_up)});
-      succeeded = succeeded && status.state == supervisor::State::finished &&
+      succeeded = succeeded && (status.state == supervisor::State::finished || stopped_) && status.state != supervisor::State::failed && status.failures == 0 &&
                   status.given_up == 0 && !status.crash;
     }
     return succeeded ? 0 : 1;
@@ -100,32 +102,40 @@ class Foreground {
       loop_.stop();
       return;
     }
-    logs::print({"info", "draining and finishing; press Ctrl-C again to abort"});
-    for (Job& job : jobs_) job.finish();
+    logs::print({"info", fmt::format("draining and {}; press Ctrl-C again to abort", resumable_ ? "saving its state" : "finishing")});
+    const std::shared_ptr<void> last_one_out(nullptr, [this](void*) {
+      if (stopped_ = resumable_; stopped_) loop_.stop();
+    });
+    for (Job& job : jobs_) resumable_ ? job.stop(std::chrono::minutes(1), [last_one_out] {}) : job.finish();
   }
 
   supervisor::EventLoop loop_;
   supervisor::WorkerPool pool_;
+  bool resumable_;
+  bool interrupted_ = false;
+  bool stopped_ = false;
   std::deque<supervisor::Status> statuses_;
   std::deque<Job> jobs_;
-  bool interrupted_ = false;
 };
 
 int run(const RunArguments& arguments) {
   supervisor::ProcessOptions process{.isolated = !arguments.no_isolation, .standard_streams = true};
   std::signal(SIGPIPE, SIG_IGN);
   auto deployments = deploy(arguments, process);
-  posix::Descriptor lock;
-  if (!arguments.state_dir.empty()) {
-    lock = node::lock_state(arguments.state_dir);
-    for (supervisor::Deployment& deployment : deployments) {
-      const auto folder =
-          std::filesystem::absolute(arguments.state_dir) / "topologies" / deployment.name();
+  const bool resumable = !arguments.state_dir.empty();
+  const posix::Descriptor lock = resumable ? node::lock_state(arguments.state_dir) : posix::Descriptor();
+  std::list<posix::ScratchFolder> scratch;
+  for (supervisor::Deployment& deployment : deployments) {
+    std::string& folder = deployment.assignment.state_folder;
+    if (resumable) {
+      folder = std::filesystem::absolute(arguments.state_dir) / "topologies" / deployment.name();
       std::filesystem::create_directories(folder);
-      deployment.assignment.state_folder = folder;
+    } else if (deployment.guarantee == config::Guarantee::exactly_once) {
+      // It needs a checkpoint to go back to.
+      folder = scratch.emplace_back(std::filesystem::temp_directory_path() / "bulkhead-").path();
     }
   }
-  return Foreground(std::move(deployments), process).run();
+  return Foreground(std::move(deployments), process, resumable).run();
 }
 
 }  // namespace
@@ -143,6 +153,7 @@ Command run_command() {
        {"--no-isolation", &arguments->no_isolation, "",
         "Load with plain dlopen, for sanitizers and valgrind"}},
       [arguments] { return run(*arguments); }}
+      .with(arguments->change.state_options())
       .with(arguments->project.options());
 }
 

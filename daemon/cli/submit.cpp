@@ -2,7 +2,7 @@
 #include <set>
 
 #include "config/node_json.hpp"
-#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/change_options.hpp"
 #include "daemon/cli/progress_bar.hpp"
 #include "daemon/cli/project_options.hpp"
 
@@ -15,6 +15,7 @@ struct SubmitArguments {
   std::string path;
   std::string name;
   bool replace = false;
+  ChangeOptions change;
   ProjectOptions project;
   DaemonOptions daemon;
 };
@@ -55,6 +56,7 @@ Sent upload_missing(const api::Client& client, const bundle::Contents& contents,
 int submit(const SubmitArguments& arguments) {
   posix::ScratchFolder::remove_when_interrupted();
   const api::Client client = arguments.daemon.client();
+  const json change = arguments.change.request();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.name = arguments.name;
   bundle::Project project = load_and_warn(arguments.path, options);
@@ -66,6 +68,7 @@ int submit(const SubmitArguments& arguments) {
   const Sent sent = upload_missing(client, project.contents, upload);
   request.update(
       {{"definition", definition}, {"replace", arguments.replace}, {"upload", upload.at("id")}});
+  request.update(change);
   json answer = client.call("POST", "/v1/topologies", request.dump());
 
   if (arguments.daemon.json) {
@@ -91,6 +94,7 @@ Command submit_command() {
                   {"--replace", &arguments->replace, "",
                    "Take the place of a topology of that name, if it differs"}},
                  [arguments] { return submit(*arguments); }}
+      .with(arguments->change.options())
       .with(arguments->project.options())
       .with(arguments->daemon.options());
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "daemon/engine/spout_task.hpp"
 
@@ -22,6 +21,8 @@ class BoltTask::Held final : public bh_held {
       task.links_[i].sum ^= links_[i].sum;
     }
     ++task_.held_;
+    const std::lock_guard lock(task.holding_mutex_);
+    entry_ = task.holding_.insert(task.holding_.end(), this);
   }
 
   ~Held() override { fail("a held tuple was dropped without an ack"); }
@@ -34,14 +35,22 @@ class BoltTask::Held final : public bh_held {
       if (link.root == unreplayable) continue;
       task_.control_.spouts[link.root.spout]->receive_reports({&link, 1});
     }
-    --task_.held_;
+    leave();
   }
 
   void fail(std::string_view reason) override {
     if (std::exchange(settled_, true)) return;
     task_.fail_roots(links_, reason);
-    --task_.held_;
+    leave();
   }
+
+  void reset_timeout() override {
+    if (!settled_) task_.reset_timeouts(links_);
+  }
+
+  /// Their roots never change.
+  [[nodiscard]] std::span<const Link> links() const { return links_; }
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
   Links links_for(const BoltTask& emitter) {
     if (&emitter.control_ != &task_.control_)
@@ -51,33 +60,62 @@ class BoltTask::Held final : public bh_held {
   }
 
  private:
+  void leave() {
+    const std::lock_guard lock(task_.holding_mutex_);
+    task_.holding_.erase(entry_);
+    --task_.held_;
+  }
+
   BoltTask& task_;
+  std::uint64_t serial_ = task_.key_.serial;
+  std::list<const Held*>::iterator entry_;
   OwnedValues values_;
   bh_tuple tuple_;
   std::vector<Link> links_;
   bool settled_ = false;
 };
 
+BoltTask::BoltTask(const TaskSetup& setup) : Task(setup), tick_period_(definition_.tick) {
+  control_.bolts.push_back(this);
+}
+
 void BoltTask::open() {
   essential("prepare", [this] {
     bolt_ = control_.surroundings.make_bolt(id_, *this);
+    open_groupings();
     bolt_->open();
   });
 }
 
+bool BoltTask::end_start() {
+  const bool dropped = Task::end_start();
+  if (control_.resumption != BH_FRESH && id_.index == 0 && bolt_->has_finish() && states().empty()) {
+    control_.surroundings.log(id_, host::Level::warn,
+                              "it has a finish and no state, so finish will know only of what "
+                              "comes after this restart; members do not survive one");
+  }
+  return dropped;
+}
+
+void BoltTask::tick_every(std::chrono::milliseconds period) {
+  if (tick_period_.count() == 0 || period < tick_period_) tick_period_ = period;
+  if (running_) next_tick_ = std::min(next_tick_, lane_.now() + tick_period_);
+}
+
 void BoltTask::begin() {
   running_ = true;
-  if (definition_.tick.count() > 0) next_tick_ = lane_.now() + definition_.tick;
+  if (tick_period_.count() > 0) next_tick_ = lane_.now() + tick_period_;
 }
 
 void BoltTask::take_turn() {
   if (!running_) return;
   if (serve_inputs()) lane_.turn_again();
+  if (frozen_) return;
   run_posted();
   if (lane_.now() >= next_tick_) {
     essential("tick", [this] { bolt_->tick(); });
     // Missed ticks are not made up for.
-    next_tick_ += definition_.tick * ((lane_.now() - next_tick_) / definition_.tick + 1);
+    next_tick_ += tick_period_ * ((lane_.now() - next_tick_) / tick_period_ + 1);
   }
   lane_.turn_by(next_tick_);
 }
@@ -118,10 +156,9 @@ void BoltTask::finish() {
 void BoltTask::emit_with(const bh_emit& request) {
   if ((request.flags & BH_EMIT_TRACKED) != 0)
     throw std::runtime_error("only a spout can emit_tracked");
-  const Values values(request.values, request.value_count);
-  const std::size_t size = check(request.stream, values);
+  const Outgoing tuple = check(request);
   if ((request.flags & BH_EMIT_ANCHORED) == 0) {
-    send(request.stream, values, size, links_);
+    send(tuple, (request.flags & BH_EMIT_FROM_STATE) == 0 ? links_ : Links(&unanchored_, 1));
     return;
   }
   // Anchors often share a root, and one link to it is enough.
@@ -129,14 +166,14 @@ void BoltTask::emit_with(const bh_emit& request) {
   for (bh_held* anchor : std::span(request.anchors, request.anchor_count)) {
     for (Link& link : static_cast<Held*>(anchor)->links_for(*this)) owners.push_back(&link);
   }
-  const auto root_of = [](const Link* link) { return std::bit_cast<std::uint64_t>(link->root); };
+  const auto root_of = [](const Link* link) { return link->root.bits(); };
   std::ranges::sort(owners, {}, root_of);
   owners.erase(std::ranges::unique(owners, {}, root_of).begin(), owners.end());
 
   std::vector<Link> links;
   links.reserve(owners.size());
   for (const Link* owner : owners) links.push_back({owner->root, 0});
-  send(request.stream, values, size, links);
+  send(tuple, links);
   for (std::size_t i = 0; i < links.size(); ++i) owners[i]->sum ^= links[i].sum;
 }
 
@@ -145,23 +182,42 @@ std::unique_ptr<bh_held> BoltTask::hold() {
   return std::make_unique<Held>(*this);
 }
 
-void BoltTask::fail_input(std::string_view reason) {
-  fail_roots(links_, reason);
-  // An id that nobody will finish, so that the root cannot complete before the failure arrives.
-  for (Link& link : links_) link.sum ^= lane_.new_id();
+void BoltTask::reset_timeout() {
+  if (input_ == nullptr) throw std::runtime_error("only the input of execute has a timeout");
+  reset_timeouts(links_);
 }
 
-void BoltTask::fail_roots(std::span<const Link> links, std::string_view reason) {
-  ++failed_;
-  complain(host::Level::error, fmt::format("a tuple failed: {}", reason));
+void BoltTask::reset_timeouts(std::span<const Link> links) const {
   for (const Link& link : links) {
-    if (link.root == unreplayable) {
-      control_.fail(fmt::format("bolt \"{}\" failed a tuple that no spout can replay: {}",
-                                definition_.id.text, reason));
-    } else {
-      control_.spouts[link.root.spout]->receive_failure(link.root, definition_.id.text, reason);
-    }
+    if (link.root != unreplayable) control_.spouts[link.root.spout]->receive_reset(link.root);
   }
+}
+
+void BoltTask::mark_held() { marked_ = executed_.get(); }
+
+std::size_t BoltTask::marked_unreplayable() const {
+  const std::lock_guard lock(holding_mutex_);
+  return std::ranges::count_if(holding_, [this](const Held* held) {
+    return held->serial() <= marked_ && std::ranges::count(held->links(), unreplayable, &Link::root) > 0;
+  });
+}
+
+std::set<std::uint64_t> BoltTask::held_roots() const {
+  std::set<std::uint64_t> roots;
+  const std::lock_guard lock(holding_mutex_);
+  for (const Held* held : holding_) {
+    for (const Link& link : held->links()) roots.insert(link.root.bits());
+  }
+  return roots;
+}
+
+std::uint64_t BoltTask::backlog() const {
+  std::uint64_t batches = 0;
+  for (const Input& input : inputs_) {
+    const std::uint64_t consumed = input.channel->consumed();
+    batches += input.channel->published() - consumed;
+  }
+  return batches;
 }
 
 }  // namespace bulkhead::engine

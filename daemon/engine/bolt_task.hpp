@@ -1,16 +1,20 @@
 #pragma once
 
+#include <list>
+
 #include "daemon/engine/task.hpp"
 
 namespace bulkhead::engine {
 
 class BoltTask final : public Task {
  public:
-  using Task::Task;
+  explicit BoltTask(const TaskSetup& setup);
 
+  void add_sender(const Task& sender) { senders_.insert(&sender); }
   void add_input(const Source& source, Channel& channel) { inputs_.push_back({source, &channel}); }
 
   void open() override;
+  bool end_start() override;
   void begin() override;
   void take_turn() override;
   bool serve_inputs() override;
@@ -26,7 +30,7 @@ class BoltTask final : public Task {
     try {
       bolt_->execute(tuple);
     } catch (const std::exception& error) {
-      fail_input(error.what());
+      fail_and_block(links, error.what());
     }
     key_.values = nullptr;
     input_ = nullptr;
@@ -37,10 +41,23 @@ class BoltTask final : public Task {
   void catch_up_and_flush();
   void finish();
 
-  void emit(Values values) override { send(0, values, check(0, values), links_); }
+  /// Notes which tuples it holds now.
+  void mark_held();
+  /// How many of those it still holds that no spout could replay.
+  [[nodiscard]] std::size_t marked_unreplayable() const;
+  /// Inside `execute`, what the input is linked to. A signal handler may call it.
+  [[nodiscard]] std::span<const Link> executing() const { return input_ != nullptr ? links_ : Links(); }
+
+  // Any thread may call these two.
+  [[nodiscard]] std::set<std::uint64_t> held_roots() const;
+  /// In batches.
+  [[nodiscard]] std::uint64_t backlog() const;
+
+  void emit(Values values) override { send(check(0, values), links_); }
   void emit_with(const bh_emit& request) override;
   std::unique_ptr<bh_held> hold() override;
-  void wake() override {}
+  void reset_timeout() override;
+  void tick_every(std::chrono::milliseconds period) override;
 
  private:
   class Held;
@@ -51,9 +68,7 @@ class BoltTask final : public Task {
   };
 
   host::Component* component() override { return bolt_.get(); }
-  void fail_input(std::string_view reason);
-  /// Any thread may call it.
-  void fail_roots(std::span<const Link> links, std::string_view reason);
+  void reset_timeouts(std::span<const Link> links) const;
 
   std::unique_ptr<host::Bolt> bolt_;
   std::vector<Input> inputs_;
@@ -62,7 +77,12 @@ class BoltTask final : public Task {
   Links links_{&unanchored_, 1};  ///< what a plain emit is anchored to
   std::uint64_t flushed_at_ = 0;
   Clock::time_point next_tick_ = Clock::time_point::max();
+  Clock::duration tick_period_;
   std::atomic<std::size_t> held_{0};
+  std::uint64_t marked_ = 0;
+
+  mutable std::mutex holding_mutex_;
+  std::list<const Held*> holding_;
 };
 
 }  // namespace bulkhead::engine

@@ -10,13 +10,8 @@
 
 namespace bulkhead::engine {
 
+class BoltTask;
 class SpoutTask;
-
-struct Options {
-  config::Settings settings;
-  config::Guarantee guarantee = config::Guarantee::at_least_once;
-  config::Limit tuple_bytes = config::Limits{}.tuple_bytes;
-};
 
 /// Read and written under the control's lock.
 struct Signals {
@@ -26,12 +21,18 @@ struct Signals {
   bool stop_wanted = false;
   bool finish_wanted = true;
   Clock::time_point drain_deadline = Clock::time_point::max();
-  std::optional<std::string> failure;
+  bool active_wanted = true;
+  bool checkpoint_wanted = false;  ///< sooner than its time
+  bool news = false;               ///< something here has changed that is no reason to stop
+  std::optional<Outcome> failure;
 };
 
 class Control {
  public:
-  Control(const Options& given, Surroundings& around) : options(given), surroundings(around) {}
+  Control(const config::Graph& of, Options given, Surroundings& around)
+      : graph(of), options(std::move(given)), surroundings(around) {
+    signals_.active_wanted = options.active;
+  }
 
   template <class Change>
   void signal(Change change) {
@@ -40,15 +41,19 @@ class Control {
     changed_.notify_all();
   }
 
-  /// Waits until `ready` holds or the drain's deadline passes, and returns the signals then.
+  /// Waits until `ready` holds, or that time or the drain's deadline passes. Returns the signals.
   template <class Ready>
-  Signals wait(Ready ready) {
+  Signals wait(Ready ready, Clock::time_point until = Clock::time_point::max()) {
     std::unique_lock lock(mutex_);
-    while (!ready(signals_) && Clock::now() < signals_.drain_deadline) {
-      const Clock::time_point deadline = signals_.drain_deadline;
-      changed_.wait_until(lock, deadline);
+    while (!ready(signals_) && Clock::now() < std::min(until, signals_.drain_deadline)) {
+      changed_.wait_until(lock, Clock::time_point(std::min(until, signals_.drain_deadline)));
     }
     return signals_;
+  }
+
+  /// Sets a flag, and has the conductor look.
+  void raise(bool Signals::*flag) {
+    signal([&](Signals& signals) { signals.*flag = signals.news = true; });
   }
 
   Signals read() {
@@ -57,16 +62,21 @@ class Control {
   }
 
   /// Ends the run. The first reason stands.
-  void fail(std::string reason) {
+  void end(Outcome outcome) {
     if (halted) return;
     signal([&](Signals& signals) {
-      if (!signals.failure) signals.failure = std::move(reason);
+      if (!signals.failure) signals.failure = std::move(outcome);
     });
   }
+  void fail(std::string reason) { end({Outcome::End::failed, std::move(reason)}); }
 
+  const config::Graph& graph;
   const Options options;
   Surroundings& surroundings;
   std::vector<SpoutTask*> spouts;  ///< by the number in a root
+  std::vector<BoltTask*> bolts;    ///< in graph order
+  std::uint32_t resumption = BH_FRESH;
+  std::atomic<bool> bolts_have_state{false};
   std::atomic<bool> halted{false};
   std::atomic<std::uint64_t> given_up{0};
 

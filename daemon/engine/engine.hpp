@@ -1,18 +1,9 @@
-// One run of a topology. The thread that calls `run` conducts it: it takes the components through
-// each phase in graph order, by handing steps to their lanes, and never touches a tuple.
+// One run of a topology. The thread that calls `run` conducts it through its phases.
 #pragma once
 
-#include "daemon/engine/network.hpp"
+#include "daemon/engine/checkpointer.hpp"
 
 namespace bulkhead::engine {
-
-struct Outcome {
-  enum class End : std::uint8_t { finished, stopped, failed };
-
-  End end = End::failed;
-  std::string reason;          ///< for a failure
-  std::uint64_t given_up = 0;  ///< inputs that were lost for good
-};
 
 class Engine {
  public:
@@ -24,30 +15,30 @@ class Engine {
 
   // Any thread may call these at any time.
 
+  void set_active(bool active);
   /// Stops polling, lets open tuples end, and has the bolts finish.
   void finish();
-  /// Stops polling, and gives open tuples `drain` to end. The bolts do not finish.
+  /// Stops polling, and gives open tuples and a checkpoint `drain`. The bolts do not finish.
   void stop(std::chrono::milliseconds drain);
   /// One entry for each vertex.
   [[nodiscard]] std::vector<Statistics> statistics() const;
+  [[nodiscard]] CheckpointSummary checkpoint() const { return checkpointer_.summary(); }
+  [[nodiscard]] std::uint64_t given_up() const { return control_.given_up; }
 
  private:
-  /// The run has failed, or the drain is out of time.
-  struct Interrupted {};
-
-  void start();
+  /// False if the streams have finished in this run already.
+  bool start();
   void serve();
   bool wind_down();
-  void flush();
   void settle(std::size_t vertex);
-  /// Has every task of a vertex take a step, and returns how much they leave unsettled.
-  std::size_t step(std::size_t vertex, void (*action)(Task&));
 
-  const config::Graph& graph_;
   Control control_;
   Network network_;
-  std::size_t first_bolt_;
-  std::atomic<std::size_t> unsettled_{0};
+  Conductor conductor_;
+  Checkpointer checkpointer_;
 };
+
+/// Tells of the records that the calling thread is executing. It is for a signal handler.
+void positions_in_flight(void (*tell)(void* data, std::string_view spout, const Position&), void* data);
 
 }  // namespace bulkhead::engine

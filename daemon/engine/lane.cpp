@@ -6,6 +6,14 @@
 
 namespace bulkhead::engine {
 
+namespace {
+
+constinit thread_local const Lane* current_lane = nullptr;
+
+}  // namespace
+
+const Lane* Lane::current() { return current_lane; }
+
 void Lane::start() {
   thread_ = std::thread([this] { control_.surroundings.host_thread([this] { run(); }); });
 }
@@ -24,11 +32,16 @@ void Lane::submit(std::function<void()> step) {
 }
 
 void Lane::run() {
+  current_lane = this;
   while (!control_.halted) {
     now_ = Clock::now();
+    wall_time_ = read_wall_time();
     next_turn_ = Clock::time_point::max();
     run_steps();
-    for (Task* task : tasks_) task->take_turn();
+    for (Task* task : tasks_) {
+ task->tend_state();
+ task->take_turn();
+ }
     publish();
     if (next_turn_ > now_) bell_.wait_until(next_turn_);
   }

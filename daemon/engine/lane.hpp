@@ -1,4 +1,4 @@
-// One thread, which runs task i of every component.
+// One thread. It runs task i of every component that shares threads, or one task alone.
 //
 // Tasks share threads, so two lanes can each wait on the other's full channel although the graph
 // has no cycle. A blocked emit therefore serves the lane's bolts that come later in graph order.
@@ -16,6 +16,11 @@
 namespace bulkhead::engine {
 
 class Task;
+
+inline std::uint64_t read_wall_time() {
+  const auto time = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(time).count();
+}
 
 /// Ends a stretch of calls after 200 microseconds, without reading the clock for each.
 class Pace {
@@ -49,10 +54,17 @@ class Lane {
   /// emitted is published.
   void submit(std::function<void()> step);
 
+  /// The calling thread's, or null. A signal handler may call it.
+  static const Lane* current();
+  [[nodiscard]] const Control& control() const { return control_; }
+  [[nodiscard]] const std::vector<Task*>& tasks() const { return tasks_; }
+
   // The rest is for the lane's own thread.
 
   /// When this turn began.
   [[nodiscard]] Clock::time_point now() const { return now_; }
+  /// The same in milliseconds since 1970.
+  [[nodiscard]] std::uint64_t wall_time() const { return wall_time_; }
   /// Asks for another turn by then.
   void turn_by(Clock::time_point time) { next_turn_ = std::min(next_turn_, time); }
   void turn_again() { next_turn_ = Clock::time_point::min(); }
@@ -86,6 +98,7 @@ class Lane {
   std::vector<Task*> tasks_;
   std::uint64_t random_;
   Clock::time_point now_;
+  std::uint64_t wall_time_ = 0;
   Clock::time_point next_turn_;
   std::vector<Channel*> open_channels_;
   std::vector<Link> reports_;

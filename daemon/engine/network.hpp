@@ -19,6 +19,7 @@ class Network {
 
  private:
   void add_tasks(std::size_t vertex);
+  Lane& add_lane();
   void connect(const config::Graph::Edge& edge);
   const bh_stream* key_shape(std::size_t vertex);
 
@@ -26,6 +27,7 @@ class Network {
   Control& control_;
   std::deque<StreamShape> shapes_;
   std::deque<Lane> lanes_;
+  std::vector<Lane*> shared_lanes_;
   std::deque<Channel> channels_;
   std::vector<std::vector<std::unique_ptr<Task>>> tasks_;
 };

@@ -6,8 +6,19 @@
 #include <vector>
 
 #include "daemon/engine/tracking.hpp"
+#include "wrappers/host/component.hpp"
 
 namespace bulkhead::engine {
+
+/// Where a record comes from.
+struct Position {
+  const bh_source* source = nullptr;
+  std::uint64_t offset = 0;
+
+  [[nodiscard]] std::string text() const {
+    return (source != nullptr ? source->name + ':' : "") + std::to_string(offset);
+  }
+};
 
 class PendingTable {
  public:
@@ -15,7 +26,7 @@ class PendingTable {
 
   [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
 
-  Root open(std::uint64_t id) {
+  Root open(std::uint64_t id, Position position) {
     if (free_.empty()) {
       if (slots_.size() == most_slots) throw std::runtime_error("too many tuples are open at once");
       free_.push_back(slots_.size());
@@ -24,7 +35,7 @@ class PendingTable {
     const std::uint32_t index = free_.back();
     free_.pop_back();
     Slot& slot = slots_[index];
-    slot = {.id = id, .generation = slot.generation, .opened = epoch_, .open = true};
+    slot = {.id = id, .position = position, .generation = slot.generation, .opened = epoch_, .open = true};
     return {spout_, index, slot.generation};
   }
 
@@ -42,12 +53,22 @@ class PendingTable {
     return close(root.slot);
   }
 
-  /// Starts the next epoch, and drops the roots that have now been open for over `epochs`.
-  std::vector<std::uint64_t> age(std::uint32_t epochs) {
+  /// Null unless the root is open.
+  [[nodiscard]] const Position* position_of(Root root) const {
+    return is_open(root) ? &slots_[root.slot].position : nullptr;
+  }
+
+  void rejuvenate(Root root) {
+    if (is_open(root)) slots_[root.slot].opened = epoch_;
+  }
+
+  /// Starts the next epoch. Returns the roots that have now been open for over `epochs`.
+  std::vector<Root> age(std::uint32_t epochs) {
     ++epoch_;
-    std::vector<std::uint64_t> expired;
+    std::vector<Root> expired;
     for (std::uint32_t i = 0; i < slots_.size(); ++i) {
-      if (slots_[i].open && epoch_ - slots_[i].opened > epochs) expired.push_back(close(i));
+      const Slot& slot = slots_[i];
+      if (slot.open && epoch_ - slot.opened > epochs) expired.push_back({spout_, i, slot.generation});
     }
     return expired;
   }
@@ -59,6 +80,7 @@ class PendingTable {
   struct Slot {
     std::uint64_t sum = 0;
     std::uint64_t id = 0;
+    Position position;
     std::uint32_t generation = 0;
     std::uint32_t opened = 0;
     bool open = false;

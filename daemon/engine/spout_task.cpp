@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "daemon/engine/bolt_task.hpp"
+
 namespace bulkhead::engine {
 namespace {
 
@@ -17,6 +19,31 @@ Clock::duration doubled(Clock::duration delay, Clock::duration least, Clock::dur
   return std::clamp(2 * delay, least, most);
 }
 
+/// Who keeps roots from completing: the bolt that holds one, or else the last with a backlog, since
+/// those before it may only be waiting for it.
+class Suspects {
+ public:
+  explicit Suspects(const std::vector<BoltTask*>& bolts) {
+    for (const BoltTask* bolt : bolts) {
+      for (const std::uint64_t root : bolt->held_roots()) holders_[root] = bolt;
+      if (bolt->backlog() > 0) slowest_ = bolt;
+    }
+  }
+
+  /// Its id, and the end of a sentence.
+  [[nodiscard]] std::pair<std::string_view, std::string> for_root(Root root) const {
+    const auto holder = holders_.find(root.bits());
+    const BoltTask* bolt = holder != holders_.end() ? holder->second : slowest_;
+    if (bolt == nullptr) return {};
+    return {bolt->definition().id.text,
+            fmt::format("; {} {}", bolt->definition().label(), holder != holders_.end() ? "still holds it" : "is behind with its input")};
+  }
+
+ private:
+  std::map<std::uint64_t, const BoltTask*> holders_;
+  const BoltTask* slowest_ = nullptr;
+};
+
 }  // namespace
 
 SpoutTask::SpoutTask(const TaskSetup& setup) : Task(setup), pending_(control_.spouts.size()) {
@@ -25,37 +52,45 @@ SpoutTask::SpoutTask(const TaskSetup& setup) : Task(setup), pending_(control_.sp
         fmt::format("a topology can have at most {} spout tasks", control_.spouts.size()));
   }
   control_.spouts.push_back(this);
+  for (const Setback& setback : control_.options.setbacks) {
+ if (setback.spout == definition_.id.text) setbacks_[setback.position] = setback;
+ }
   control_.signal([](Signals& signals) { ++signals.open_spouts; });
 }
 
 void SpoutTask::open() {
   essential("open", [this] {
     spout_ = control_.surroundings.make_spout(id_, *this);
+    open_groupings();
     spout_->open();
   });
 }
 
-void SpoutTask::begin() {
-  running_ = active_ = true;
-  essential("activate", [this] { spout_->activate(); });
+void SpoutTask::begin() { running_ = true; }
+
+void SpoutTask::set_active(bool active) {
+  if (std::exchange(active_, active) == active) return;
+  essential(active ? "activate" : "deactivate", [&] { active ? spout_->activate() : spout_->deactivate(); });
 }
 
-void SpoutTask::deactivate() {
-  if (std::exchange(active_, false)) essential("deactivate", [this] { spout_->deactivate(); });
+std::size_t SpoutTask::catch_up() {
+  read_mail();
+  deliver_acks();
+  return pending_.size();
 }
 
 void SpoutTask::take_turn() {
   if (!running_) return;
-  run_posted();
+  if (!frozen_) run_posted();
   read_mail();
   expire_roots();
   deliver_acks();
   if (woken_.exchange(false)) next_poll_ = {};
-  const bool may_poll = running_ && active_ && !done_ && pending_.size() < definition_.max_pending;
+  const bool may_poll = running_ && active_ && !frozen_ && !done_ && pending_.size() < definition_.max_pending;
   if (may_poll && lane_.now() >= next_poll_) poll();
   if (may_poll) lane_.turn_by(next_poll_);
   if (pending_.size() > 0) lane_.turn_by(next_epoch_);
-  signal_progress(may_poll);
+  signal_progress(may_poll || frozen_);
 }
 
 void SpoutTask::poll() {
@@ -71,9 +106,11 @@ void SpoutTask::poll() {
   if (result == host::Poll::idle) {
     idle_delay_ = doubled(idle_delay_, 50us, 25ms);
     next_poll_ = Clock::now() + idle_delay_;
+    // It may be waiting for the acks that are held back.
+    if (!uncovered_.empty() && !std::exchange(asked_for_checkpoint_, true)) control_.raise(&Signals::checkpoint_wanted);
   } else if (result == host::Poll::done) {
     done_ = true;
-    control_.signal([](Signals& signals) { signals.flush_wanted = true; });
+    control_.raise(&Signals::flush_wanted);
   }
 }
 
@@ -84,12 +121,12 @@ void SpoutTask::signal_progress(bool polled) {
   }
   // The roots that a stalled spout waits for may sit in a bolt's batch. The request is repeated,
   // since an asynchronous bolt may pass more on to that one after a flush.
-  if (polled || !active_ || pending_.size() == 0) {
+  if (polled || pending_.size() == 0) {
     flush_delay_ = {};
     return;
   }
   if (flush_delay_ == 0s || lane_.now() >= next_flush_) {
-    if (flush_delay_ > 0s) control_.signal([](Signals& signals) { signals.flush_wanted = true; });
+    if (flush_delay_ > 0s) control_.raise(&Signals::flush_wanted);
     flush_delay_ = doubled(flush_delay_, 1ms, 100ms);
     next_flush_ = lane_.now() + flush_delay_;
   }
@@ -103,12 +140,10 @@ void SpoutTask::read_mail() {
     const std::lock_guard lock(mail_mutex_);
     failures.swap(failures_);
     reports_in_hand_.swap(reports_);
+    for (const Root root : std::exchange(resets_, {})) pending_.rejuvenate(root);
   }
   for (const Failure& failure : failures) {
-    if (const auto id = pending_.drop(failure.root)) {
-      deliver_failure(
-          *id, {sizeof(bh_failure), 0, host::text(failure.component), host::text(failure.reason)});
-    }
+    deliver_failure(failure.root, {sizeof(bh_failure), 0, host::text(failure.component), host::text(failure.reason)});
   }
   for (const Link& report : reports_in_hand_) {
     if (const auto id = pending_.add(report)) completed_.push_back(*id);
@@ -121,31 +156,80 @@ void SpoutTask::expire_roots() {
   if (lane_.now() < next_epoch_) return;
   const Clock::duration timeout = control_.options.settings.message_timeout;
   next_epoch_ = lane_.now() + timeout / epochs_per_timeout;
-  for (const std::uint64_t id : pending_.age(epochs_per_timeout)) {
-    const std::string reason =
-        fmt::format("not acked within {} s", std::chrono::duration<double>(timeout).count());
+  const std::vector<Root> expired = pending_.age(epochs_per_timeout);
+  if (expired.empty()) return;
+  const Suspects suspects(control_.bolts);
+  for (const Root root : expired) {
+    const auto [bolt, blame] = suspects.for_root(root);
+    const std::string reason = fmt::format("not acked within {} s{}", std::chrono::duration<double>(timeout).count(), blame);
     complain(host::Level::warn, "a tuple timed out: " + reason);
-    deliver_failure(id, {sizeof(bh_failure), 1, host::text(""), host::text(reason)});
+    deliver_failure(root, {sizeof(bh_failure), 1, host::text(bolt), host::text(reason)});
   }
 }
 
 void SpoutTask::deliver_acks() {
-  essential("ack", [this] {
-    // By index, since `ack` may emit and so add to the list.
-    for (std::size_t i = 0; i < completed_.size() && running_; ++i) {
-      acked_.add();
-      spout_->ack(completed_[i]);
-    }
-  });
-  completed_.clear();
+  const config::Guarantee guarantee = control_.options.guarantee;
+  // A queue deletes what is acked, and a crash would then take its effect on state.
+  if (!rewinds_ && control_.options.store != nullptr && control_.bolts_have_state &&
+      guarantee != config::Guarantee::at_most_once) {
+    uncovered_.insert(uncovered_.end(), completed_.begin(), completed_.end());
+    completed_.clear();
+  } else {
+    call_ack(completed_);
+  }
 }
 
-void SpoutTask::deliver_failure(std::uint64_t id, const bh_failure& failure) {
+void SpoutTask::call_ack(std::vector<std::uint64_t>& ids) {
+  essential("ack", [&] {
+    // By index, since `ack` may emit and so add to the list.
+    for (std::size_t i = 0; i < ids.size() && running_; ++i) {
+      acked_.add();
+      spout_->ack(ids[i]);
+    }
+  });
+  ids.clear();
+}
+
+void SpoutTask::deliver_failure(Root root, const bh_failure& failure) {
+  const Position* position = pending_.position_of(root);
+  if (position == nullptr || !running_) return;
   ++failed_;
+  if (control_.options.guarantee == config::Guarantee::exactly_once) {
+    const std::string reason = fmt::format("\"{}\": {}", host::view(failure.component), host::view(failure.reason));
+    Outcome outcome{Outcome::End::rewound, fmt::format("record {} of \"{}\" failed in {}", position->text(), definition_.id.text, reason)};
+    // A timeout tells of an outage, and not of a bad record.
+    if (failure.timed_out == 0) outcome.setback = {definition_.id.text, position->text(), 1, false, reason};
+    control_.end(outcome);
+    running_ = false;
+    return;
+  }
+  const std::uint64_t id = pending_.drop(root).value_or(0);
   done_ = false;
   next_poll_ = {};
   idle_delay_ = {};
-  if (running_) essential("fail", [&] { spout_->fail(id, failure); });
+  essential("fail", [&] { spout_->fail(id, failure); });
+}
+
+void SpoutTask::snapshot(std::uint64_t checkpoint) {
+  catch_up();
+  Task::snapshot(checkpoint);
+  covered_.insert(covered_.end(), uncovered_.begin(), uncovered_.end());
+  uncovered_.clear();
+  asked_for_checkpoint_ = false;
+  // With a root still open, its position may be before them.
+  if (pending_.size() == 0) std::ranges::move(std::exchange(reached_, {}), std::back_inserter(passing_));
+}
+
+void SpoutTask::committed(std::uint64_t checkpoint) {
+  if (!covered_.empty()) next_poll_ = {};
+  call_ack(covered_);
+  Task::committed(checkpoint);
+  if (!passing_.empty()) control_.surroundings.passed(std::exchange(passing_, {}));
+}
+
+void SpoutTask::receive_reset(Root root) {
+  const std::lock_guard lock(mail_mutex_);
+  if (resets_.empty() || resets_.back() != root) resets_.push_back(root);
 }
 
 void SpoutTask::receive_reports(std::span<const Link> reports) {
@@ -165,21 +249,50 @@ void SpoutTask::receive_failure(Root root, std::string_view component, std::stri
   lane_.bell().ring();
 }
 
-void SpoutTask::emit(Values values) { send(0, values, check(0, values), {}); }
+void SpoutTask::emit(Values values) { send(check(0, values), {}); }
 
 void SpoutTask::emit_with(const bh_emit& request) {
   if (request.anchor_count > 0) throw std::runtime_error("a spout's emits have no anchors");
-  const Values values(request.values, request.value_count);
-  const std::size_t size = check(request.stream, values);
-  const bool wants_ack = (request.flags & BH_EMIT_TRACKED) != 0;
-  if (!wants_ack || control_.options.guarantee == config::Guarantee::at_most_once) {
-    send(request.stream, values, size, {});
-    if (wants_ack) completed_.push_back(request.id);
+  const Outgoing tuple = check(request);
+  if ((request.flags & BH_EMIT_TRACKED) == 0) {
+    send(tuple, {});
     return;
   }
-  Link link{pending_.open(request.id), 0};
-  send(request.stream, values, size, {&link, 1});
-  if (const auto id = pending_.add(link)) completed_.push_back(*id);
+  const Position position{request.source, request.source != nullptr ? request.offset : request.id};
+  if (!setbacks_.empty() && is_set_aside(tuple, position)) {
+    completed_.push_back(request.id);
+  } else if (control_.options.guarantee == config::Guarantee::at_most_once) {
+    send(tuple, {});
+    completed_.push_back(request.id);
+  } else {
+    Link link{pending_.open(request.id, position), 0};
+    send(tuple, {&link, 1});
+    if (const auto id = pending_.add(link)) completed_.push_back(*id);
+  }
+}
+
+bool SpoutTask::is_set_aside(const Outgoing& tuple, Position position) {
+  auto found = setbacks_.extract(position.text());
+  if (!found) return false;
+  const Setback& setback = reached_.emplace_back(std::move(found.mapped()));
+  if (!setback.skip && setback.tries < definition_.tries) return false;
+  control_.raise(&Signals::checkpoint_wanted);
+  for (std::uint32_t i = 0; i < outputs_.size(); ++i) {
+    const bh_stream& stream = *outputs_[i].stream;
+    if (host::view(stream.name) != "failed" || outputs_[i].routes.empty() ||
+        outputs_[i].is_direct || stream.field_count != tuple.values.size() + 1) continue;
+    std::vector<bh_value> values(tuple.values.begin(), tuple.values.end());
+    values.push_back({BH_STRING, static_cast<std::uint32_t>(setback.reason.size()), {.data = setback.reason.data()}});
+    send({i, values, flat_size(values)}, {});
+    return true;
+  }
+  give_up(setback.skip ? fmt::format("{}: {}", setback.position, setback.reason)
+                       : fmt::format("{} after {} tries, the last failed by {}", setback.position, setback.tries, setback.reason));
+  return true;
+}
+
+const bh_source& SpoutTask::open_source(std::string_view name) {
+  return sources_.emplace(name, bh_source{std::string(name)}).first->second;
 }
 
 std::unique_ptr<bh_held> SpoutTask::hold() {

@@ -16,17 +16,26 @@ class SpoutTask final : public Task {
   [[nodiscard]] std::size_t unsettled() const override {
     return pending_.size() + Task::unsettled();
   }
-  /// It is not polled again, and still hears of its open roots.
-  void deactivate();
+  /// While it is not active it is not polled, and still hears of its open roots.
+  void set_active(bool active);
+  /// Takes in what has been reported. Returns the number of roots that are still open.
+  std::size_t catch_up();
+  void snapshot(std::uint64_t checkpoint) override;
+  void committed(std::uint64_t checkpoint) override;
+  /// Null unless the root is open. A signal handler may call it.
+  [[nodiscard]] const Position* position_of(Root root) const { return pending_.position_of(root); }
 
-  // Any thread may call these two, and they never wait for the spout.
+  // Any thread may call these three, and they never wait for the spout.
   void receive_reports(std::span<const Link> reports);
+  void receive_reset(Root root);
   void receive_failure(Root root, std::string_view component, std::string_view reason);
 
   void emit(Values values) override;
   void emit_with(const bh_emit& request) override;
   std::unique_ptr<bh_held> hold() override;
   void wake() override;
+  const bh_source& open_source(std::string_view name) override;
+  void declare_rewinding() override { rewinds_ = true; }
 
  private:
   struct Failure {
@@ -39,7 +48,10 @@ class SpoutTask final : public Task {
   void read_mail();
   void expire_roots();
   void deliver_acks();
-  void deliver_failure(std::uint64_t id, const bh_failure& failure);
+  void deliver_failure(Root root, const bh_failure& failure);
+  void call_ack(std::vector<std::uint64_t>& ids);
+  /// True if the record is not to be sent.
+  bool is_set_aside(const Outgoing& tuple, Position position);
   void poll();
   void signal_progress(bool emitted);
 
@@ -47,6 +59,14 @@ class SpoutTask final : public Task {
   PendingTable pending_;
   std::vector<std::uint64_t> completed_;
   std::vector<Link> reports_in_hand_;
+  std::map<std::string, bh_source, std::less<>> sources_;
+  bool rewinds_ = false;
+  std::vector<std::uint64_t> uncovered_;  ///< complete, and waiting for a checkpoint
+  std::vector<std::uint64_t> covered_;    ///< by the one that is being written
+  bool asked_for_checkpoint_ = false;
+  std::map<std::string, Setback> setbacks_;  ///< by position, until it is emitted
+  std::vector<Setback> reached_;
+  std::vector<Setback> passing_;
   bool active_ = false;
   bool done_ = false;
   bool counted_open_ = true;
@@ -60,6 +80,7 @@ class SpoutTask final : public Task {
   std::mutex mail_mutex_;
   std::vector<Link> reports_;
   std::vector<Failure> failures_;
+  std::vector<Root> resets_;
 };
 
 }  // namespace bulkhead::engine

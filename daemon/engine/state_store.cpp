@@ -2,177 +2,124 @@
 
 #include <fmt/core.h>
 
-#include <optional>
-#include <stdexcept>
-#include <utility>
-
 namespace bulkhead::engine {
 namespace {
 
-/// A value that owns what it points to. A scalar takes no allocation.
-class StoredValue {
- public:
-  void set(const bh_value& value) {
-    // The copy is made before the old one goes, since `value` may point into it.
-    storage_ = value.type < BH_STRING ? OwnedValues() : OwnedValues({&value, 1});
-    value_ = storage_.data() != nullptr ? *storage_.data() : value;
-  }
-  [[nodiscard]] const bh_value& get() const { return value_; }
-
- private:
-  bh_value value_{};
-  OwnedValues storage_;
-};
-
-class TaskState final : public host::State {
- public:
-  const bh_value* get() override { return stored_ ? &stored_->get() : nullptr; }
-  void set(const bh_value& value) override {
-    StoredValue copy;
-    copy.set(value);
-    stored_ = std::move(copy);
-  }
-  void erase() override { stored_.reset(); }
-  void for_each(const Visitor& /*visit*/) override {
-    throw std::runtime_error("for_each needs keyed state");
-  }
-
- private:
-  std::optional<StoredValue> stored_;
-};
-
-/// A table with linear probing. The current key is looked up once for each tuple.
-class KeyedState final : public host::State {
- public:
-  KeyedState(const CurrentKey& key, const bh_stream& shape) : key_(key), shape_(shape) {}
-
-  const bh_value* get() override {
-    const Entry& entry = entries_[locate()];
-    return entry.used() ? &entry.value.get() : nullptr;
-  }
-
-  void set(const bh_value& value) override {
-    Entry& entry = entries_[locate()];
-    if (entry.used()) {
-      entry.value.set(value);
-      return;
-    }
-    refuse_during_walk();
-    entry.value.set(value);
-    gathered_.clear();
-    for (const std::size_t position : key_.positions) gathered_.push_back(key_.values[position]);
-    entry.key = OwnedValues(gathered_);
-    entry.hash = hash_;
-    if (++size_ * 4 > entries_.size() * 3) grow();
-  }
-
-  void erase() override {
-    std::size_t hole = locate();
-    if (!entries_[hole].used()) return;
-    refuse_during_walk();
-    // Later entries of the run move back, unless that would put one before its home.
-    for (std::size_t at = next(hole); entries_[at].used(); at = next(at)) {
-      if (((at - entries_[at].hash) & mask()) >= ((at - hole) & mask())) {
-        entries_[std::exchange(hole, at)] = std::move(entries_[at]);
-      }
-    }
-    entries_[hole] = {};
-    --size_;
-    located_for_.reset();
-  }
-
-  void for_each(const Visitor& visit) override {
-    ++walks_;
-    for (const Entry& entry : entries_) {
-      if (!entry.used()) continue;
-      if (!visit({sizeof(bh_tuple), 0, entry.key.data(), &shape_}, entry.value.get())) break;
-    }
-    --walks_;
-  }
-
- private:
-  struct Entry {
-    std::uint64_t hash = 0;
-    OwnedValues key;
-    StoredValue value;
-
-    [[nodiscard]] bool used() const { return key.data() != nullptr; }
-  };
-
-  [[nodiscard]] std::size_t mask() const { return entries_.size() - 1; }
-  [[nodiscard]] std::size_t next(std::size_t at) const { return (at + 1) & mask(); }
-
-  /// The current key's entry, or the free one where it belongs.
-  std::size_t locate() {
-    if (key_.values == nullptr) {
-      throw std::runtime_error(
-          "outside execute there is no key, so keyed state offers only for_each");
-    }
-    if (located_for_ == key_.serial) return located_;
-    hash_ = hash_key(key_.values, key_.positions);
-    located_ = hash_ & mask();
-    while (entries_[located_].used() && !is_current(entries_[located_])) located_ = next(located_);
-    located_for_ = key_.serial;
-    return located_;
-  }
-
-  [[nodiscard]] bool is_current(const Entry& entry) const {
-    if (entry.hash != hash_) return false;
-    const bh_value* stored = entry.key.data();
-    for (const std::size_t position : key_.positions) {
-      if (!same_value(*stored++, key_.values[position])) return false;
-    }
-    return true;
-  }
-
-  void grow() {
-    std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(2 * entries_.size()));
-    for (Entry& entry : old) {
-      if (!entry.used()) continue;
-      std::size_t at = entry.hash & mask();
-      while (entries_[at].used()) at = next(at);
-      entries_[at] = std::move(entry);
-    }
-    located_for_.reset();
-  }
-
-  void refuse_during_walk() const {
-    if (walks_ > 0) throw std::runtime_error("keys cannot be added or erased inside for_each");
-  }
-
-  const CurrentKey& key_;
-  const bh_stream& shape_;
-  std::vector<Entry> entries_{16};
-  std::size_t size_ = 0;
-  std::optional<std::uint64_t> located_for_;
-  std::size_t located_ = 0;
-  std::uint64_t hash_ = 0;
-  std::vector<bh_value> gathered_;
-  int walks_ = 0;
-};
+std::string describe_state(std::uint64_t scope, std::string_view type) {
+  constexpr std::array scopes{"task state", "keyed state", "a table"};
+  return fmt::format("{} of type {}", scopes.at(scope - 1), type);
+}
 
 }  // namespace
 
+Section Section::read(Decoder& in) {
+  Section section;
+  for (std::string* text : {&section.component, &section.name, &section.type, &section.key}) *text = in.text();
+  for (std::uint64_t* number : {&section.parallelism, &section.task, &section.scope, &section.flags, &section.size}) {
+    *number = in.number();
+  }
+  return section;
+}
+
+void Section::write(std::string& out) const {
+  for (const std::string* text : {&component, &name, &type, &key}) put_text(out, *text);
+  for (const std::uint64_t number : {parallelism, task, scope, flags, size}) put_number(out, number);
+}
+
+void refuse_state(const std::string& component, const std::string& name, const std::string& why) {
+  throw std::runtime_error(fmt::format("state \"{0}\" of \"{1}\" would be lost: {2}\n"
+                                       "  to go on without that component's state, pass --drop-state {1}",
+                                       name, component, why));
+}
+
+StateStore::StateStore(Section owner, const CurrentKey& key, const bh_stream* key_shape, bool may_drop)
+    : owner_(std::move(owner)), key_(key), key_shape_(key_shape), may_drop_(may_drop) {
+  for (std::size_t i = 0; key_shape != nullptr && i < key_shape->field_count; ++i) {
+    owner_.key.append(i == 0 ? "" : ", ").append(host::view(key_shape->fields[i]));
+  }
+}
+
+StateStore::Named& StateStore::create(const std::string& name, std::uint32_t scope, std::string_view type) {
+  Named& added = states_[name];
+  added.section = owner_;
+  added.section.name = name;
+  added.section.scope = scope;
+  added.section.type = type;
+  added.table = std::make_unique<StateTable>(scope, key_, key_shape_, ledger);
+  return added;
+}
+
+void StateStore::drop(const std::string& name, const std::string& why) {
+  Named& state = states_.at(name);
+  state.section.size = state.table->size();
+  if (state.section.is_precious() && !may_drop_) refuse_state(owner_.component, name, why);
+  states_.erase(name);
+  has_dropped_ = true;
+}
+
 host::State& StateStore::open(const bh_state_spec& spec) {
   const std::string name(host::view(spec.name));
-  const std::string type(host::view(spec.type));
-  if (const auto found = states_.find(name); found != states_.end()) {
-    const Named& open = found->second;
-    if (open.scope == spec.scope && open.type == type) return *open.state;
-    throw std::runtime_error(fmt::format("state \"{}\" is already open as {} state of type {}",
-                                         name, open.scope == BH_KEYED_STATE ? "keyed" : "task",
-                                         open.type));
+  const std::string_view type = host::view(spec.type);
+  if (spec.scope < BH_TASK_STATE || spec.scope > BH_TABLE_STATE) {
+    throw std::runtime_error(fmt::format("state \"{}\" has no known scope", name));
   }
-  std::unique_ptr<host::State> state;
-  if (spec.scope == BH_TASK_STATE) {
-    state = std::make_unique<TaskState>();
-  } else if (spec.scope == BH_KEYED_STATE && key_shape_ != nullptr) {
-    state = std::make_unique<KeyedState>(key_, *key_shape_);
-  } else {
+  if (spec.scope == BH_KEYED_STATE && key_shape_ == nullptr) {
     throw std::runtime_error(fmt::format(
         "keyed state \"{}\" needs every input grouped by FIELDS, each by as many fields", name));
   }
-  return *states_.emplace(name, Named{spec.scope, type, std::move(state)}).first->second.state;
+  if (const auto found = states_.find(name); found != states_.end()) {
+    const Section& known = found->second.section;
+    const std::string was = describe_state(known.scope, known.type);
+    if (known.scope != spec.scope || known.type != type) {
+      if (found->second.opened) {
+        throw std::runtime_error(fmt::format("state \"{}\" is already open as {}", name, was));
+      }
+      drop(name, fmt::format("it was {}, and is now {}", was, describe_state(spec.scope, type)));
+    }
+  }
+  Named& state = states_.contains(name) ? states_.at(name) : create(name, spec.scope, type);
+  if (!std::exchange(state.opened, true)) {
+    state.section.flags = (spec.flags & BH_STATE_DISPOSABLE) | (started_ ? Section::opened_late : 0);
+  }
+  state.table->set_time_to_live(std::min<std::uint64_t>(spec.time_to_live, 1ULL << 60));
+  return *state.table;
+}
+
+StateTable& StateStore::adopt(const Section& saved) {
+  // A state that was dropped while it was empty may have come back as another.
+  const auto found = states_.find(saved.name);
+  const bool is_known = found != states_.end() && found->second.section.type == saved.type &&
+                        found->second.section.scope == saved.scope;
+  Named& state = is_known ? found->second : create(saved.name, saved.scope, saved.type);
+  state.section.flags = saved.flags;
+  return *state.table;
+}
+
+bool StateStore::end_start() {
+  started_ = true;
+  std::vector<std::string> unwanted;
+  for (const auto& [name, state] : states_) {
+    if (!state.opened && (state.section.flags & Section::opened_late) == 0) unwanted.push_back(name);
+  }
+  for (const std::string& name : unwanted) drop(name, "the component does not open it");
+  return has_dropped_;
+}
+
+bool StateStore::sweep() {
+  bool can_expire = false;
+  for (auto& [name, state] : states_) can_expire |= state.table->sweep();
+  return can_expire;
+}
+
+void StateStore::save(std::vector<std::string>& parts, bool whole) {
+  for (auto& [name, state] : states_) {
+    std::string operations;
+    state.table->save(operations, whole);
+    state.section.size = state.table->size();
+    state.section.write(parts.emplace_back());
+    put_number(parts.back(), operations.size());
+    parts.push_back(std::move(operations));
+  }
 }
 
 }  // namespace bulkhead::engine

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/graph.hpp"
+#include "daemon/engine/options.hpp"
 #include "wrappers/host/component.hpp"
 
 namespace bulkhead::engine {
@@ -20,9 +21,15 @@ class Surroundings {
   virtual void host_thread(const std::function<void()>& body) = 0;
   virtual std::unique_ptr<host::Spout> make_spout(TaskId task, host::TaskServices& services) = 0;
   virtual std::unique_ptr<host::Bolt> make_bolt(TaskId task, host::TaskServices& services) = 0;
-  virtual void log(TaskId task, host::Level level, std::string_view text) = 0;
+  virtual std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) = 0;
+  /// With no task, it is about the topology.
+  virtual void log(std::optional<TaskId> task, host::Level level, std::string_view text) = 0;
   /// Every `open` and `prepare` has returned, and nothing has been polled yet.
   virtual void up() = 0;
+  /// The spouts have been activated, or deactivated.
+  virtual void activity_changed(bool /*active*/) {}
+  /// A checkpoint is durable, and no restart will come to those records again.
+  virtual void passed(const std::vector<Setback>& /*records*/) {}
 };
 
 }  // namespace bulkhead::engine

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/engine/bolt_task.hpp"
+#include "daemon/engine/spout_task.hpp"
 
 namespace bulkhead::engine {
 namespace {
@@ -10,15 +10,7 @@ namespace {
 constexpr std::uint64_t complaints_per_period = 10;
 constexpr std::chrono::seconds complaint_period{10};
 
-const Target& choose(Route& route, Values values) {
-  const std::size_t count = route.targets.size();
-  if (count == 1) return route.targets.front();
-  if (route.grouping == config::Grouping::fields) {
-    return route.targets[task_for(hash_key(values.data(), route.source.key), count)];
-  }
-  if (++route.turn == count) route.turn = 0;
-  return route.targets[route.turn];
-}
+constexpr std::chrono::milliseconds sweep_period{100};
 
 }  // namespace
 
@@ -27,57 +19,87 @@ Task::Task(const TaskSetup& setup)
       definition_(setup.component),
       control_(setup.control),
       lane_(setup.lane),
-      states_(key_, setup.key_shape) {}
+      task_id_(control_.graph.first_task_id(id_.vertex) + id_.index),
+      states_({definition_.id.text, definition_.parallelism, id_.index}, key_, setup.key_shape,
+              control_.options.drop_misfits) {
+  states_.ledger.keeps_changes = control_.options.store != nullptr;
+  states_.ledger.now = read_wall_time();
+}
 
-void Task::send(std::uint32_t stream, Values values, std::size_t size, Links links) {
-  emitted_.add();
-  for (Route& route : outputs_[stream].routes) {
-    const Target& target = choose(route, values);
-    if (target.channel == nullptr) {
-      target.task->execute(route.source, values.data(), links);
-      continue;
-    }
-    const std::size_t total = sizeof(Record) + links.size_bytes() + size;
-    std::byte* place = target.channel->reserve(total);
-    if (place == nullptr) place = lane_.reserve(*target.channel, total, id_.vertex);
-    auto* record = new (place) Record{total, links.size()};
-    for (Link* copy = record->links().data(); Link & link : links) {
-      *copy = {link.root, lane_.new_id()};
-      link.sum ^= copy++->sum;
-    }
-    copy_values(values, record->payload());
+host::TaskRange Task::tasks_of(std::string_view component) const {
+  std::uint32_t first = 1;
+  for (const auto& vertex : control_.graph.vertices) {
+    if (vertex.component.id.text == component) return {first, vertex.component.parallelism};
+    first += vertex.component.parallelism;
+  }
+  throw std::runtime_error(fmt::format("no spout or bolt has the id \"{}\"", component));
+}
+
+host::Placement Task::placement() const {
+  return {task_id_, static_cast<std::uint32_t>(senders_.size()), control_.resumption};
+}
+
+host::State& Task::open_state(const bh_state_spec& spec) {
+  host::State& state = states_.open(spec);
+  if (definition_.role == config::Role::bolt) control_.bolts_have_state = true;
+  return state;
+}
+
+bool Task::end_start() {
+  try {
+    return states_.end_start();
+  } catch (const std::runtime_error& error) {
+    control_.fail(error.what());
+    return false;
   }
 }
 
-void Task::refuse_emit(std::uint32_t stream, std::size_t count) const {
-  if (!running_)
-    throw std::runtime_error("nothing can be emitted before the start or after the end");
-  if (stream >= outputs_.size())
-    throw std::runtime_error(fmt::format("no stream number {}", stream));
-  const bh_stream& shape = *outputs_[stream].stream;
-  std::vector<std::string_view> fields;
-  for (const bh_text field : std::span(shape.fields, shape.field_count)) {
-    fields.push_back(host::view(field));
+void Task::tend_state() {
+  states_.ledger.now = lane_.wall_time();
+  if (lane_.now() >= next_sweep_) {
+    next_sweep_ = lane_.now() + sweep_period;
+    can_expire_ = states_.sweep();
   }
-  throw std::runtime_error(fmt::format("emitted {} value{} on stream \"{}\", which declares [{}]",
-                                       count, count == 1 ? "" : "s", host::view(shape.name),
-                                       fmt::join(fields, ", ")));
+  if (can_expire_) lane_.turn_by(next_sweep_);
 }
 
-void Task::check_content_size(Values values, std::size_t size) const {
-  // The fields' own records and padding do not count, so a line of exactly the limit fits.
-  const std::size_t overhead = values.size() * (sizeof(bh_value) + 7);
-  control_.options.tuple_bytes.enforce(size - std::min(size, overhead), "a tuple");
+void Task::snapshot(std::uint64_t checkpoint) {
+  essential("snapshot", [&] { component()->snapshot(checkpoint); });
 }
 
-host::StreamUse Task::find_stream(std::string_view name) {
-  for (std::uint32_t i = 0; i < outputs_.size(); ++i) {
-    if (host::view(outputs_[i].stream->name) == name) {
-      return {i, static_cast<std::uint32_t>(outputs_[i].routes.size())};
+void Task::committed(std::uint64_t checkpoint) {
+  essential("committed", [&] { component()->committed(checkpoint); });
+}
+
+void Task::fail_and_block(Links links, std::string_view reason) {
+  fail_roots(links, reason);
+  // An id that nobody will finish.
+  for (Link& link : links) link.sum ^= lane_.new_id();
+}
+
+void Task::fail_roots(std::span<const Link> links, std::string_view reason) {
+  ++failed_;
+  complain(host::Level::error, fmt::format("a tuple failed: {}", reason));
+  for (const Link& link : links) {
+    if (link.root == unreplayable) {
+      control_.fail(fmt::format("{} failed a tuple that no spout can replay: {}", definition_.label(), reason));
+    } else {
+      control_.spouts[link.root.spout]->receive_failure(link.root, definition_.id.text, reason);
     }
   }
-  throw std::runtime_error(
-      fmt::format("the class has no stream \"{}\"; declare it with BULKHEAD_STREAM", name));
+}
+
+void Task::fail_topology(std::string_view reason) {
+  control_.fail(fmt::format("{} failed: {}", definition_.label(), reason));
+}
+
+void Task::set_trouble(std::string_view text) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (trouble_ == text) return;
+    trouble_ = text;
+  }
+  complain(text.empty() ? host::Level::info : host::Level::error, text.empty() ? "working again" : text);
 }
 
 bool Task::post(host::Posted call) {
@@ -121,6 +143,11 @@ void Task::close() {
   }
   run_each(calls, true);
   try {
+    for (const Output& output : outputs_) {
+      for (const Route& route : output.routes) {
+        if (route.custom) route.custom->close();
+      }
+    }
     if (component() != nullptr) component()->close();
   } catch (const std::exception& error) {
     control_.surroundings.log(id_, host::Level::error,
@@ -171,7 +198,15 @@ void Task::add_statistics(Statistics& total) {
   total.emitted += emitted_.get();
   total.acked += acked_.get();
   total.failed += failed_;
+  total.state_keys += states_.ledger.keys.get();
+  total.state_bytes += states_.ledger.bytes.get();
   metrics_.add_to(total.metrics);
+  const std::lock_guard lock(mutex_);
+  if (total.trouble.empty()) total.trouble = trouble_;
+}
+
+std::uint64_t Task::activity() const {
+  return executed_.get() + emitted_.get() + acked_.get() + failed_ + states_.ledger.changes.get();
 }
 
 }  // namespace bulkhead::engine

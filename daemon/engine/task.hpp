@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "daemon/engine/lane.hpp"
 #include "daemon/engine/state_store.hpp"
@@ -9,22 +10,15 @@
 
 namespace bulkhead::engine {
 
-/// It has one writer, so adding takes no locked instruction.
-class Tally {
- public:
-  void add() { count_.store(get() + 1, std::memory_order_relaxed); }
-  [[nodiscard]] std::uint64_t get() const { return count_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<std::uint64_t> count_{0};
-};
-
 struct Statistics {
   std::uint64_t executed = 0;
   std::uint64_t emitted = 0;
   std::uint64_t acked = 0;
   std::uint64_t failed = 0;
+  std::uint64_t state_keys = 0;
+  std::uint64_t state_bytes = 0;
   std::map<std::string, double> metrics;
+  std::string trouble;
 };
 
 struct TaskSetup {
@@ -41,46 +35,82 @@ class Task : public host::TaskServices {
   explicit Task(const TaskSetup& setup);
 
   [[nodiscard]] TaskId id() const { return id_; }
+  [[nodiscard]] const config::Component& definition() const { return definition_; }
   [[nodiscard]] Lane& lane() const { return lane_; }
   std::vector<Output>& outputs() { return outputs_; }
-  /// Adds this task's share. Any thread may call it.
-  void add_statistics(Statistics& total);
+  /// Before its lane starts, any thread may restore it.
+  StateStore& states() { return states_; }
+
+  // Any thread may call these four.
+  /// Adds this task's share.
+  virtual void add_statistics(Statistics& total);
+  /// It grows with all that a checkpoint would record.
+  [[nodiscard]] std::uint64_t activity() const;
+  [[nodiscard]] std::uint64_t emitted() const { return emitted_.get(); }
+  /// Logs unless this task has logged much of late.
+  void complain(host::Level level, std::string_view text);
 
   virtual void open() = 0;
+  /// Every task is open. True if restored state was dropped.
+  virtual bool end_start();
   virtual void begin() = 0;
+  void tend_state();
   virtual void take_turn() = 0;
   /// Executes waiting tuples for a moment. False if there were none.
   virtual bool serve_inputs() { return false; }
   /// How much of its work is unsettled: open roots, held tuples and posted calls.
   [[nodiscard]] virtual std::size_t unsettled() const { return posts_waiting_; }
+  /// While frozen it does nothing of its own accord: no poll, tick or posted call.
+  void freeze(bool frozen) { frozen_ = frozen; }
+  virtual void snapshot(std::uint64_t checkpoint);
+  virtual void committed(std::uint64_t checkpoint);
   void close();
 
-  /// Logs unless this task has logged much of late. Any thread may call it.
-  void complain(host::Level level, std::string_view text);
-
   host::StreamUse find_stream(std::string_view name) final;
-  host::State& open_state(const bh_state_spec& spec) final { return states_.open(spec); }
+  std::vector<std::uint32_t> emit_and_trace(const bh_emit& request) final;
+  host::State& open_state(const bh_state_spec& spec) final;
   bool post(host::Posted call) final;
   void request_finish() final;
   void give_up(std::string_view what) final;
+  void fail_topology(std::string_view reason) final;
+  void set_trouble(std::string_view text) final;
+  [[nodiscard]] host::TaskRange tasks_of(std::string_view component) const final;
+  [[nodiscard]] host::Placement placement() const final;
   bool stop_requested() final { return control_.halted; }
   host::Metrics& metrics() final { return metrics_; }
 
  protected:
-  virtual host::Component* component() = 0;
+  /// A tuple that has passed `check`.
+  struct Outgoing {
+    std::uint32_t stream;
+    Values values;
+    std::size_t size;  ///< flat
+    std::uint32_t direct_to = 0;
+  };
 
-  /// Checks a tuple against its stream and the size limit. Returns its flat size.
-  std::size_t check(std::uint32_t stream, Values values) const {
-    if (!running_ || stream >= outputs_.size() ||
+  virtual host::Component* component() = 0;
+  void open_groupings();
+
+  /// Checks a tuple against its stream and the size limit.
+  [[nodiscard]] Outgoing check(std::uint32_t stream, Values values, bool direct = false) const {
+    if (!running_ || stream >= outputs_.size() || outputs_[stream].is_direct != direct ||
         values.size() != outputs_[stream].stream->field_count) {
-      refuse_emit(stream, values.size());
+      refuse_emit(stream, values.size(), direct);
     }
     const std::size_t size = flat_size(values);
     if (size > control_.options.tuple_bytes.value) check_content_size(values, size);
-    return size;
+    return {stream, values, size};
   }
-  /// Sends a checked tuple along every route of its stream, and adds to the links what it owes.
-  void send(std::uint32_t stream, Values values, std::size_t size, Links links);
+  [[nodiscard]] Outgoing check(const bh_emit& request) const {
+    const Values values(request.values, request.value_count);
+    return (request.flags & BH_EMIT_DIRECT) == 0 ? check(request.stream, values) : check_direct(request);
+  }
+  /// Sends it along every route of its stream, and adds to the links what it owes.
+  void send(const Outgoing& tuple, Links links);
+  /// Any thread may call it.
+  void fail_roots(std::span<const Link> links, std::string_view reason);
+  /// Also keeps the roots from completing before the failure arrives.
+  void fail_and_block(Links links, std::string_view reason);
 
   /// Makes a call that no replay can make up for, so that its failure ends the run.
   template <class Call>
@@ -99,20 +129,29 @@ class Task : public host::TaskServices {
   Control& control_;
   Lane& lane_;
   bool running_ = false;
+  bool frozen_ = false;
   CurrentKey key_;
   Tally executed_;
   Tally acked_;
   std::atomic<std::uint64_t> failed_{0};
+  std::vector<Output> outputs_;
+  std::set<const Task*> senders_;
 
  private:
-  [[noreturn]] void refuse_emit(std::uint32_t stream, std::size_t count) const;
+  [[noreturn]] void refuse_emit(std::uint32_t stream, std::size_t count, bool direct) const;
   void check_content_size(Values values, std::size_t size) const;
+  [[nodiscard]] Outgoing check_direct(const bh_emit& request) const;
+  void deliver(const Route& route, const Target& target, const Outgoing& tuple, Links links);
+  void send_by_other_rules(Route& route, const Outgoing& tuple, Links links);
   void log_suppressed();
   void run_each(const std::vector<host::Posted>& calls, bool cancelled);
 
-  std::vector<Output> outputs_;
   Tally emitted_;
+  std::vector<std::uint32_t>* trace_ = nullptr;
+  std::uint32_t task_id_;
   StateStore states_;
+  Clock::time_point next_sweep_;
+  bool can_expire_ = false;
   host::Metrics metrics_;
   std::atomic<std::size_t> posts_waiting_{0};
 
@@ -121,6 +160,7 @@ class Task : public host::TaskServices {
   std::vector<host::Posted> posts_;
   Clock::time_point quiet_from_;
   std::uint64_t complaints_ = 0;
+  std::string trouble_;
 };
 
 }  // namespace bulkhead::engine

@@ -7,6 +7,7 @@
 // an edge within a thread the callee just adds to its caller's link, and no id is made.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -18,6 +19,7 @@ struct Root {
   std::uint64_t generation : 28;  ///< keeps a late report from a slot's next root
 
   bool operator==(const Root&) const = default;
+  [[nodiscard]] std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(*this); }
 };
 
 /// The root of what `tick`, `flush`, `finish` or a posted call emits without an anchor. No spout

@@ -11,14 +11,7 @@
 namespace bulkhead::engine {
 namespace {
 
-constexpr int deepest_nesting = 64;
-
 bool is_text(const bh_value& value) { return value.type == BH_STRING || value.type == BH_BYTES; }
-
-Values items_of(const bh_value& value) {
-  if (value.type != BH_LIST && value.type != BH_MAP) return {};
-  return {value.as.items, std::size_t{value.count} * (value.type == BH_MAP ? 2 : 1)};
-}
 
 /// A scalar as one word, in which equal values have equal bits.
 std::uint64_t scalar_bits(const bh_value& value) {

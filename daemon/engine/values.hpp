@@ -11,6 +11,13 @@ namespace bulkhead::engine {
 
 using Values = std::span<const bh_value>;
 
+constexpr int deepest_nesting = 64;
+
+inline Values items_of(const bh_value& value) {
+  if (value.type != BH_LIST && value.type != BH_MAP) return {};
+  return {value.as.items, std::size_t{value.count} * (value.type == BH_MAP ? 2 : 1)};
+}
+
 std::size_t nested_size(const bh_value& value, int depth);
 
 /// The bytes that `copy_values` needs, a multiple of 8. Throws if a value is malformed.

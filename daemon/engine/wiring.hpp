@@ -1,10 +1,10 @@
-// The graph in the form that the hot path reads. It is built once and then only read.
+// The graph in the form that the hot path reads. Each route belongs to the task that emits along it.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "config/topology.hpp"
+#include "config/graph.hpp"
 #include "wrappers/host/component.hpp"
 
 namespace bulkhead::engine {
@@ -43,14 +43,19 @@ struct Target {
 
 struct Route {
   Source source;
+  const config::Graph::Edge* edge;
   config::Grouping grouping;
   std::vector<Target> targets;
-  std::size_t turn;  ///< the last target of a shuffle
+  std::size_t turn;                  ///< the last target of a shuffle
+  std::vector<std::uint64_t> loads;  ///< what each target has got, for PARTIAL_KEY
+  std::unique_ptr<host::Grouping> custom;
+  std::vector<std::uint8_t> chosen;
 };
 
 struct Output {
   const bh_stream* stream;
   std::vector<Route> routes;
+  bool is_direct = false;
 };
 
 }  // namespace bulkhead::engine

@@ -14,6 +14,9 @@ using nlohmann::json;
 using supervisor::Job;
 using supervisor::State;
 
+/// An empty file in a state folder that a kill has kept.
+constexpr std::string_view kept_marker = "kept";
+
 Node::Node(supervisor::EventLoop& loop, NodeOptions options)
     : options_(std::move(options)),
       lock_(lock_state(options_.state_dir)),
@@ -184,25 +187,78 @@ json Node::list() const {
   return all;
 }
 
-void Node::kill(const std::string& name, std::chrono::milliseconds timeout, const Reply& reply) {
-  const json answer{{"name", name}, {"dataDir", data_folder(name)}, {"logDir", log_folder(name)}};
+void Node::discard_state(const std::string& name) const {
+  std::error_code left_for_the_next_time;
+  if (!fs::exists(state_folder(name) / kept_marker)) fs::remove_all(state_folder(name), left_for_the_next_time);
+}
+
+void Node::claim_state(const std::string& name) const { fs::remove(state_folder(name) / kept_marker); }
+
+void Node::set_active(const std::string& name, bool active, const std::string& origin) {
+  std::ignore = find(name);
+  const auto held = claim(name);
+  Topology& topology = topologies_.at(name);
+  const bool before = std::exchange(topology.status.wants_active, active);
+  try {
+    catalog_.set_status(name, config::dump_json(describe(name)));
+  } catch (const std::runtime_error&) {
+    topology.status.wants_active = before;
+    throw;
+  }
+  topology.log->write({"info", (active ? "activated by " : "deactivated by ") + origin});
+  topology.job->apply_activity();
+}
+
+void Node::kill(const std::string& name, const Killing& killing, const Reply& reply) {
+  const json answer{{"name", name},
+                    {"stateDir", killing.keep_state ? json(state_folder(name)) : json()},
+                    {"dataDir", killing.purge ? json() : json(data_folder(name))},
+                    {"logDir", killing.purge ? json() : json(log_folder(name))}};
+  const auto remove_files = [=, this] {
+    if (killing.purge) claim_state(name);
+    discard_state(name);
+    std::error_code ignored;
+    if (killing.purge) fs::remove_all(data_folder(name), ignored);
+    if (killing.purge) fs::remove_all(log_folder(name), ignored);
+  };
+  if (killing.purge && !topologies_.contains(name) && config::is_name(name) && fs::exists(log_folder(name))) {
+    const auto held = claim(name);
+    remove_files();
+    reply.answer(answer);
+    return;
+  }
   const bool is_being_submitted = static_cast<bool>(find(name).on_change);
   const std::shared_ptr<void> held = is_being_submitted ? claims_.at(name).lock() : claim(name);
-  catalog_.remove(name);
+  if (killing.keep_state) {
+    fs::create_directories(state_folder(name));
+    posix::open_file(state_folder(name) / kept_marker, O_WRONLY | O_CREAT);
+  }
+  bool on_record = true;
+  try {
+    catalog_.remove(name);
+    on_record = false;
+  } catch (const std::runtime_error&) {
+    // On a full disk, this can work once the files are gone.
+    if (!killing.purge) throw;
+  }
 
   Topology& topology = topologies_.at(name);
   // Dropping a waiting submit makes it answer its own client.
   topology.on_change = {};
-  topology.log->write({"info", "stopping, to be killed"});
+  topology.log->write({"info", "stopping, for a kill by " + killing.origin});
   const auto forget = [=, this, held = held] {
     topologies_.extract(name).mapped().log->write({"info", "killed"});
-    std::error_code left_to_the_next_submit;
-    fs::remove_all(state_folder(name), left_to_the_next_submit);
-    logs::print({"info", "killed"}, name);
-    reply.answer(answer);
+    logs::print({"info", "killed by " + killing.origin}, name);
+    try {
+      remove_files();
+      if (on_record) catalog_.remove(name);
+      reply.answer(answer);
+    } catch (const std::runtime_error&) {
+      reply.fail(std::current_exception());
+    }
   };
   if (topology.job) {
-    topology.job->stop(timeout, forget);
+    topology.job->stop(killing.timeout, forget);
   } else {
     forget();
   }

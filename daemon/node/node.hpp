@@ -27,6 +27,13 @@ struct Topology {  // NOLINT(bugprone-exception-escape): json's destructor alloc
   std::function<void()> on_change;
 };
 
+struct Killing {
+  std::chrono::milliseconds timeout = supervisor::default_stop_timeout;
+  bool keep_state = false;  ///< for the next submit of that name
+  bool purge = false;       ///< its logs and data go too
+  std::string origin;
+};
+
 /// Unless a comment says otherwise, it is for the event loop's thread.
 class Node {
  public:
@@ -43,7 +50,9 @@ class Node {
   [[nodiscard]] const Topology& find(const std::string& name) const;
   /// Whether more can come to its log.
   [[nodiscard]] bool is_live(const std::string& name) const;
-  void kill(const std::string& name, std::chrono::milliseconds timeout, const Reply& reply);
+  void kill(const std::string& name, const Killing& killing, const Reply& reply);
+  /// For one that is not over. Its state follows once its spouts have been told.
+  void set_active(const std::string& name, bool active, const std::string& origin);
 
   // Any thread may use these.
   [[nodiscard]] const config::Limits& limits() const { return options_.limits; }
@@ -62,6 +71,10 @@ class Node {
   supervisor::Deployment deploy(const storage::Version& version, bool back_up);
   void restore(const storage::StoredTopology& stored);
   void start(Topology& topology, supervisor::Deployment deployment, supervisor::Job::Retry retry);
+  /// Removes the state folder of a topology that is not on record, unless its kill has kept it.
+  void discard_state(const std::string& name) const;
+  /// Kept state belongs to a topology again.
+  void claim_state(const std::string& name) const;
   void record_status(const std::string& name);
   /// Reserves a name for one operation, until the result is dropped. Throws if it is taken.
   [[nodiscard]] std::shared_ptr<void> claim(const std::string& name);

@@ -11,11 +11,12 @@ using nlohmann::json;
 using supervisor::Job;
 using supervisor::State;
 
-void Submission::begin(Node& node, json request, repository::Lease upload, Reply reply) {
+void Submission::begin(Node& node, const std::string& name, std::function<Change()> read, repository::Lease upload, Reply reply) {
+  // Held from now, so that what `read` finds on record is still true when it is acted on.
+  std::shared_ptr<void> claim = name.empty() ? nullptr : node.claim(name);
   const auto self = std::make_shared<Submission>(node, std::move(upload), std::move(reply));
-  self->in_background(
-      [self, request = std::move(request)] { refusing_faults([&] { self->read(request); }); },
-      &Submission::admit);
+  self->claim_ = std::move(claim);
+  self->in_background([self, read = std::move(read)] { self->change_ = read(); }, &Submission::admit);
 }
 
 Submission::~Submission() {
@@ -42,38 +43,27 @@ void Submission::in_background(supervisor::EventLoop::Callback work, Step next) 
                        });
 }
 
-void Submission::read(const json& request) {
-  const json& definition = request.at("definition");
-  config::Diagnostics faults;
-  version_.topology =
-      config::read_topology(config::decode(definition), node_.limits(), faults).name;
-  faults.raise();
-  const bundle::Manifest manifest = bundle::decode_manifest(request.at("manifest"), node_.limits());
-  version_.digest = bundle::version_of(definition, manifest);
-  version_.definition = definition.dump();
-  version_.manifest = encode(manifest).dump();
-  replace_ = request.value("replace", false);
-}
-
 void Submission::admit() {
-  const std::string& name = version_.topology;
-  claim_ = node_.claim(name);
-  if (const auto found = node_.topologies_.find(name); found != node_.topologies_.end()) {
+  if (!claim_) claim_ = node_.claim(name());
+  if (const auto found = node_.topologies_.find(name()); found != node_.topologies_.end()) {
     const Topology& existing = found->second;
     const State state = existing.status.state;
-    if (!replace_) {
+    if (change_.kind == Change::Kind::create) {
       throw Refusal(Refusal::Kind::conflict,
                     fmt::format("topology \"{}\" exists already, and is {}\n"
                                 "  submit with --replace or another --name, or kill it first",
-                                name, to_string(state)));
+                                name(), to_string(state)));
     }
-    if (existing.version == version_.digest &&
-        (state == State::active || state == State::finished)) {
+    const bool is_same = existing.version == change_.version.digest;
+    const bool drops = change_.consent.fresh || !change_.consent.drop_state.empty();
+    if (is_same && change_.kind == Change::Kind::replace && !drops &&
+        (existing.status.is_up() || state == State::finished)) {
       succeed(false);
       return;
     }
+    if (is_same) change_.kind = Change::Kind::restart;
   }
-  in_background([this] { deployment_ = node_.deploy(version_, true); }, &Submission::try_loading);
+  in_background([this] { deployment_ = node_.deploy(change_.version, change_.kind != Change::Kind::restart); }, &Submission::try_loading);
 }
 
 void Submission::try_loading() {
@@ -92,80 +82,125 @@ void Submission::stop_previous() {
   trial_.reset();
   if (trial_status_.state != State::finished)
     throw Refusal(Refusal::Kind::invalid, trial_status_.explanation());
-  const auto found = node_.topologies_.find(version_.topology);
+  const auto found = node_.topologies_.find(name());
   if (found == node_.topologies_.end() || !found->second.job) {
     start();
     return;
   }
-  found->second.log->write({"info", "stopping, to be replaced"});
+  if (!found->second.status.is_over()) found->second.log->write({"info", "stopping, for a " + change_.version.cause});
   found->second.job->stop(supervisor::default_stop_timeout, then(&Submission::start));
 }
 
 void Submission::start() {
-  const std::string& name = version_.topology;
-  had_log_ = fs::exists(node_.log_folder(name));
-  had_data_ = fs::exists(node_.data_folder(name));
-  if (const auto found = node_.topologies_.find(name); found != node_.topologies_.end()) {
+  had_log_ = fs::exists(node_.log_folder(name()));
+  had_data_ = fs::exists(node_.data_folder(name()));
+  if (const auto found = node_.topologies_.find(name()); found != node_.topologies_.end()) {
     Topology& old = found->second;
-    previous_ = Previous{old.version, old.worker, old.status};
+    previous_ = Previous{node_.catalog_.history(name()).at(0), old.worker, old.status};
     if (old.job && !old.status.is_over()) previous_->deployment = old.job->deployment();
   } else {
-    fs::remove_all(node_.state_folder(name));
-    auto log = std::make_unique<logs::LogFile>(node_.log_folder(name));
-    node_.topologies_[name].log = std::move(log);
+    node_.discard_state(name());
+    auto log = std::make_unique<logs::LogFile>(node_.log_folder(name()));
+    node_.topologies_[name()].log = std::move(log);
   }
-  Topology& topology = node_.topologies_.at(name);
+  Topology& topology = node_.topologies_.at(name());
   topology.job.reset();
-  topology.version = version_.digest;
-  topology.status = {.alone = topology.status.alone};
+  topology.version = change_.version.digest;
+  topology.status = first_status(topology.status);
   topology.on_change = then(&Submission::judge_start);
-  topology.log->write({"info", "submitted, as version " + version_.digest});
+  topology.log->write({"info", fmt::format("{} by {}, as version {}", change_.version.cause, change_.origin, topology.version)});
+  deployment_.assignment.consent = change_.consent;
   node_.start(topology, std::move(deployment_), Job::Retry::once_up);
 }
 
+supervisor::Status Submission::first_status(const supervisor::Status& before) const {
+  supervisor::Status status;
+  status.started = supervisor::name_of_new_run();
+  status.alone = before.alone;
+  status.wants_active = change_.active.value_or(before.wants_active);
+  if (!change_.consent.fresh) status.setbacks = before.setbacks;
+  // Other code gets tries of its own.
+  std::erase_if(status.setbacks, [this](const protocol::Setback& known) {
+    return (change_.kind != Change::Kind::restart && !known.skip) || (change_.skip && change_.skip->is_about(known));
+  });
+  if (change_.skip) status.setbacks.push_back(*change_.skip);
+  return status;
+}
+
 void Submission::judge_start() {
-  const std::string& name = version_.topology;
-  Topology& topology = node_.topologies_.at(name);
-  if (topology.status.state == State::restarting) return;
+  Topology& topology = node_.topologies_.at(name());
+  const supervisor::Status& status = topology.status;
   try {
-    if (topology.status.state == State::failed)
-      throw Refusal(Refusal::Kind::invalid, topology.status.explanation());
-    node_.catalog_.record(version_, config::dump_json(node_.describe(name)));
-    topology.on_change = {};
-    logs::print({"info", "submitted, as version " + version_.digest}, name);
-    succeed(true);
+    if (status.state == State::failed || status.failures > 0) {
+      const std::string consequence = previous_ ? "\n  the version before is back" : "";
+      throw Refusal(Refusal::Kind::invalid,
+                    recorded_ ? "it failed while it was settling: " + status.explanation() + consequence : status.explanation());
+    }
+    if (recorded_) node_.record_status(name());
+    if (status.state == State::restarting) return;
+    if (!recorded_) record();
+    if (change_.settle.count() == 0 || status.state == State::finished) {
+      settled();
+    } else if (!settling_) {
+      settling_ = node_.loop().after(change_.settle, [weak = weak_from_this()] {
+        if (const auto self = weak.lock()) self->settled();
+      });
+    }
   } catch (const std::exception&) {
     start_failure_ = std::current_exception();
+    settling_.reset();
     topology.on_change = {};
     topology.job->stop(supervisor::default_stop_timeout, then(&Submission::undo_start));
   }
 }
 
+void Submission::record() {
+  const std::string status = config::dump_json(node_.describe(name()));
+  if (change_.kind == Change::Kind::restart) {
+    node_.catalog_.set_status(name(), status);
+  } else {
+    node_.catalog_.record(change_.version, status);
+  }
+  recorded_ = true;
+  node_.claim_state(name());
+  logs::print({"info", fmt::format("{} by {}, as version {}", change_.version.cause, change_.origin, change_.version.digest)}, name());
+}
+
+void Submission::settled() {
+  settling_.reset();
+  node_.topologies_.at(name()).on_change = {};
+  succeed(true);
+}
+
 void Submission::undo_start() {
-  const std::string& name = version_.topology;
   if (previous_) {
-    Topology& topology = node_.topologies_.at(name);
+    Topology& topology = node_.topologies_.at(name());
     topology.job.reset();
-    topology.version = previous_->version;
+    topology.version = previous_->version.digest;
     topology.worker = previous_->worker;
     topology.status = previous_->status;
     topology.log->write({"warn", "going back to version " + topology.version});
     if (previous_->deployment) {
       topology.status.state = State::starting;
+      // Only what the other version has added can be a misfit.
+      previous_->deployment->assignment.consent.drop_misfits = recorded_;
       node_.start(topology, std::move(*previous_->deployment), Job::Retry::always);
     }
+    previous_->version.cause = "rollback";
+    if (recorded_) node_.catalog_.record(previous_->version, config::dump_json(node_.describe(name())));
   } else {
-    node_.topologies_.erase(name);
+    if (recorded_) node_.catalog_.remove(name());
+    node_.topologies_.erase(name());
+    node_.discard_state(name());
     std::error_code ignored;
-    fs::remove_all(node_.state_folder(name), ignored);
-    if (!had_log_) fs::remove_all(node_.log_folder(name), ignored);
-    if (!had_data_) fs::remove_all(node_.data_folder(name), ignored);
+    if (!had_log_ && !recorded_) fs::remove_all(node_.log_folder(name()), ignored);
+    if (!had_data_ && !recorded_) fs::remove_all(node_.data_folder(name()), ignored);
   }
   fail(start_failure_);
 }
 
 void Submission::succeed(bool changed) {
-  json answer = node_.describe(version_.topology);
+  json answer = node_.describe(name());
   answer["changed"] = changed;
   answered_ = true;
   claim_.reset();

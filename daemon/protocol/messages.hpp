@@ -7,12 +7,14 @@
 //   stop       topology, drain_ms           loading    the wait is over
 //   symbolize  frames                       crowded    it does not fit beside the others
 //   trigger    topology, pipeline           loaded     static constructors have run
-//                                           up         every open and prepare has returned
-//                                           counts     components, pipelines
+//   activate   topology, active             up         every open and prepare has returned
+//                                           counts     components, pipelines, checkpoint, ...
+//                                           activity   active
+//                                           passed     setbacks that are behind a checkpoint
 //                                           overran    reason: a task will not stop
 //                                           libraries  libraries
 //                                           resumed    a stuck call has returned
-//                                           ended      end, reason, given_up
+//                                           ended      end, reason, given_up, setback
 //                                           released   leftovers: nothing more will be heard of it
 //                                           symbols    frames
 //
@@ -51,17 +53,43 @@ struct Namespace {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Namespace, name, libraries, bundled, exclude)
 
+/// As engine::Setback. A status stores these.
+struct Setback {
+  std::string spout;
+  std::string position;
+  std::uint32_t tries = 0;
+  bool skip = false;
+  std::string reason;
+
+  [[nodiscard]] bool is_about(const Setback& other) const { return spout == other.spout && position == other.position; }
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Setback, spout, position, tries, skip, reason)
+
+/// What a start may do to stored state. It holds until the topology is up.
+struct Consent {
+  bool fresh = false;
+  std::vector<std::string> drop_state;
+  bool drop_misfits = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consent, fresh, drop_state, drop_misfits)
+
 struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   std::string topology;
   nlohmann::json definition;
   std::vector<Namespace> namespaces;
   std::map<std::string, std::string> files;
   std::map<std::string, std::string>
-      scripts;  ///< where each lies, by the path that a command gives
+      scripts;  ///< where each lies, by the label of its component
   std::string bundle_folder;
   std::string data_folder;
   std::string state_folder;  ///< empty if nothing is kept
   std::map<std::string, std::string> secrets;
+  std::string run;
+  bool active = true;
+  Consent consent;
+  std::vector<Setback> setbacks;
+  std::string crashed_component;  ///< in the worker before, with what is known of that
+  std::string crash;
   std::vector<std::string> limits;
   bool trial = false;             ///< load it, and no more
   bool once = false;              ///< run each pipeline once, and no streams
@@ -69,7 +97,7 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   bool own_output = false;        ///< two pipes for its stdout and stderr wait on the side socket
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts,
-                                   bundle_folder, data_folder, state_folder, secrets, limits, trial,
+                                   bundle_folder, data_folder, state_folder, secrets, run, active, consent, setbacks, crashed_component, crash, limits, trial,
                                    once, standard_streams, own_output)
 
 /// The worker fills in the first two members, and symbolizing the rest.
@@ -81,6 +109,12 @@ struct Frame {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Frame, file, offset, function, source)
 
+struct Position {
+  std::string spout;
+  std::string position;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, spout, position)
+
 /// A crash, a call of exit, or a stuck call. A later one replaces an earlier one of a crash.
 struct Fault {
   std::string kind;  ///< "signal", "overflow", "exit" or "stuck"
@@ -91,8 +125,9 @@ struct Fault {
   std::uint32_t task = 0;
   std::string call;  ///< empty in server code
   std::vector<Frame> frames;
+  std::vector<Position> positions;  ///< of the records that the thread was executing
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fault, kind, number, topology, linker_namespace,
-                                                component, task, call, frames)
+                                                component, task, call, frames, positions)
 
 }  // namespace bulkhead::protocol

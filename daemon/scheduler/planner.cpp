@@ -33,7 +33,7 @@ Planner::Planner(const config::Plan& plan, History& history, Log log, WallTime n
       history_(history),
       log_(std::move(log)),
       timetable_(plan.pipeline, last_firing_in(history), now),
-      once_(once) {
+      once_(once), once_until_(timetable_.after(now)) {
   if (plan.pipeline.cron && !history.last_firing()) history.save_firing(now);
   if (plan.type && !timetable_.has_schedule() && !once) next_poll_ = now;
   for (Iteration& iteration : history.iterations(INT64_MAX, 1)) last_ = std::move(iteration);
@@ -42,6 +42,13 @@ Planner::Planner(const config::Plan& plan, History& history, Log log, WallTime n
     open_.push_back(std::move(iteration));
   }
   triggered_ = once && open_.empty();
+}
+
+void Planner::blame(const std::string& task, const std::string& crash, WallTime now) {
+  for (std::size_t step = 0; step < plan_.steps.size() && !open_.empty(); ++step) {
+    if (plan_.steps[step].task.id.text != task || run_of(step).progress != Progress::running) continue;
+    settle(step, {Result::Kind::failed, crash}, now);
+  }
 }
 
 bool Planner::is_due(WallTime now) const {
@@ -118,7 +125,7 @@ void Planner::consider(std::size_t step, WallTime now, std::vector<Start>& start
   }
   if (!may_run) return;
   if (run.progress == Progress::waiting && run.reason == not_ready) {
-    if (now >= next_firing()) {
+    if (open_.size() > 1 || now >= (once_ ? once_until_ : next_firing())) {
       return change(step, Progress::failed, now, "still not ready when the next iteration was due");
     }
     if (task.timeout.count() > 0 && now >= run.started + task.timeout) {
@@ -203,6 +210,12 @@ bool Planner::close_if_over(WallTime now) {
       failure =
           fmt::format("iteration {} failed in {}: {}", iteration.number, task.label(), run.reason);
     }
+  }
+  for (auto& [id, run] : iteration.tasks) {
+    if (is_over(run)) continue;
+    run.progress = Progress::skipped;
+    run.reason = "it is not in the pipeline any more";
+    unsaved_.push_back(id);
   }
   iteration.progress = failure.empty() ? Progress::succeeded : Progress::failed;
   iteration.ended = now;

@@ -35,6 +35,8 @@ class Planner {
   /// not at all if there were such.
   Planner(const config::Plan& plan, History& history, Log log, WallTime now, bool once);
 
+  /// Before anything else: if that task was running, a crash was its failure.
+  void blame(const std::string& task, const std::string& crash, WallTime now);
   void trigger() { triggered_ = true; }
   [[nodiscard]] bool is_due(WallTime now) const;
   /// When it is due. `choose` gives the iteration, if the pipeline has a class, and may throw.
@@ -65,6 +67,7 @@ class Planner {
   Log log_;
   Timetable timetable_;
   bool once_;
+  WallTime once_until_;  ///< when the firing after this one would be
   bool triggered_ = false;
   WallTime next_poll_ = WallTime::max();  ///< for a class with no schedule
   std::deque<Iteration> open_;            ///< the first is the one that runs

@@ -21,6 +21,7 @@ std::string timeout_reason(const config::Task& task) {
 Runner::Runner(RunnerParts parts)
     : parts_(std::move(parts)),
       planner_(parts_.plan, parts_.history, parts_.log, wall_now(), parts_.once) {
+  planner_.blame(parts_.crashed_task, parts_.crash, wall_now());
   publish_summary();
 }
 
@@ -45,7 +46,7 @@ void Runner::turn() {
     return true;
   });
   Clock::time_point wake = Clock::now() + longest_wait;
-  if (!stopping_) {
+  if (!stopping_ && active_) {
     if (planner_.is_due(wall_now())) {
       std::function<std::int64_t()> choose;
       if (parts_.chooser) choose = [this] { return parts_.chooser->current_iteration(); };
@@ -136,6 +137,13 @@ void Runner::publish_summary() {
 void Runner::trigger() {
   const std::lock_guard lock(mutex_);
   triggered_ = woken_ = true;
+  changed_.notify_all();
+}
+
+void Runner::set_active(bool active) {
+  const std::lock_guard lock(mutex_);
+  active_ = active;
+  woken_ = true;
   changed_.notify_all();
 }
 

@@ -22,6 +22,8 @@ struct RunnerParts {
   std::function<void(const std::string& reason)> overran;
   std::chrono::milliseconds grace;
   bool once = false;
+  std::string crashed_task;  ///< it ended the worker before this one
+  std::string crash;
 };
 
 struct Summary {
@@ -39,6 +41,8 @@ class Runner {
 
   // Any thread may call these at any time.
   void trigger();
+  /// While it is not active, no attempt starts.
+  void set_active(bool active);
   /// Starts no more. Attempts are asked to stop after `patience`, and commands killed after `most`.
   void stop(std::chrono::milliseconds patience, std::chrono::milliseconds most);
   [[nodiscard]] Summary summary() const;
@@ -75,6 +79,7 @@ class Runner {
   Clock::time_point kill_at_ = Clock::time_point::max();
   Summary summary_;
 
+  std::atomic<bool> active_{true};
   std::atomic<bool> stopping_{false};
   std::list<Flight> flights_;
 };

@@ -36,12 +36,12 @@ class Timetable {
     return due;
   }
 
- private:
   [[nodiscard]] WallTime after(WallTime time) const {
     if (pipeline_.cron) return pipeline_.cron->next_after(time);
     return pipeline_.interval.count() > 0 ? time + pipeline_.interval : WallTime::max();
   }
 
+ private:
   const config::Pipeline& pipeline_;
   WallTime next_;
 };

@@ -8,6 +8,7 @@ constexpr std::string_view versions_kept = "10";
 const Database::Migrations catalog_migrations{
     {"CREATE TABLE versions (id INTEGER PRIMARY KEY AUTOINCREMENT, topology TEXT NOT NULL,"
      " digest TEXT NOT NULL, definition TEXT NOT NULL, manifest TEXT NOT NULL,"
+     " cause TEXT NOT NULL,"
      " submitted_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')))",
      "CREATE INDEX versions_by_topology ON versions (topology)",
      "CREATE TABLE topologies (name TEXT PRIMARY KEY,"
@@ -44,12 +45,23 @@ std::vector<Version> Catalog::versions() {
   return all;
 }
 
+std::vector<Version> Catalog::history(std::string_view topology) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Version> all;
+  for (auto& row : database_.query("SELECT topology, digest, definition, manifest, cause, submitted_at"
+                                   " FROM versions WHERE topology = ? ORDER BY id DESC", {topology})) {
+    all.push_back({row[0], row[1], row[2], row[3], row[4], row[5]});
+  }
+  return all;
+}
+
 void Catalog::record(const Version& version, std::string_view status) {
   const std::lock_guard lock(mutex_);
   database_.transaction([&] {
     database_.query(
-        "INSERT INTO versions (topology, digest, definition, manifest) VALUES (?, ?, ?, ?)",
-        {version.topology, version.digest, version.definition, version.manifest});
+        "INSERT INTO versions (topology, digest, definition, manifest, cause)"
+" VALUES (?, ?, ?, ?, ?)",
+        {version.topology, version.digest, version.definition, version.manifest, version.cause});
     database_.query(
         "INSERT INTO topologies (name, version, status) VALUES (?, last_insert_rowid(), ?)"
         " ON CONFLICT (name) DO UPDATE SET version = excluded.version, status = excluded.status",

@@ -14,6 +14,8 @@ struct Version {
   std::string digest;
   std::string definition;
   std::string manifest;
+  std::string cause;  ///< submit, rollback or rebalance
+  std::string time;
 };
 
 struct StoredTopology {
@@ -29,6 +31,9 @@ class Catalog {
   std::vector<StoredTopology> topologies();
   /// The current versions, and the earlier ones that are kept.
   std::vector<Version> versions();
+
+  /// Those of one topology, the current one first.
+  std::vector<Version> history(std::string_view topology);
 
   /// Makes `version` the current one of its topology, which may be new.
   void record(const Version& version, std::string_view status);

@@ -53,6 +53,14 @@ void RunLog::persistently(const std::function<void()>& body) {
   }
 }
 
+void RunLog::abandon() {
+  database_.transaction([this] {
+    database_.query("UPDATE tasks SET status = 'skipped', reason = 'the pipeline was removed'"
+                    " WHERE pipeline = ? AND status IN ('pending', 'running', 'waiting')", {pipeline_});
+    database_.query("UPDATE iterations SET status = 'failed' WHERE pipeline = ? AND status = 'running'", {pipeline_});
+  });
+}
+
 std::vector<std::string> RunLog::pipelines() {
   std::vector<std::string> all;
   for (const auto& row : database_.query("SELECT DISTINCT pipeline FROM iterations ORDER BY 1")) {

@@ -18,6 +18,8 @@ class RunLog final : public scheduler::History {
   static std::filesystem::path file_in(const std::filesystem::path& folder) {
     return folder / "runs.db";
   }
+  /// The pipeline is gone, so what was running of it has failed.
+  void abandon();
   /// Those that have iterations in the file.
   std::vector<std::string> pipelines();
 

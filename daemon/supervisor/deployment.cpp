@@ -1,7 +1,6 @@
 #include "daemon/supervisor/deployment.hpp"
 
 #include "config/node_json.hpp"
-#include "daemon/bundle/gather.hpp"
 #include "daemon/protocol/installation.hpp"
 
 namespace bulkhead::supervisor {
@@ -21,7 +20,7 @@ Deployment Deployment::for_trial() const {
 Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
                            const config::Limits& limits) {
   config::Diagnostics faults;
-  config::Topology topology = config::read_topology(config::decode(definition), limits, faults);
+  const config::Topology topology = config::read_topology(config::decode(definition), limits, faults);
   const config::Graph graph =
       contents.reconcile(topology, protocol::installation().builtins, faults);
 
@@ -48,15 +47,10 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   for (const auto& [id, path] : contents.manifest.attachments) {
     deployment.assignment.files[id] = contents.places.at(path);
   }
-  for (const config::Component* component : topology.all_components()) {
-    if (component->role == config::Role::pipeline)
-      deployment.pipelines.push_back(component->id.text);
-    const auto position = component->command.script();
-    if (!position) continue;
-    const std::string& script = component->command.arguments[*position].text;
-    const auto place = contents.places.find(bundle::script_path(script));
-    if (place != contents.places.end()) deployment.assignment.scripts[script] = place->second;
-  }
+  for (const auto& [owner, path] : contents.manifest.scripts) deployment.assignment.scripts[owner] = contents.places.at(path);
+  for (const config::Pipeline& pipeline : topology.pipelines) deployment.pipelines.push_back(pipeline.id.text);
+  for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);
+  deployment.guarantee = topology.guarantee;
   deployment.assignment.bundle_folder = contents.root;
   return deployment;
 }

@@ -14,7 +14,9 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   config::Limit load_seconds;
   int namespaces = 0;  ///< its own, apart from the built-ins'
   bool uses_builtins = false;
+  config::Guarantee guarantee = config::Guarantee::at_least_once;
   std::vector<std::string> pipelines;
+  std::vector<std::string> tasks;
   std::filesystem::path secrets_folder;
   std::shared_ptr<const void> files;  ///< keeps them in place
 

@@ -52,6 +52,7 @@ FaultReport describe(const protocol::Fault& fault) {
                      .task = fault.task,
                      .call = fault.call,
                      .library = library_to_blame(fault)};
+  report.positions = fault.positions;
   if (fault.kind == "signal" || fault.kind == "overflow") report.signal = signal_name(fault.number);
   report.summary =
       fault.topology.empty() ? "the worker" : fmt::format("topology \"{}\"", fault.topology);
@@ -73,6 +74,9 @@ FaultReport describe(const protocol::Fault& fault) {
 
 std::string FaultReport::text() const {
   std::string all = summary;
+  for (const auto& [spout, position] : positions) {
+    all += fmt::format("\n  in flight: record {} of spout \"{}\"; `bulkhead skip` gets past it", position, spout);
+  }
   for (std::size_t i = 0; i < stack.size(); ++i) {
     const std::size_t first = i;
     while (i + 1 < stack.size() && stack[i + 1] == stack[first]) ++i;

@@ -16,6 +16,7 @@ struct FaultReport {
   std::string library;
   std::vector<std::string> stack;
   std::vector<std::string> output;  ///< the last lines on stderr
+  std::vector<protocol::Position> positions;
 
   /// The summary, and below it the stack.
   [[nodiscard]] std::string text() const;
@@ -23,7 +24,7 @@ struct FaultReport {
   [[nodiscard]] std::string last_words() const;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, summary, signal, topology, component,
-                                                task, call, library, stack, output)
+                                                task, call, library, stack, output, positions)
 
 /// With whatever names its frames have.
 FaultReport describe(const protocol::Fault& fault);

@@ -42,12 +42,25 @@ void Job::start() {
     return;
   }
   status_.pid = worker_->pid();
+  if (finishing_) finish();
   expect_load();
+}
+
+void Job::apply_activity() {
+  if (worker_ == nullptr) return;
+  worker_->send({{"op", "activate"}, {"topology", deployment_.name()}, {"active", status_.wants_active}});
 }
 
 protocol::Assignment Job::assignment() const {
   protocol::Assignment order = deployment_.assignment;
   order.secrets = secrets_;
+  order.run = status_.started;
+  order.active = status_.wants_active;
+  order.setbacks = status_.setbacks;
+  if (task_crash_) {
+    order.crashed_component = task_crash_->component;
+    order.crash = task_crash_->summary;
+  }
   return order;
 }
 
@@ -68,6 +81,7 @@ void Job::expect_load() {
 }
 
 void Job::finish() {
+  finishing_ = true;
   if (worker_ != nullptr) worker_->send({{"op", "finish"}, {"topology", deployment_.name()}});
 }
 
@@ -140,6 +154,17 @@ void Job::take_event(const nlohmann::json& event) {
   } else if (kind == "counts") {
     status_.components = event.at("components");
     status_.pipelines = event.at("pipelines");
+    status_.trouble = config::conceal(event.at("trouble"), secrets_);
+    status_.given_up = event.at("given_up");
+    if (!event.at("checkpoint").is_null()) status_.checkpoint = event.at("checkpoint");
+  } else if (kind == "activity") {
+    const State state = event.at("active") ? State::active : State::inactive;
+    if (status_.is_up() && status_.state != state) change(state);
+  } else if (kind == "passed") {
+    for (const protocol::Setback passed : event.at("setbacks")) {
+      std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(passed); });
+    }
+    listener_.changed();
   } else if (kind == "overran") {
     attempt_.overran = !stopping_;
     evict(overrun_timeout, event.at("reason").get<std::string>());
@@ -163,23 +188,45 @@ void Job::take_event(const nlohmann::json& event) {
     expect_within(limit, fmt::format("open and prepare took over topology.start.timeout.secs ({})",
                                      seconds(limit)));
   } else if (kind == "up") {
-    timer_.reset();
-    attempt_.up_since = Clock::now();
-    if (retry_ == Retry::once_up) retry_ = Retry::always;
-    log({"info", fmt::format("running in worker process {}", status_.pid)});
-    change(State::active);
+    take_up();
   } else if (kind == "ended") {
-    attempt_.finished = event.at("end") == "finished";
-    const bool only_crowded = attempt_.loading && status_.alone && worker_->is_shared();
-    if (attempt_.failure.empty() && !only_crowded) attempt_.failure = event.at("reason");
-    attempt_.loading = false;
-    status_.given_up = event.at("given_up");
-    expect_within(default_stop_timeout, "its static destructors did not return");
+    take_end(event);
   } else if (kind == "released") {
     timer_.reset();
     leave_timer_.reset();
     worker_->release(*this, event.at("leftovers"), time_for_neighbours());
   }
+}
+
+void Job::take_up() {
+  timer_.reset();
+  attempt_.up_since = Clock::now();
+  deployment_.assignment.consent = {};
+  task_crash_.reset();
+  if (retry_ == Retry::once_up) retry_ = Retry::always;
+  log({"info", fmt::format("running in worker process {}", status_.pid)});
+  change(status_.wants_active ? State::active : State::inactive);
+}
+
+void Job::take_end(const nlohmann::json& event) {
+  attempt_.finished = event.at("end") == "finished";
+  attempt_.rewound = event.at("end") == "rewound";
+  const bool only_crowded = attempt_.loading && status_.alone && worker_->is_shared();
+  if (attempt_.rewound) {
+    attempt_.interruption = event.at("reason");
+  } else if (attempt_.failure.empty() && !only_crowded) {
+    attempt_.failure = event.at("reason");
+  }
+  if (event.at("setback").is_object()) {
+    protocol::Setback setback = event.at("setback");
+    setback.reason = config::conceal(setback.reason, secrets_);
+    for (const protocol::Setback& known : status_.setbacks) setback.tries += known.is_about(setback) ? known.tries : 0;
+    std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(setback); });
+    status_.setbacks.push_back(setback);
+  }
+  attempt_.loading = false;
+  status_.given_up = event.at("given_up");
+  expect_within(default_stop_timeout, "its static destructors did not return");
 }
 
 void Job::take_stuck_report(FaultReport report, bool still_stuck) {
@@ -200,6 +247,7 @@ void Job::take_crash(FaultReport report, bool in_shared_worker) {
     return;
   }
   status_.crash = report;
+  if (std::ranges::count(deployment_.tasks, report.component) > 0) task_crash_ = report;
   if (attempt_.failure.empty() && !attempt_.finished && !stopping_) {
     attempt_.failure = report.text();
   } else {
@@ -222,9 +270,13 @@ void Job::left_worker() {
   leave_timer_.reset();
   status_.pid = 0;
   status_.stuck.reset();
+  status_.trouble.clear();
   status_.libraries.clear();
   if (stopping_) {
-    if (!attempt_.failure.empty()) log({"error", attempt_.failure});
+    if (!attempt_.failure.empty()) {
+ ++status_.failures;
+ log({"error", attempt_.failure});
+ }
     if (attempt_.finished) change(State::finished);
     tell_stopped();
   } else if (attempt_.finished) {
@@ -232,7 +284,7 @@ void Job::left_worker() {
     change(State::finished);
   } else if (!attempt_.failure.empty() || attempt_.interruption.empty()) {
     handle_failure();
-  } else if (retry_ == Retry::never) {
+  } else if (retry_ == Retry::never && !attempt_.rewound) {
     log({"error", attempt_.interruption});
     change(State::failed, attempt_.interruption);
   } else {
@@ -251,7 +303,9 @@ void Job::handle_failure() {
     change(State::failed, failure);
     return;
   }
-  if (was_healthy()) failures_in_a_row_ = 0;
+  ++status_.failures;
+  // A task has a count of retries of its own.
+  if (was_healthy() || (task_crash_ && attempt_.up_since)) failures_in_a_row_ = 0;
   const std::string summary = failure.substr(0, failure.find('\n'));
   const config::Settings& settings = deployment_.settings;
   if (++failures_in_a_row_ >= settings.restart_limit) {

@@ -19,7 +19,7 @@ class Job {
   /// Neither may destroy the job.
   struct Listener {
     std::function<void(const logs::Entry&)> log;
-    /// The state has changed.
+    /// The state has changed, or something else that is worth recording.
     std::function<void()> changed;
   };
 
@@ -36,6 +36,8 @@ class Job {
   void start();
   /// Drains, and has the bolts finish.
   void finish();
+  /// Tells the worker what the status says is wanted.
+  void apply_activity();
   void trigger(const std::string& pipeline);
   /// Drains, and calls `stopped` within `timeout`, when none of its code runs any more.
   void stop(std::chrono::milliseconds timeout, EventLoop::Callback stopped);
@@ -62,6 +64,7 @@ class Job {
     bool loading = false;
     bool finished = false;
     bool overran = false;
+    bool rewound = false;
     std::string failure;
     std::string interruption;  ///< the reason, if it leaves through no fault of its own
   };
@@ -69,6 +72,8 @@ class Job {
   void leave_within(std::chrono::milliseconds time);
   void expect_within(std::chrono::milliseconds time, std::string failure);
   void expect_load();
+  void take_up();
+  void take_end(const nlohmann::json& event);
   void abandon();
   void go_alone(std::string_view why);
   [[nodiscard]] bool was_healthy() const;
@@ -88,6 +93,8 @@ class Job {
   Attempt attempt_;
   std::uint32_t failures_in_a_row_ = 0;
   std::uint32_t unexplained_ends_ = 0;
+  std::optional<FaultReport> task_crash_;  ///< for the next worker to put on record
+  bool finishing_ = false;
   bool stopping_ = false;
   std::vector<EventLoop::Callback> when_stopped_;
   EventLoop::Watch timer_;

@@ -1,11 +1,19 @@
 #include "daemon/supervisor/status.hpp"
 
+#include "config/cron.hpp"
+
 namespace bulkhead::supervisor {
 
 using nlohmann::json;
 
+std::string name_of_new_run() {
+  static config::WallTime last;
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  return config::format_time(last = std::max(now, last + std::chrono::milliseconds(1)));
+}
+
 std::string_view to_string(State state) {
-  constexpr std::array names{"starting", "active", "restarting", "finished", "failed"};
+  constexpr std::array names{"starting", "active", "inactive", "restarting", "finished", "failed"};
   return names.at(static_cast<std::size_t>(state));
 }
 
@@ -15,7 +23,7 @@ json encode(const Status& status) {
           {"pid", status.pid == 0 ? json() : json(status.pid)},
           {"restarts", status.restarts},
           {"givenUp", status.given_up},
-          {"alone", status.alone},
+          {"alone", status.alone}, {"started", status.started}, {"deactivated", !status.wants_active}, {"setbacks", status.setbacks}, {"trouble", status.trouble.empty() ? json() : json(status.trouble)}, {"checkpoint", status.checkpoint},
           {"crash", status.crash ? json(*status.crash) : json()},
           {"stuck", status.stuck ? json(*status.stuck) : json()},
           {"components", status.components},
@@ -23,10 +31,15 @@ json encode(const Status& status) {
 }
 
 Status decode_status(const json& json) {
-  Status status{.restarts = json.at("restarts"),
-                .given_up = json.at("givenUp"),
-                .alone = json.at("alone"),
-                .components = json.at("components")};
+  Status status;
+  status.restarts = json.at("restarts");
+  status.given_up = json.at("givenUp");
+  status.started = json.at("started");
+  status.wants_active = !json.at("deactivated");
+  status.setbacks = json.at("setbacks");
+  status.checkpoint = json.at("checkpoint");
+  status.alone = json.at("alone");
+  status.components = json.at("components");
   for (const State state : {State::finished, State::failed}) {
     if (json.at("state") == to_string(state)) status.state = state;
   }

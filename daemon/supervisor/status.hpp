@@ -7,7 +7,7 @@
 
 namespace bulkhead::supervisor {
 
-enum class State : std::uint8_t { starting, active, restarting, finished, failed };
+enum class State : std::uint8_t { starting, active, inactive, restarting, finished, failed };
 
 struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   State state = State::starting;
@@ -15,6 +15,12 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   int pid = 0;         ///< its worker's, or 0
   std::uint64_t restarts = 0;
   std::uint64_t given_up = 0;
+  std::uint64_t failures = 0;  ///< the restarts that were its own fault; not part of the JSON
+  std::string started;  ///< when an operator last started it, which names the run
+  bool wants_active = true;
+  std::vector<protocol::Setback> setbacks;
+  std::string trouble;  ///< why it makes no progress
+  nlohmann::json checkpoint;
   bool alone = false;                ///< it shares no worker any more
   std::optional<FaultReport> crash;  ///< the last one
   std::optional<FaultReport> stuck;
@@ -22,6 +28,7 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   nlohmann::json pipelines = nlohmann::json::array();
   nlohmann::json libraries = nlohmann::json::array();  ///< not part of the JSON
 
+  [[nodiscard]] bool is_up() const { return state == State::active || state == State::inactive; }
   [[nodiscard]] bool is_over() const { return state == State::finished || state == State::failed; }
   /// The reason, for someone who cannot see the log.
   [[nodiscard]] std::string explanation() const {
@@ -29,6 +36,8 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   }
 };
 
+/// The time, which differs from that of the last call.
+std::string name_of_new_run();
 std::string_view to_string(State state);
 nlohmann::json encode(const Status& status);
 /// Takes what still holds once the worker is gone.

@@ -1,4 +1,4 @@
-// Notices a user call that does not return, by sampling the contexts of a topology's threads.
+// Notices user calls that block or do not return, by sampling the contexts of a topology's threads.
 #pragma once
 
 #include <pthread.h>
@@ -7,6 +7,7 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <set>
 
 #include "isolation/namespace/active_context.hpp"
 
@@ -18,6 +19,8 @@ class CallWatch {
   void watch(const std::function<void()>& body);
   /// Has each call that has lasted `patience` reported, once. True if the last of those returned.
   bool sample(std::chrono::milliseconds patience);
+  /// The components that have been asleep in a call for half of the last samples of a thread.
+  std::set<std::string> blockers();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -25,9 +28,12 @@ class CallWatch {
   struct Watched {
     pthread_t thread;
     const isolation::ThreadContext* context;
+    pid_t id;
     std::uint64_t switches = 0;
     Clock::time_point since = Clock::now();
     bool reported = false;
+    std::string_view sleeper;
+    std::uint16_t sleeps = 0;  ///< a bit for each sample
   };
 
   std::mutex mutex_;

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <span>
 
+#include "daemon/engine/engine.hpp"
 #include "daemon/protocol/installation.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "isolation/namespace/threads.hpp"
@@ -40,12 +41,25 @@ class Report {
           .digits(context->task_index);
     }
     if (active != nullptr) raw(",\"call\":").quoted(active->call);
-    raw(",\"frames\":[");
+  }
+
+  /// It reads what other threads may be changing, so send a report without them first.
+  void add_positions() {
+    raw(",\"positions\":[");
+    engine::positions_in_flight([](void* data, std::string_view spout, const engine::Position& at) {
+          auto& self = *static_cast<Report*>(data);
+          self.raw(self.text_[self.size_ - 1] == '[' ? "{\"spout\":" : ",{\"spout\":").quoted(spout);
+          self.raw(",\"position\":\"");
+          if (at.source != nullptr) self.escaped(std::string_view(at.source->name).substr(0, 1024)).raw(":");
+          self.digits(at.offset).raw("\"}");
+        }, this);
+    raw("]");
   }
 
   /// Each address but the first is where a call returns to, which may be on the next line.
   void send(std::span<void* const> stack) {
-    const std::size_t head = size_;
+    const std::size_t start = size_;
+    const std::size_t head = raw(",\"frames\":[").size_;
     for (void* const& address : stack) {
       if (size_ + 3 * std::size_t{PATH_MAX} > text_.size()) break;
       if (size_ > head) raw(",");
@@ -53,7 +67,7 @@ class Report {
     }
     raw("]}");
     ::send(protocol::side_descriptor, text_.data(), size_, MSG_NOSIGNAL);
-    size_ = head;
+    size_ = start;
   }
 
  private:
@@ -71,13 +85,14 @@ class Report {
     return *this;
   }
 
-  Report& quoted(std::string_view text) {
-    raw("\"");
+  Report& quoted(std::string_view text) { return raw("\"").escaped(text).raw("\""); }
+
+  Report& escaped(std::string_view text) {
     for (const char& c : text) {
       if (c == '"' || c == '\\') raw("\\");
       raw(static_cast<unsigned char>(c) < ' ' ? "?" : std::string_view(&c, 1));
     }
-    return raw("\"");
+    return *this;
   }
 
   template <class Number>
@@ -147,6 +162,8 @@ void on_crash(int signal, siginfo_t* info, void* context) {
     report.send(std::array<void*, 1>{registers.instruction});
     if (signal == SIGSEGV && info->si_addr == registers.instruction) undo_call(context);
     send_stack(report, registers_of(context).instruction);
+    report.add_positions();
+    send_stack(report, registers_of(context).instruction);
   }
   // It is delivered when this returns, and gives the usual status and core dump.
   std::signal(signal, SIG_DFL);
@@ -163,6 +180,8 @@ void on_stuck(int /*signal*/, siginfo_t* /*info*/, void* context) {
 [[noreturn]] void on_exit_call(int status) {
   claim_report();
   Report report("exit", status);
+  send_stack(report, __builtin_return_address(0));
+  report.add_positions();
   send_stack(report, __builtin_return_address(0));
   _exit(status);
 }

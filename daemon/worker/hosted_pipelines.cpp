@@ -6,7 +6,21 @@
 namespace bulkhead::worker {
 namespace {
 
-/// A reason is stored, so it must not give a secret away.
+void conceal_in(nlohmann::json& value, const config::Secrets& secrets) {
+  if (value.is_string()) value = config::conceal(value, secrets);
+  if (!value.is_structured()) return;
+  for (nlohmann::json& item : value) conceal_in(item, secrets);
+}
+
+void abandon_removed(const std::string& folder, const config::Graph& graph) {
+  if (folder.empty() || !std::filesystem::exists(storage::RunLog::file_in(folder))) return;
+  for (const std::string& id : storage::RunLog(folder, "").pipelines()) {
+    const auto is_it = [&](const config::Plan& plan) { return plan.pipeline.id.text == id; };
+    if (std::ranges::none_of(graph.plans, is_it)) storage::RunLog(folder, id).abandon();
+  }
+}
+
+/// Reasons and outputs are stored, so they must not give a secret away.
 class Discreet final : public host::PipelineTask {
  public:
   Discreet(std::unique_ptr<host::PipelineTask> task, const config::Secrets& secrets)
@@ -14,7 +28,11 @@ class Discreet final : public host::PipelineTask {
 
   bool run(host::Attempt& attempt) override {
     try {
-      return task_->run(attempt);
+      const bool ready = task_->run(attempt);
+      nlohmann::json outputs = nlohmann::json::parse(attempt.outputs);
+      conceal_in(outputs, secrets_);
+      attempt.outputs = outputs.dump();
+      return ready;
     } catch (const std::exception& error) {
       throw std::runtime_error(config::conceal(error.what(), secrets_));
     }
@@ -59,8 +77,12 @@ HostedPipelines::HostedPipelines(const protocol::Assignment& assignment, const c
     };
     parts.grace = settings.task_grace;
     parts.once = once_;
+    parts.crashed_task = assignment.crashed_component;
+    parts.crash = assignment.crash;
     hosted.runner = std::make_unique<scheduler::Runner>(std::move(parts));
   }
+  set_active(assignment.active);
+  tidy_up_ = [&] { abandon_removed(assignment.state_folder, graph); };
 }
 
 storage::RunLog::Persist HostedPipelines::waiting_out_errors(const scheduler::Log& log) {
@@ -75,7 +97,13 @@ storage::RunLog::Persist HostedPipelines::waiting_out_errors(const scheduler::Lo
   };
 }
 
+void HostedPipelines::set_active(bool active) {
+  active_ = active;
+  for (Hosted& hosted : pipelines_) hosted.runner->set_active(active);
+}
+
 void HostedPipelines::start() {
+  tidy_up_();
   for (Hosted& hosted : pipelines_) {
     hosted.thread = std::jthread([this, &hosted] {
       hooks_.host_thread([&] { hosted.failure = hosted.runner->run(); }, true);

@@ -25,6 +25,8 @@ class HostedPipelines {
   std::string join();
 
   // Any thread may call these at any time.
+  void set_active(bool active);
+  [[nodiscard]] bool is_active() const { return active_; }
   void trigger(const std::string& pipeline);
   void stop(std::chrono::milliseconds patience, std::chrono::milliseconds most);
   [[nodiscard]] nlohmann::json describe() const;
@@ -43,6 +45,8 @@ class HostedPipelines {
 
   Hooks hooks_;
   bool once_;
+  std::function<void()> tidy_up_;  ///< once the version is up
+  std::atomic<bool> active_{true};
   std::atomic<bool> stopping_{false};
   std::deque<Hosted> pipelines_;
 };

@@ -2,6 +2,8 @@
 
 #include "config/node_json.hpp"
 #include "config/secrets.hpp"
+#include "daemon/worker/report.hpp"
+#include "daemon/worker/shell_setup.hpp"
 #include "daemon/worker/uplink.hpp"
 #include "isolation/namespace/threads.hpp"
 
@@ -20,11 +22,8 @@ void HostedTopology::conduct() {
   std::jthread([&] {
     host_thread([&] {
       const engine::Outcome outcome = load_and_run();
-      constexpr std::array ends{"finished", "stopped", "failed"};
-      send_event(name(), "ended",
-                 {{"end", ends.at(static_cast<std::size_t>(outcome.end))},
-                  {"reason", outcome.reason},
-                  {"given_up", outcome.given_up}});
+      checkpoints_.reset();
+      send_event(name(), "ended", describe(outcome));
       if (!assignment_.trial) leftovers = code_.finalize();
     });
   }).join();
@@ -52,8 +51,12 @@ engine::Outcome HostedTopology::load_and_run() {
 engine::Outcome HostedTopology::run() {
   using End = engine::Outcome::End;
   engine::Outcome outcome = engine_->run();
+  request([this] {
+    streams_over_ = true;
+    if (!graph_.plans.empty()) activity_changed(pipelines_->is_active());
+  });
   // Pipelines go on when the streams have finished.
-  if (outcome.end == End::failed) pipelines_->stop({}, topology_.settings.task_grace);
+  if (outcome.end >= End::failed) pipelines_->stop({}, topology_.settings.task_grace);
   const std::string failure = pipelines_->join();
   if (stopping_ && outcome.end == End::finished && !graph_.plans.empty())
     outcome.end = End::stopped;
@@ -94,6 +97,7 @@ void HostedTopology::load() {
 
   topology_.config.set("topology.limit.tuple-bytes",
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
+  topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(static_cast<std::size_t>(topology_.guarantee))));
   workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_.config);
   if (assignment_.trial) return;
   auto pipelines = std::make_unique<HostedPipelines>(
@@ -101,7 +105,7 @@ void HostedTopology::load() {
       HostedPipelines::Hooks{std::bind_front(&HostedTopology::attend, this),
                              [this] { stop(topology_.settings.task_grace); }});
   auto engine = std::make_unique<engine::Engine>(
-      graph_, engine::Options{topology_.settings, topology_.guarantee, limits.tuple_bytes},
+      graph_, engine_options(limits),
       static_cast<Surroundings&>(*this));
   const std::lock_guard lock(mutex_);
   patience_ = topology_.settings.stuck_after;
@@ -109,6 +113,34 @@ void HostedTopology::load() {
   engine_ = std::move(engine);
   running_ = true;
   for (const auto& action : std::exchange(early_requests_, {})) action();
+}
+
+engine::Options HostedTopology::engine_options(const config::Limits& limits) {
+  if (!assignment_.state_folder.empty() && !graph_.vertices.empty()) {
+    checkpoints_ = std::make_unique<storage::CheckpointFiles>(
+        assignment_.state_folder, [this](const std::string& text) { log({}, host::Level::warn, text); });
+    // What the children of an earlier worker have left.
+    for (const std::filesystem::path& path : std::filesystem::directory_iterator(assignment_.state_folder)) {
+      if (path.filename().string().starts_with("bulkhead-pids-")) std::filesystem::remove_all(path);
+    }
+  }
+  engine::Options options{topology_.settings, topology_.guarantee, limits.tuple_bytes, assignment_.active, checkpoints_.get()};
+  options.run = assignment_.run;
+  options.fresh = assignment_.consent.fresh;
+  options.drop_state = assignment_.consent.drop_state;
+  options.drop_misfits = assignment_.consent.drop_misfits;
+  for (const auto& [spout, position, tries, skip, reason] : assignment_.setbacks) {
+    options.setbacks.push_back({spout, position, tries, skip, reason});
+  }
+  return options;
+}
+
+void HostedTopology::set_active(bool active) {
+  request([this, active] {
+    engine_->set_active(active);
+    pipelines_->set_active(active);
+    if (streams_over_) activity_changed(active);
+  });
 }
 
 void HostedTopology::request(std::function<void()> action) {
@@ -145,26 +177,26 @@ void HostedTopology::trigger(const std::string& pipeline) {
 void HostedTopology::report() {
   const std::lock_guard lock(mutex_);
   if (calls_.sample(patience_)) send_event(name(), "resumed");
-  if (running_) report_running();
+  if (!running_) return;
+  report_running();
+  advise_on_blocking();
+}
+
+void HostedTopology::advise_on_blocking() {
+  const std::set<std::string> blockers = calls_.blockers();
+  for (const auto& [component, type] : graph_.vertices) {
+    const std::string& id = component.id.text;
+    if (!blockers.contains(id) || component.own_threads || graph_.vertices.size() == 1 ||
+        type.linker_namespace == config::builtin_namespace || !advised_.insert(id).second) continue;
+    send_log(name(), "", 0, host::Level::warn,
+             component.label() + " often blocks, which holds up the other tasks of its thread; give it `threads: own`");
+  }
 }
 
 void HostedTopology::report_running() {
   code_.report_libraries();
-  json counts = json::array();
-  for (std::size_t i = 0; const engine::Statistics& counted : engine_->statistics()) {
-    const config::Graph::Vertex& vertex = graph_.vertices[i++];
-    counts.push_back({{"id", vertex.component.id.text},
-                      {"kind", to_string(vertex.component.role)},
-                      {"className", vertex.type.name},
-                      {"namespace", vertex.type.linker_namespace},
-                      {"parallelism", vertex.component.parallelism},
-                      {"executed", counted.executed},
-                      {"emitted", counted.emitted},
-                      {"acked", counted.acked},
-                      {"failed", counted.failed},
-                      {"metrics", counted.metrics}});
-  }
-  const json all{{"components", std::move(counts)}, {"pipelines", pipelines_->describe()}};
+  json all = describe(graph_, *engine_);
+  all["pipelines"] = pipelines_->describe();
   if (std::exchange(counts_, all) != all) send_event(name(), "counts", all);
 }
 
@@ -180,17 +212,35 @@ void HostedTopology::attend(const std::function<void()>& body, bool watched) {
 std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
                                                         host::TaskServices& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
+  if (!component.command.arguments.empty()) {
+ return multilang::make_spout(shell_setup(assignment_, topology_, graph_, task, *workshop_), services);
+ }
   return host::make_native_spout(workshop_->native(component, type, task.index), services);
 }
 
 std::unique_ptr<host::Bolt> HostedTopology::make_bolt(engine::TaskId task,
                                                       host::TaskServices& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
+  if (!component.command.arguments.empty()) {
+ return multilang::make_bolt(shell_setup(assignment_, topology_, graph_, task, *workshop_), services);
+ }
   return host::make_native_bolt(workshop_->native(component, type, task.index), services);
 }
 
-void HostedTopology::log(engine::TaskId task, host::Level level, std::string_view text) {
-  send_log(name(), graph_.vertices[task.vertex].component.id.text, task.index, level, text);
+std::unique_ptr<host::Grouping> HostedTopology::make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) {
+  return host::make_native_grouping(workshop_->native(custom.component, custom.type, task_index), emitter);
+}
+
+void HostedTopology::log(std::optional<engine::TaskId> task, host::Level level, std::string_view text) {
+  send_log(name(), task ? graph_.vertices[task->vertex].component.id.text : "", task ? task->index : 0, level, text);
+}
+
+void HostedTopology::activity_changed(bool active) { send_event(name(), "activity", {{"active", active}}); }
+
+void HostedTopology::passed(const std::vector<engine::Setback>& records) {
+  json all = json::array();
+  for (const engine::Setback& record : records) all.push_back(describe(record));
+  send_event(name(), "passed", {{"setbacks", all}});
 }
 
 void HostedTopology::up() {

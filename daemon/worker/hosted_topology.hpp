@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "daemon/engine/engine.hpp"
+#include "daemon/storage/checkpoint_files.hpp"
 #include "daemon/worker/call_watch.hpp"
 #include "daemon/worker/hosted_pipelines.hpp"
 
@@ -22,6 +23,7 @@ class HostedTopology final : private engine::Surroundings {
 
   void finish();
   void stop(std::chrono::milliseconds drain);
+  void set_active(bool active);
   void trigger(const std::string& pipeline);
   /// Reports what has changed since the last time.
   void report();
@@ -32,6 +34,8 @@ class HostedTopology final : private engine::Surroundings {
   std::unique_lock<std::timed_mutex> await_turn_to_load();
   void load();
   engine::Outcome run();
+  engine::Options engine_options(const config::Limits& limits);
+  void advise_on_blocking();
   void report_running();
   /// Carries a request out now, or once there is something to carry it out on.
   void request(std::function<void()> action);
@@ -41,8 +45,11 @@ class HostedTopology final : private engine::Surroundings {
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
                                           host::TaskServices& services) override;
   std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
-  void log(engine::TaskId task, host::Level level, std::string_view text) override;
+  std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) override;
+  void log(std::optional<engine::TaskId> task, host::Level level, std::string_view text) override;
   void up() override;
+  void activity_changed(bool active) override;
+  void passed(const std::vector<engine::Setback>& records) override;
 
   const protocol::Assignment assignment_;
   const isolation::Context home_{.topology = assignment_.topology};
@@ -50,12 +57,15 @@ class HostedTopology final : private engine::Surroundings {
   config::Topology topology_;
   config::Graph graph_;
   std::unique_ptr<Workshop> workshop_;
+  std::unique_ptr<storage::CheckpointFiles> checkpoints_;
   CallWatch calls_;
+  std::set<std::string> advised_;
 
-  std::mutex mutex_;  ///< guards these six
+  std::mutex mutex_;  ///< guards these seven
   std::unique_ptr<engine::Engine> engine_;
   std::unique_ptr<HostedPipelines> pipelines_;
   bool running_ = false;
+  bool streams_over_ = false;
   std::vector<std::function<void()>> early_requests_;
   std::chrono::milliseconds patience_ = std::chrono::milliseconds::max();
   nlohmann::json counts_;

@@ -67,6 +67,7 @@ class Worker {
     for (HostedTopology& topology : topologies_) {
       if (topology.name() != order.value("topology", "")) continue;
       if (op == "finish") topology.finish();
+      if (op == "activate") topology.set_active(order.at("active"));
       if (op == "trigger") topology.trigger(order.at("pipeline"));
       if (op == "stop") topology.stop(std::chrono::milliseconds(order.at("drain_ms")));
     }

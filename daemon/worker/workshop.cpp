@@ -22,8 +22,9 @@ posix::Launch Workshop::launch(const config::Component& component) const {
   posix::Launch launch{.keeper = protocol::installation().keeper,
                        .folder = assignment_.data_folder};
   for (const config::Word& argument : command.arguments) launch.arguments.push_back(argument.text);
-  if (const auto at = command.script(); at && assignment_.scripts.contains(launch.arguments[*at])) {
-    launch.arguments[*at] = assignment_.scripts.at(launch.arguments[*at]);
+  const auto script = assignment_.scripts.find(component.label());
+  if (const auto at = command.script(); at && script != assignment_.scripts.end()) {
+    launch.arguments[*at] = script->second;
   }
   for (std::size_t i = 0; i < command.environment.keys.size(); ++i) {
     launch.variables[command.environment.keys[i].text] = command.environment.items[i].text;

@@ -11,18 +11,20 @@ fi
 build_packages=(
   ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcctz-dev libcli11-dev libdw-dev
   libelf-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
-  tzdata
+  tzdata zlib1g-dev
 )
 test_packages=(
   "$catch2" curl gdb linux-perf make python3-jsonschema python3-yaml rustc strace unzip valgrind
   libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
-  librdkafka-dev libtbb-dev libzstd-dev protobuf-compiler zlib1g-dev
+  librdkafka-dev libtbb-dev libzstd-dev protobuf-compiler
 )
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck)
-fuzz_packages=(clang-19 libclang-rt-19-dev zip)
+full_packages=(clang-19 libclang-rt-19-dev python3-pip zip)
 
 # From conda-forge. Each differs from Debian's.
 releases=(libprotobuf=3.20.3 libsqlite=3.46.0 libstdcxx=15 openssl=3.3 zlib=1.3.1)
+# From PyPI.
+pystorm=pystorm==3.1.4
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -47,12 +49,13 @@ install_packages() {
 
 # install_releases FOLDER
 install_releases() {
-  [[ $(cat "$1/wanted" 2>/dev/null) == "${releases[*]}" ]] && return
+  [[ $(cat "$1/wanted" 2>/dev/null) == "${releases[*]} $pystorm" ]] && return
   if ! command -v micromamba >/dev/null; then
     echo "These tests take libraries from conda-forge: put micromamba on the PATH." >&2
     return 1
   fi
   rm -rf "$1"
   micromamba create -q -y -p "$PWD/$1" -c conda-forge "${releases[@]}"
-  echo "${releases[*]}" >"$1/wanted"
+  python3 -m pip install -q --target "$1/pystorm" "$pystorm"
+  echo "${releases[*]} $pystorm" >"$1/wanted"
 }

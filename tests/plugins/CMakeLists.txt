@@ -46,6 +46,8 @@ foreach(version one two)
   set_target_properties(zlib-${version} PROPERTIES SOVERSION 1)
   test_plugin(zlib-user-${version} closure/zlib_user.cpp)
   target_link_libraries(zlib-user-${version} PRIVATE zlib-${version})
+  test_plugin(stateful-${version} stateful.cpp)
+  target_link_libraries(stateful-${version} PRIVATE zlib-${version})
 endforeach()
 
 # libchain-user.so needs a/liba.so, which needs b/libb.so.

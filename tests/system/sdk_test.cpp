@@ -42,7 +42,7 @@ TEST_CASE("a mistake with the SDK throws, and names both sides") {
         Strings{"field \"n\" from \"numbers\": expected string, found integer",
                 "no field \"m\" in a tuple from \"numbers\", which has [n]",
                 "emitted 2 values on stream \"default\", which declares [error]",
-                "the class has no stream \"other\"; declare it with BULKHEAD_STREAM",
+                "the class has no stream \"other\"; declare it with BULKHEAD_STREAM or outputFields",
                 "18446744073709551615 does not fit a signed 64-bit integer",
                 "keyed state \"k\" needs every input grouped by FIELDS, each by as many fields",
                 "config \"word\": expected integer, found \"five\"", "config \"absent\" is not set",

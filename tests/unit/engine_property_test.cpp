@@ -18,18 +18,28 @@ class Experiment {
  public:
   explicit Experiment(unsigned seed) : random_(seed) {
     engine_.options.settings.queue_bytes = pick(1, 2048);
+    engine_.options.settings.checkpoint_interval = std::chrono::milliseconds(1);
     engine_.options.settings.message_timeout = std::chrono::minutes(10);
     spouts_ = pick(1, 2);
     const std::size_t size = spouts_ + pick(1, 5);
     vertices_.resize(size);
-    for (std::size_t i = 0; i < size; ++i) {
-      engine_.add(i < spouts_ ? spout() : bolt(i), pick(1, 4)).max_pending = pick(1, 40);
+    for (std::size_t i = 0, next_id = 1; i < size; next_id += vertices_[i++].tasks) {
+      vertices_[i].tasks = pick(1, 3);
+      config::Component& added = engine_.add(i < spouts_ ? spout() : bolt(i), vertices_[i].tasks);
+      added.max_pending = pick(1, 40);
+      added.own_threads = pick(0, 3) == 0;
       if (i < spouts_) continue;
       for (const std::size_t from : std::set{pick(0, i - 1), pick(0, i - 1)}) {
-        const auto grouping = static_cast<Grouping>(pick(0, 2));
+        auto grouping = static_cast<Grouping>(pick(0, config::grouping_names.size() - 1));
+        Vertex& source = vertices_[from];
+        // A stream is direct for all of its bolts or for none.
+        if (source.first_direct != 0 || (grouping == Grouping::direct && !source.next.empty())) {
+          grouping = source.first_direct != 0 ? Grouping::direct : Grouping::shuffle;
+        }
+        if (grouping == Grouping::direct && source.next.empty()) source.first_direct = next_id;
         engine_.connect(from, i, grouping);
-        vertices_[from].next.push_back(i);
-        if (grouping == Grouping::fields) keyed_edges_.emplace("c" + std::to_string(from), i);
+        source.next.emplace_back(i, grouping);
+        groupings_[{"c" + std::to_string(from), i}] = grouping;
       }
     }
   }
@@ -52,7 +62,9 @@ class Experiment {
   struct Vertex {
     int copies = 1;
     bool holds = false;
-    std::vector<std::size_t> next;
+    std::size_t tasks = 1;
+    std::size_t first_direct = 0;  ///< the first task of the bolt that its direct emits go to
+    std::vector<std::pair<std::size_t, Grouping>> next;
   };
 
   std::size_t pick(std::size_t least, std::size_t most) {
@@ -62,13 +74,23 @@ class Experiment {
   /// The model: how many executions one emit leads to.
   int follow(std::size_t from, std::int64_t root, bool& failed) const {
     int count = 0;
-    for (const std::size_t to : vertices_[from].next) {
+    for (const auto& [to, grouping] : vertices_[from].next) {
+      const auto tasks = static_cast<int>(vertices_[to].tasks);
+      int receivers = 1;
+      if (grouping == Grouping::all) receivers = tasks;
+      if (grouping == Grouping::custom) receivers = (tasks + 1 - root % 5 % 2) / 2;
+      if (grouping == Grouping::direct && to != vertices_[from].next.front().first) receivers = 0;
+      if (receivers == 0) continue;
       failed = failed || fails(to, root);
-      ++count;
-      for (int i = 0; i < vertices_[to].copies && !fails(to, root); ++i)
-        count += follow(to, root, failed);
+      const int copies = fails(to, root) ? 0 : vertices_[to].copies;
+      count += receivers * (1 + (copies == 0 ? 0 : copies * follow(to, root, failed)));
     }
     return count;
+  }
+
+  void aim(Self& self, std::int64_t key) const {
+    const Vertex& own = vertices_[self.id.vertex];
+    if (own.first_direct != 0) self.direct_to = own.first_direct + key % vertices_[own.next.front().first].tasks;
   }
 
   Behaviour spout() {
@@ -80,6 +102,7 @@ class Experiment {
         const std::lock_guard lock(mutex_);
         emitted_[root] = self.id.vertex;
       }
+      aim(self, root % 5);
       self.emit_tracked(root, {root % 5, root, ++self.count});
       return host::Poll::more;
     };
@@ -102,6 +125,7 @@ class Experiment {
       for (auto& tuple : std::exchange(self.held, {})) {
         const Fields input = fields_of(tuple->tuple());
         self.held.push_back(std::move(tuple));
+ aim(self, input[0]);
         for (int i = 0; i < vertices_[self.id.vertex].copies; ++i)
           self.emit_anchored_to_held({input[0], input[1], ++self.count});
         std::exchange(self.held, {}).front()->ack();
@@ -113,6 +137,7 @@ class Experiment {
       if (fails(self.id.vertex, input[1])) throw std::runtime_error("as the model says");
       if (own.holds) self.held.push_back(self.services.hold());
       if (self.held.size() == 7) pass_on_held(self);
+      aim(self, input[0]);
       for (int i = 0; i < own.copies && !own.holds; ++i)
         self.emit({input[0], input[1], ++self.count});
     };
@@ -128,10 +153,14 @@ class Experiment {
                       input[2]) >= input[2]) {
       violations_.insert("tuples between two tasks changed their order");
     }
-    if (keyed_edges_.contains({from, self.id.vertex}) &&
-        owners_.emplace(std::pair(self.id.vertex, input[0]), self.id.index).first->second !=
-            self.id.index) {
-      violations_.insert("a key went to two tasks");
+    const Grouping grouping = groupings_.at({from, self.id.vertex});
+    auto& owners = owners_[{grouping, self.id.vertex, input[0]}];
+    owners.insert(self.id.index);
+    const auto key = static_cast<std::size_t>(input[0]);
+    if ((grouping == Grouping::fields && owners.size() > 1) || (grouping == Grouping::partial_key && owners.size() > 2) ||
+        (grouping == Grouping::global && self.id.index != 0) || (grouping == Grouping::custom && self.id.index % 2 != key % 2) ||
+        (grouping == Grouping::direct && self.id.index != key % vertices_[self.id.vertex].tasks)) {
+      violations_.insert("a key went to the wrong task by " + config::grouping_names[static_cast<int>(grouping)]);
     }
     return input;
   }
@@ -140,7 +169,7 @@ class Experiment {
   TestEngine engine_;
   std::size_t spouts_;
   std::vector<Vertex> vertices_;
-  std::set<std::pair<std::string, std::size_t>> keyed_edges_;
+  std::map<std::pair<std::string, std::size_t>, Grouping> groupings_;
 
   std::mutex mutex_;
   std::map<std::int64_t, std::size_t> emitted_;
@@ -148,12 +177,12 @@ class Experiment {
   std::map<std::int64_t, int> executions_;
   std::map<std::int64_t, int> executions_at_ack_;
   std::map<std::tuple<std::string, std::size_t, std::size_t, std::size_t>, std::int64_t> serials_;
-  std::map<std::pair<std::size_t, std::int64_t>, std::size_t> owners_;
+  std::map<std::tuple<Grouping, std::size_t, std::int64_t>, std::set<std::size_t>> owners_;
   std::set<std::string> violations_;
 };
 
 TEST_CASE("in any graph each root is settled once, after its whole tree, and order is kept") {
-  const unsigned seed = GENERATE(range(0U, 60U));
+  const unsigned seed = GENERATE(range(0U, 150U));
   CAPTURE(seed);
   Experiment(seed).check();
 }

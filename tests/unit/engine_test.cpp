@@ -125,6 +125,90 @@ TEST_CASE("a root times out, and its late ack does not hit the slot's next root"
   CHECK(tallies.acked == 0);
 }
 
+TEST_CASE("a timeout names the bolt in the middle that holds the tuple") {
+  Tallies tallies;
+  std::string cause;
+  Behaviour spout = counting_to(1, tallies);
+  spout.fail = [&](Self&, auto, const bh_failure& failure) {
+    cause.append(host::view(failure.component)).append(": ").append(host::view(failure.reason));
+  };
+  TestEngine engine;
+  engine.options.settings.message_timeout = 40ms;
+  engine.add(spout);
+  for (const std::size_t i : {1, 2, 3}) {
+    engine.add({.execute = [](Self& self, const bh_tuple& input) {
+      self.emit({});
+      if (self.id.vertex == 2) hold(self, input);
+    }});
+    engine.connect(i - 1, i);
+  }
+  engine.run();
+  CHECK(cause == "c2: not acked within 0.04 s; bolt \"c2\" still holds it");
+}
+
+TEST_CASE("a held tuple whose timeout is reset outlasts it") {
+  Tallies tallies;
+  TestEngine engine;
+  engine.options.settings.message_timeout = 16ms;
+  engine.add(counting_to(1, tallies));
+  // The tick shares the spout's thread, so it comes between any two of the timeout's eighths.
+  engine.add({.execute = hold, .tick = [](Self& self) {
+                for (const auto& tuple : self.held) tuple->reset_timeout();
+                if (++self.count == 100) ack_held(self);
+              }}).tick = 1ms;
+  engine.connect(0, 1);
+  engine.run();
+  CHECK((tallies.acked == 1 && tallies.failed == 0));
+}
+
+TEST_CASE("PARTIAL_KEY shares a hot key between two tasks, and LOCAL_OR_SHUFFLE keeps to its thread") {
+  std::array<std::array<std::atomic<int>, 4>, 3> seen{};
+  TestEngine engine;
+  engine.add({.next_tuple = [](Self& self) {
+    for (int i = 0; i < 100 && self.id.index == 3; ++i) self.emit({7, 0, 0});
+    return Poll::done;
+  }}, 4);
+  for (const Grouping grouping : {Grouping::partial_key, Grouping::local_or_shuffle}) {
+    engine.add({.execute = [&](Self& self, const auto&) { ++seen[self.id.vertex][self.id.index]; }}, 4);
+    engine.connect(0, grouping == Grouping::partial_key ? 1 : 2, grouping);
+  }
+  engine.run();
+  CHECK(std::count(seen[1].begin(), seen[1].end(), 50) == 2);
+  CHECK(seen[2][3] == 100);
+}
+
+TEST_CASE("a bolt with threads of its own can wait for what another bolt does") {
+  Tallies tallies;
+  std::atomic<int> others{0};
+  TestEngine engine;
+  engine.add(counting_to(10, tallies));
+  engine.add({.execute = [&](Self&, const auto&) {
+    while (others < 10) std::this_thread::yield();
+  }}).own_threads = true;
+  engine.add({.execute = [&](Self&, const auto&) { ++others; }});
+  engine.connect(0, 1);
+  engine.connect(0, 2);
+  engine.run();
+  CHECK(tallies.acked == 10);
+}
+
+TEST_CASE("one input can make a million emits through a small queue") {
+  Tallies tallies;
+  std::atomic<int> executed{0};
+  TestEngine engine;
+  engine.options.settings.queue_bytes = 32 << 10;
+  engine.options.settings.message_timeout = 10min;
+  engine.add(counting_to(1, tallies));
+  engine.add({.execute = [](Self& self, const auto&) {
+    for (int i = 0; i < 1'000'000; ++i) self.emit({i, 0, 0});
+  }});
+  engine.add({.execute = [&](Self&, const auto&) { ++executed; }}, 2);
+  engine.connect(0, 1);
+  engine.connect(1, 2, Grouping::fields);
+  engine.run();
+  CHECK((executed == 1'000'000 && tallies.acked == 1));
+}
+
 TEST_CASE("finish runs in graph order, after untracked tuples and those of earlier finishes") {
   std::int64_t total = 0;
   TestEngine engine;

@@ -182,6 +182,23 @@ TEST_CASE("lookback retries only the unfinished tasks of that many iterations, o
   CHECK(bench.recorded(1).progress == Progress::failed);
 }
 
+TEST_CASE("an earlier iteration that is not ready gives way to the one that is due") {
+  Bench bench("interval: 1m, lookback: 1", "{id: a}");
+  bench.after();
+  bench.end("a", Kind::failed);
+  CHECK(bench.after(1min) == Names{"a@1"});
+  CHECK(bench.end("a", Kind::not_ready) == Names{"a@2"});
+}
+
+TEST_CASE("a crash in a task is a failure of it") {
+  Bench bench("interval: 1h", "{id: a, criticality: low, next: b}, {id: b}");
+  bench.after();
+  bench.restart();
+  bench.planner->blame("a", "SIGSEGV", bench.now);
+  CHECK(bench.after() == Names{"b@1"});
+  CHECK(bench.recorded(1).tasks["a"].reason == "SIGSEGV");
+}
+
 TEST_CASE("after a restart, only what had not succeeded runs") {
   Bench bench("interval: 1h", diamond);
   bench.after();

@@ -59,11 +59,41 @@ TEST_CASE("a value that holds itself is refused") {
   CHECK_THROWS_WITH(flat_size({&list, 1}), has("nested over 64 levels"));
 }
 
+TEST_CASE("a value is gone after its time to live, and then its memory is") {
+  const bh_text field = host::text("key");
+  const bh_stream shape{sizeof shape, 1, &field, {}, {}};
+  const bh_value key = integer(1);
+  const CurrentKey current{&key, first, 1};
+  StateStore store({}, current, &shape, false);
+  host::State& state = store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), {}, 100});
+  for (const std::uint64_t now : {0, 60}) {
+    store.ledger.now = now;
+    state.set(integer(5));
+  }
+  store.ledger.now = 159;
+  CHECK(state.get() != nullptr);
+  store.ledger.now = 160;
+  CHECK(state.get() == nullptr);
+  store.sweep();
+  CHECK(store.ledger.keys.get() + store.ledger.bytes.get() == 0);
+}
+
+TEST_CASE("every kind of value reads back from its bytes, and none from fewer") {
+  const std::array pair{string("é"), real(-0.5)};
+  const std::array items{bh_value{}, bh_value{BH_BOOL, 0, {1}}, integer(INT64_MIN), integer(300),
+                         bh_value{BH_MAP, 1, {.items = pair.data()}}};
+  const bh_value list{BH_LIST, items.size(), {.items = items.data()}};
+  std::string bytes;
+  put_value(bytes, list);
+  CHECK(same_value(Decoder(bytes).value(), list));
+  for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_THROWS(Decoder({bytes.data(), size}).value());
+}
+
 TEST_CASE("keyed state behaves as a map does under random changes") {
   const bh_text field = host::text("key");
   const bh_stream shape{sizeof shape, 1, &field, {}, {}};
   CurrentKey current;
-  StateStore store(current, &shape);
+  StateStore store({}, current, &shape, false);
   host::State& state =
       store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), host::text("string")});
   std::map<std::string, std::string> model;

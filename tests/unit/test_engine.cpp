@@ -8,6 +8,8 @@ void send(const Self& self, const Fields& fields, bh_emit request) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = {BH_INTEGER, 0, {fields[i]}};
   request.values = values.data();
   request.value_count = values.size();
+  request.task_id = self.direct_to;
+  if (self.direct_to != 0) request.flags |= BH_EMIT_DIRECT;
   self.services.emit_with(request);
 }
 
@@ -19,7 +21,7 @@ class Scripted : public Interface {
 
   void open() override { call(behaviour_.open); }
   void close() override { self_.held.clear(); }
-  void snapshot(std::uint64_t /*checkpoint*/) override {}
+  void snapshot(std::uint64_t /*checkpoint*/) override { call(behaviour_.snapshot); }
   void committed(std::uint64_t /*checkpoint*/) override {}
 
  protected:
@@ -63,7 +65,23 @@ class ScriptedBolt final : public Scripted<host::Bolt> {
   void finish() override { call(behaviour_.finish); }
 };
 
+class ByParity final : public host::Grouping {
+  void open() override {}
+  void close() override {}
+  void choose(const bh_tuple& tuple, std::span<std::uint8_t> chosen) override {
+    for (std::size_t i = fields_of(tuple)[0] % 2; i < chosen.size(); i += 2) chosen[i] = 1;
+  }
+};
+
 }  // namespace
+
+host::State& Self::open(std::uint32_t scope, std::string_view name) const {
+  return services.open_state({sizeof(bh_state_spec), scope, host::text(name), host::text("integer")});
+}
+
+std::unique_ptr<host::Grouping> TestEngine::make_grouping(const config::Graph::Vertex& /*custom*/, std::uint32_t /*task_index*/, host::TaskServices& /*emitter*/) {
+  return std::make_unique<ByParity>();
+}
 
 Fields fields_of(const bh_tuple& tuple) {
   return {tuple.values[0].as.integer, tuple.values[1].as.integer, tuple.values[2].as.integer};
@@ -95,8 +113,10 @@ config::Component& TestEngine::add(Behaviour behaviour, std::uint32_t parallelis
 }
 
 void TestEngine::connect(std::size_t from, std::size_t to, config::Grouping grouping) {
-  graph_.edges.push_back({from, 0, to, grouping,
-                          std::vector<std::size_t>(grouping == config::Grouping::fields ? 1 : 0)});
+  using config::Grouping;
+  config::Graph::Edge& edge = graph_.edges.emplace_back(config::Graph::Edge{from, 0, to, grouping});
+  if (grouping == Grouping::fields || grouping == Grouping::partial_key) edge.key = {0};
+  if (grouping == Grouping::custom) edge.custom.emplace();
 }
 
 engine::Outcome TestEngine::run() {

@@ -17,10 +17,13 @@ struct Self {
   host::TaskServices& services;
   engine::TaskId id;
   std::int64_t count = 0;
+  std::uint32_t direct_to = 0;  ///< the task that emits go to, if any
   std::vector<std::unique_ptr<bh_held>> held;
 
   void emit(const Fields& fields) const;
   void emit_tracked(std::uint64_t root, const Fields& fields) const;
+  /// A state of integers.
+  [[nodiscard]] host::State& open(std::uint32_t scope, std::string_view name) const;
   void emit_anchored_to_held(const Fields& fields) const;
 };
 
@@ -34,15 +37,16 @@ struct Behaviour {
   std::function<void(Self&)> tick;
   std::function<void(Self&)> flush;
   std::function<void(Self&)> finish;
+  std::function<void(Self&)> snapshot;
 };
 
-class TestEngine final : private engine::Surroundings {
+class TestEngine : private engine::Surroundings {
  public:
   engine::Options options;
 
   /// It is a spout if it has next_tuple. Add them in graph order.
   config::Component& add(Behaviour behaviour, std::uint32_t parallelism = 1);
-  /// FIELDS groups by the key.
+  /// FIELDS and PARTIAL_KEY group by the key. CUSTOM goes to the tasks whose index is as even as it.
   void connect(std::size_t from, std::size_t to,
                config::Grouping grouping = config::Grouping::shuffle);
   engine::Outcome run();
@@ -53,7 +57,8 @@ class TestEngine final : private engine::Surroundings {
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
                                           host::TaskServices& services) override;
   std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
-  void log(engine::TaskId /*task*/, host::Level /*level*/, std::string_view /*text*/) override {}
+  std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) override;
+  void log(std::optional<engine::TaskId> /*task*/, host::Level /*level*/, std::string_view /*text*/) override {}
   void up() override {}
 
   config::Graph graph_;

@@ -5,6 +5,7 @@
 #include <bulkhead/abi.h>
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <span>
@@ -57,6 +58,17 @@ class Bolt : public Component {
   virtual void tick() = 0;
   virtual void flush() = 0;
   virtual void finish() = 0;
+  /// Whether `finish` does anything.
+  [[nodiscard]] virtual bool has_finish() const { return false; }
+};
+
+class Grouping {
+ public:
+  virtual ~Grouping() = default;
+
+  virtual void open() = 0;
+  virtual void close() = 0;
+  virtual void choose(const bh_tuple& tuple, std::span<std::uint8_t> chosen) = 0;
 };
 
 }  // namespace bulkhead::host
@@ -68,6 +80,11 @@ struct bh_held {
   [[nodiscard]] virtual const bh_tuple& tuple() const = 0;
   virtual void ack() = 0;
   virtual void fail(std::string_view reason) = 0;
+  virtual void reset_timeout() = 0;
+};
+
+struct bh_source {
+  std::string name;
 };
 
 namespace bulkhead::host {
@@ -79,6 +96,8 @@ class State {
 
   virtual ~State() = default;
 
+  /// For a table: the key of the next get, set or erase.
+  virtual void select(const bh_value& key) = 0;
   /// Null if nothing is set.
   virtual const bh_value* get() = 0;
   virtual void set(const bh_value& value) = 0;
@@ -94,6 +113,18 @@ struct StreamUse {
   std::uint32_t subscribers;
 };
 
+/// As in bh_context.
+struct Placement {
+  std::uint32_t task_id = 0;
+  std::uint32_t input_tasks = 0;
+  std::uint32_t resumption = BH_FRESH;
+};
+
+struct TaskRange {
+  std::uint32_t first;
+  std::uint32_t count;
+};
+
 /// What the engine or the scheduler does for one task. Each refuses what is the other's.
 class TaskServices {
  public:
@@ -103,6 +134,12 @@ class TaskServices {
   virtual StreamUse find_stream(std::string_view /*name*/) { only_in_streams(); }
   virtual void emit(std::span<const bh_value> /*values*/) { only_in_streams(); }
   virtual void emit_with(const bh_emit& /*request*/) { only_in_streams(); }
+  /// Returns the ids of the tasks that it went to.
+  virtual std::vector<std::uint32_t> emit_and_trace(const bh_emit& /*request*/) { only_in_streams(); }
+  virtual void reset_timeout() { only_in_streams(); }
+  virtual void tick_every(std::chrono::milliseconds /*period*/) { only_in("bolts have ticks"); }
+  virtual const bh_source& open_source(std::string_view /*name*/) { only_in("spouts have sources"); }
+  virtual void declare_rewinding() { only_in("spouts rewind"); }
   virtual std::unique_ptr<bh_held> hold() { only_in_streams(); }
   virtual State& open_state(const bh_state_spec& /*spec*/) { only_in_streams(); }
   /// Null if there is none.
@@ -115,16 +152,17 @@ class TaskServices {
   virtual void wake() {}
   virtual void request_finish() {}
   virtual void give_up(std::string_view /*what*/) {}
+  virtual void fail_topology(std::string_view /*reason*/) {}
+  virtual void set_trouble(std::string_view /*text*/) {}
+  [[nodiscard]] virtual TaskRange tasks_of(std::string_view /*component*/) const { only_in_streams(); }
+  [[nodiscard]] virtual Placement placement() const { return {}; }
   virtual bool stop_requested() = 0;
   virtual Metrics& metrics() = 0;
 
  private:
-  [[noreturn]] static void only_in_streams() {
-    throw std::runtime_error("only spouts and bolts have streams and state");
-  }
-  [[noreturn]] static void only_in_tasks() {
-    throw std::runtime_error("only the tasks of a pipeline have inputs and outputs");
-  }
+  [[noreturn]] static void only_in(const std::string& what) { throw std::runtime_error("only " + what); }
+  [[noreturn]] static void only_in_streams() { only_in("spouts and bolts have streams and state"); }
+  [[noreturn]] static void only_in_tasks() { only_in("a pipeline's tasks have inputs and outputs"); }
 };
 
 /// What the worker does for a component, on any thread. Results live as long as this does.

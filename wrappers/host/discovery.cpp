@@ -54,7 +54,7 @@ std::vector<Record> read_records(const std::filesystem::path& library) {
     }
     const std::string_view text = bytes.substr(at + sizeof head, head.text_size);
     const std::vector<std::string> words = split_words(text);
-    const bool known = head.kind >= BH_SPOUT && head.kind <= BH_PIPELINE &&
+    const bool known = head.kind >= BH_SPOUT && head.kind <= BH_GROUPING &&
                        (head.kind != BH_CONFIG || words.size() == 3 || words.size() == 4);
     if (!known || text.size() != head.text_size || words.size() < 2 || words[1].empty()) {
       refuse(library, "has a damaged annotation");

@@ -178,7 +178,8 @@ bh_status emit(bh_task* task, const bh_value* values, std::uint32_t count) {
 }
 
 bh_status emit_with(bh_task* task, const bh_emit* request) {
-  return from_task(task, [&] { task->services.emit_with(read_sized(request)); });
+  bh_emit padded;
+  return from_task(task, [&] { task->services.emit_with(request->size >= sizeof *request ? *request : padded = read_sized(request)); });
 }
 
 bh_status hold(bh_task* task, bh_held** held, const bh_tuple** copy) {
@@ -237,6 +238,47 @@ bh_status output(bh_task* task, bh_text key, const bh_value* value) {
   return from_task(task, [&] { task->services.output(view(key), *value); });
 }
 
+bh_status component_tasks(bh_task* task, bh_text component, std::uint32_t* first, std::uint32_t* count) {
+  return from_any_thread([&] {
+    const TaskRange range = task->services.tasks_of(view(component));
+    *first = range.first;
+    *count = range.count;
+  });
+}
+
+void fail_topology(bh_task* task, bh_text why) {
+  from_any_thread([&] { task->services.fail_topology(view(why)); });
+}
+
+void set_trouble(bh_task* task, bh_text text) {
+  from_any_thread([&] { task->services.set_trouble(view(text)); });
+}
+
+void held_reset_timeout(bh_held* held) {
+  from_any_thread([&] { held->reset_timeout(); });
+}
+
+bh_status reset_timeout(bh_task* task) {
+  return from_task(task, [&] { task->services.reset_timeout(); });
+}
+
+bh_status tick_every(bh_task* task, std::uint64_t milliseconds) {
+  const std::chrono::milliseconds period(std::clamp<std::uint64_t>(milliseconds, 1, 1ULL << 40));
+  return from_task(task, [&] { task->services.tick_every(period); });
+}
+
+bh_status source_open(bh_task* task, bh_text name, const bh_source** source) {
+  return from_task(task, [&] { *source = &task->services.open_source(view(name)); });
+}
+
+bh_status declare_rewinding(bh_task* task) {
+  return from_task(task, [&] { task->services.declare_rewinding(); });
+}
+
+bh_status state_select(bh_state* handle, const bh_value* key) {
+  return from_task(handle->task, [&] { handle->state.select(*key); });
+}
+
 }  // namespace
 
 const bh_host& host_calls() {
@@ -269,7 +311,7 @@ const bh_host& host_calls() {
                                  .state_for_each = state_for_each,
                                  .stop_requested = stop_requested,
                                  .input = input,
-                                 .output = output};
+                                 .output = output, .component_tasks = component_tasks, .fail_topology = fail_topology, .set_trouble = set_trouble, .held_reset_timeout = held_reset_timeout, .reset_timeout = reset_timeout, .tick_every = tick_every, .source_open = source_open, .declare_rewinding = declare_rewinding, .state_select = state_select};
   return table;
 }
 

@@ -7,13 +7,15 @@
 
 namespace bulkhead::host {
 
+bool Metrics::is_name(std::string_view name) {
+  return !name.empty() && name.size() <= 128 && std::ranges::all_of(name, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
+  });
+}
+
 bh_metric& Metrics::open(std::uint32_t kind, std::string_view name) {
   constexpr std::size_t most_metrics = 1000;
-  const bool is_plain =
-      !name.empty() && name.size() <= 128 && std::ranges::all_of(name, [](unsigned char c) {
-        return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
-      });
-  if (!is_plain || (kind != BH_COUNTER && kind != BH_GAUGE)) {
+  if (!is_name(name) || (kind != BH_COUNTER && kind != BH_GAUGE)) {
     throw std::runtime_error(fmt::format(
         "metric \"{}\" must be a counter or gauge, named with letters, digits, '.', '_' and '-'",
         name));

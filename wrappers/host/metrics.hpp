@@ -17,6 +17,7 @@ namespace bulkhead::host {
 
 class Metrics {
  public:
+  static bool is_name(std::string_view name);
   /// Opening a name again gives the same metric.
   bh_metric& open(std::uint32_t kind, std::string_view name);
   void add_to(std::map<std::string, double>& totals) const;

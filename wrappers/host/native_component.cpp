@@ -86,6 +86,7 @@ class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
   void tick() override { call(ticking_, calls().tick); }
   void flush() override { call(flushing_, calls().flush); }
   void finish() override { call(finishing_, calls().finish); }
+  [[nodiscard]] bool has_finish() const override { return calls().finish != nullptr; }
 
  private:
   Context executing_ = context_for("execute");
@@ -94,7 +95,38 @@ class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
   Context finishing_ = context_for("finish");
 };
 
+class NativeGrouping final : public Grouping, private TaskServices {
+ public:
+  NativeGrouping(const NativeTask& task, TaskServices& emitter) : emitter_(emitter), instance_(task, *this) {
+    if (instance_.calls().choose == nullptr) throw std::runtime_error("the class has no choose");
+  }
+
+  void open() override {
+    instance_.create();
+    instance_.call(preparing_, instance_.calls().open);
+  }
+  void close() override { instance_.destroy(); }
+  void choose(const bh_tuple& tuple, std::span<std::uint8_t> chosen) override {
+    instance_.call(choosing_, instance_.calls().choose, &tuple, chosen.data(), chosen.size());
+  }
+
+ private:
+  [[nodiscard]] TaskRange tasks_of(std::string_view id) const override { return emitter_.tasks_of(id); }
+  [[nodiscard]] Placement placement() const override { return emitter_.placement(); }
+  bool stop_requested() override { return emitter_.stop_requested(); }
+  Metrics& metrics() override { return emitter_.metrics(); }
+
+  TaskServices& emitter_;
+  NativeInstance<bh_grouping_calls> instance_;
+  Context preparing_ = instance_.context_for("its grouping's prepare");
+  Context choosing_ = instance_.context_for("its grouping's choose");
+};
+
 }  // namespace
+
+std::unique_ptr<Grouping> make_native_grouping(const NativeTask& task, TaskServices& emitter) {
+  return std::make_unique<NativeGrouping>(task, emitter);
+}
 
 std::unique_ptr<Spout> make_native_spout(const NativeTask& task, TaskServices& services) {
   return std::make_unique<NativeSpout>(task, services);

@@ -78,15 +78,27 @@ typedef struct bh_tuple {
 typedef struct bh_task bh_task;     /* valid until `destroy` returns */
 typedef struct bh_state bh_state;   /* likewise */
 typedef struct bh_metric bh_metric; /* likewise */
+typedef struct bh_source bh_source; /* likewise */
 typedef struct bh_held bh_held;     /* valid until held_release */
 
 enum { BH_LOG_DEBUG = 10, BH_LOG_INFO = 20, BH_LOG_WARN = 30, BH_LOG_ERROR = 40 };
 enum { BH_COUNTER = 1, BH_GAUGE = 2 };
-enum { BH_TASK_STATE = 1, BH_KEYED_STATE = 2 };
 enum {
-  BH_EMIT_TRACKED = 1, /* spouts: root a tree, and report `id` to ack or fail */
-  BH_EMIT_ANCHORED = 2 /* bolts: anchor to `anchors`, which may be none, and not to the input */
+  BH_TASK_STATE = 1,  /* one value */
+  BH_KEYED_STATE = 2, /* a value for each key of the grouping */
+  BH_TABLE_STATE = 3  /* a value for each key that state_select is given; it belongs to the task */
 };
+enum {
+  BH_STATE_DISPOSABLE = 1 /* a new version or a rebalance may drop it unasked */
+};
+enum {
+  BH_EMIT_TRACKED = 1,   /* spouts: root a tree, and report `id` to ack or fail */
+  BH_EMIT_ANCHORED = 2,  /* bolts: anchor to `anchors`, which may be none, and not to the input */
+  BH_EMIT_DIRECT = 4,    /* to the task `task_id`, on a stream that is grouped by DIRECT */
+  BH_EMIT_FROM_STATE = 8 /* bolts: no input can replay it, so its failure restarts the topology */
+};
+/* How the run before this one ended. */
+enum { BH_FRESH = 0, BH_INTERRUPTED = 1, BH_STOPPED = 2, BH_FINISHED = 3 };
 
 typedef struct bh_emit {
   uint32_t size;
@@ -97,6 +109,10 @@ typedef struct bh_emit {
   uint64_t id;
   bh_held* const* anchors;
   size_t anchor_count;
+  /* Where a tracked tuple comes from, the same in every run. With no source, `id` says that. */
+  const bh_source* source;
+  uint64_t offset;
+  uint32_t task_id;
 } bh_emit;
 
 typedef struct bh_state_spec {
@@ -104,6 +120,8 @@ typedef struct bh_state_spec {
   uint32_t scope;
   bh_text name;
   bh_text type; /* names the values' shape, such as "list<integer>" */
+  uint64_t time_to_live; /* milliseconds from each state_set; 0 for ever */
+  uint32_t flags;
 } bh_state_spec;
 
 /* What a thread is running. The texts are valid until `destroy`. */
@@ -170,6 +188,25 @@ typedef struct bh_host {
   /* Inside `run`: what earlier tasks passed on, valid until it returns, and what this one does. */
   bh_status (*input)(bh_task* task, bh_text key, bh_value* value); /* or BH_ABSENT */
   bh_status (*output)(bh_task* task, bh_text key, const bh_value* value);
+
+  /* From any thread. */
+  /* The ids of a component's tasks, which are consecutive. */
+  bh_status (*component_tasks)(bh_task* task, bh_text component, uint32_t* first, uint32_t* count);
+  /* Restarts the topology from its last checkpoint. */
+  void (*fail_topology)(bh_task* task, bh_text reason);
+  /* Says in `status` what keeps the task from working. Empty text takes that back. */
+  void (*set_trouble)(bh_task* task, bh_text text);
+  void (*held_reset_timeout)(bh_held* held);
+
+  /* Only inside a call that the host made to this task. */
+  bh_status (*reset_timeout)(bh_task* task); /* of the input of `execute` */
+  bh_status (*tick_every)(bh_task* task, uint64_t milliseconds); /* bolts: at least this often */
+  /* Spouts: names a file, a partition or the like. One name always gives one source. */
+  bh_status (*source_open)(bh_task* task, bh_text name, const bh_source** source);
+  /* Spouts: says that it resumes from its own state, so its acks need not wait for checkpoints. */
+  bh_status (*declare_rewinding)(bh_task* task);
+  /* Chooses the key for the next state_get, state_set or state_erase, and borrows it until then. */
+  bh_status (*state_select)(bh_state* state, const bh_value* key);
 } bh_host;
 
 /* Valid until `destroy` returns. */
@@ -182,6 +219,9 @@ typedef struct bh_context {
   bh_text topology;
   bh_text component;
   bh_text data_folder; /* what relative paths in the configuration start from */
+  uint32_t task_id;     /* from 1, among all tasks of the topology */
+  uint32_t input_tasks; /* how many tasks can send to this one */
+  uint32_t resumption;  /* BH_FRESH, BH_INTERRUPTED, BH_STOPPED or BH_FINISHED */
 } bh_context;
 
 /* ---- What the host calls ----
@@ -224,6 +264,16 @@ typedef struct bh_bolt_calls {
   bh_status (*finish)(void* self);
 } bh_bolt_calls;
 
+/* Each task that emits along the edge has an instance. */
+typedef struct bh_grouping_calls {
+  uint32_t size;
+  bh_status (*create)(const bh_context* context, void** self);
+  bh_status (*destroy)(void* self);
+  bh_status (*open)(void* self);
+  /* Sets `chosen[i]` for each of the `count` receiving tasks that gets the tuple. All start as 0. */
+  bh_status (*choose)(void* self, const bh_tuple* tuple, uint8_t* chosen, uint32_t count);
+} bh_grouping_calls;
+
 typedef struct bh_attempt {
   uint32_t size;
   uint32_t number; /* from 1, within the iteration */
@@ -255,13 +305,14 @@ typedef struct bh_pipeline_calls {
  *
  *   BH_SPOUT, BH_BOLT      owner, class name, the default stream's fields
  *   BH_TASK, BH_PIPELINE   owner, class name
+ *   BH_GROUPING            owner, class name
  *   BH_STREAM              owner, stream name, its fields
  *   BH_CONFIG              owner, key, type, and the default if there is one
  */
 #define BH_ANNOTATION_SECTION "bulkhead_annotations"
 #define BH_ANNOTATION_MAGIC 0x4e414842U
 
-enum { BH_SPOUT = 1, BH_BOLT = 2, BH_STREAM = 3, BH_CONFIG = 4, BH_TASK = 5, BH_PIPELINE = 6 };
+enum { BH_SPOUT = 1, BH_BOLT = 2, BH_STREAM = 3, BH_CONFIG = 4, BH_TASK = 5, BH_PIPELINE = 6, BH_GROUPING = 7 };
 
 typedef struct bh_annotation {
   uint32_t magic;

@@ -22,6 +22,10 @@
 #define BULKHEAD_PIPELINE(Type, name) \
   BULKHEAD_DETAIL_RECORD(Type, BH_PIPELINE, &::bulkhead::detail::PipelineShim<Type>::calls, name)
 
+/// BULKHEAD_GROUPING(Type, "name")
+#define BULKHEAD_GROUPING(Type, name) \
+  BULKHEAD_DETAIL_RECORD(Type, BH_GROUPING, &::bulkhead::detail::GroupingShim<Type>::calls, name)
+
 /// BULKHEAD_CONFIG(Type, "key", "type"), or BULKHEAD_CONFIG(Type, "key", "type", "default")
 #define BULKHEAD_CONFIG(Type, key, ...) \
   BULKHEAD_DETAIL_RECORD(Type, BH_CONFIG, nullptr, key, __VA_ARGS__)

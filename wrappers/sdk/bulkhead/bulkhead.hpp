@@ -10,3 +10,4 @@
 #include <bulkhead/state.hpp>
 #include <bulkhead/tuple.hpp>
 #include <bulkhead/value.hpp>
+#include <bulkhead/window.hpp>

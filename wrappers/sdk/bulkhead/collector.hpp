@@ -17,6 +17,8 @@ class Held {
 
   const Tuple& tuple() const { return owned().tuple; }
   void ack() const { owned().host.held_ack(owned().handle); }
+  /// Its roots get a whole message timeout from now.
+  void reset_timeout() const { owned().host.held_reset_timeout(owned().handle); }
   void fail(std::string_view reason) const {
     owned().host.held_fail(owned().handle, detail::text(reason));
   }
@@ -42,6 +44,12 @@ class Held {
   std::unique_ptr<Owned> owned_;
 };
 
+/// Where a record comes from, the same in every run. Reports name it, and `bulkhead skip` takes it.
+struct Position {
+  const bh_source* source = nullptr;  ///< from Context::source
+  std::uint64_t offset = 0;
+};
+
 /// A stream and a choice of anchors to emit with. One without anchors may be kept as a member.
 class Emitter {
  public:
@@ -49,23 +57,37 @@ class Emitter {
 
   template <class... Values>
   void emit(const Values&... values) const {
-    send_each(0, 0, values...);
+    send_each(0, 0, {}, values...);
   }
 
   /// Spouts only: `id` comes back to `ack` or `fail` once the tuple's whole tree is settled.
   template <class... Values>
   void emit_tracked(std::uint64_t id, const Values&... values) const {
-    send_each(BH_EMIT_TRACKED, id, values...);
+    send_each(BH_EMIT_TRACKED, id, {}, values...);
+  }
+
+  /// The same, for a spout whose ids do not say where a record comes from.
+  template <class... Values>
+  void emit_tracked_at(Position position, std::uint64_t id, const Values&... values) const {
+    send_each(BH_EMIT_TRACKED, id, position, values...);
   }
 
   /// Emits the values of another tuple as they are.
-  void forward(const Tuple& tuple) const { send(0, 0, tuple.raw().values, tuple.size()); }
+  void forward(const Tuple& tuple) const { send(0, 0, {}, tuple.raw().values, tuple.size()); }
 
   Emitter stream(std::string_view name) const {
     Emitter chosen = *this;
     std::uint32_t subscribers = 0;
     detail::check(*host_,
                   host_->find_stream(task_, detail::text(name), &chosen.stream_, &subscribers));
+    return chosen;
+  }
+
+  /// On a stream that is grouped by DIRECT: to one task, by an id from Context::tasks_of.
+  Emitter direct(std::size_t task_id) const {
+    Emitter chosen = *this;
+    chosen.flags_ |= BH_EMIT_DIRECT;
+    chosen.task_id_ = static_cast<std::uint32_t>(task_id);
     return chosen;
   }
 
@@ -81,13 +103,13 @@ class Emitter {
   friend class Collector;
 
   template <class... Values>
-  void send_each(std::uint32_t flags, std::uint64_t id, const Values&... values) const {
+  void send_each(std::uint32_t flags, std::uint64_t id, Position position, const Values&... values) const {
     [[maybe_unused]] detail::Scratch scratch;
     const std::array<bh_value, sizeof...(Values)> raw{detail::encode(values, scratch)...};
-    send(flags, id, raw.data(), raw.size());
+    send(flags, id, position, raw.data(), raw.size());
   }
 
-  void send(std::uint32_t flags, std::uint64_t id, const bh_value* values, std::size_t size) const {
+  void send(std::uint32_t flags, std::uint64_t id, Position position, const bh_value* values, std::size_t size) const {
     const auto count = static_cast<std::uint32_t>(size);
     flags |= flags_;
     if (flags == 0 && stream_ == 0) {
@@ -95,7 +117,7 @@ class Emitter {
       return;
     }
     const bh_emit request{sizeof(bh_emit), flags, stream_,         count,
-                          values,          id,    anchors_.data(), anchors_.size()};
+                          values,          id,    anchors_.data(), anchors_.size(), position.source, position.offset, task_id_};
     detail::check(*host_, host_->emit_with(task_, &request));
   }
 
@@ -103,6 +125,7 @@ class Emitter {
   bh_task* task_;
   std::uint32_t stream_ = 0;
   std::uint32_t flags_ = 0;
+  std::uint32_t task_id_ = 0;
   std::vector<bh_held*> anchors_;
 };
 
@@ -129,6 +152,17 @@ class Collector : public Emitter {
     (add_anchor(chosen, anchors), ...);
     return chosen;
   }
+
+  /// For what is taken out of state, so that no replay of the input would emit it again. If it
+  /// fails, the topology goes back to its checkpoint.
+  Collector from_state() const {
+    Collector chosen = *this;
+    chosen.flags_ = BH_EMIT_FROM_STATE;
+    return chosen;
+  }
+
+  /// Inside `execute`: the input's roots get a whole message timeout from now.
+  void reset_timeout() const { detail::check(*host_, host_->reset_timeout(task_)); }
 
  private:
   template <class Anchor>

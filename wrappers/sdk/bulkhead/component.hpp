@@ -53,5 +53,33 @@ class Bolt {
   virtual void cleanup() {}
 };
 
+/// The tasks of the receiving bolt, by their indexes.
+class Targets {
+ public:
+  Targets(std::uint8_t* chosen, std::size_t count) : chosen_(chosen), count_(count) {}
+
+  std::size_t size() const { return count_; }
+  void add(std::size_t index) {
+    if (index >= count_) {
+      throw Error("there is no task " + std::to_string(index) + " among " + std::to_string(count_));
+    }
+    chosen_[index] = 1;
+  }
+
+ private:
+  std::uint8_t* chosen_;
+  std::size_t count_;
+};
+
+/// Each task that emits along the edge has an instance.
+class Grouping {
+ public:
+  virtual ~Grouping() = default;
+
+  virtual void prepare(Context& /*context*/) {}
+  /// Adds any number of tasks. Throwing fails the tuple.
+  virtual void choose(const Tuple& tuple, Targets& targets) = 0;
+};
+
 }  // namespace sdk1
 }  // namespace bulkhead

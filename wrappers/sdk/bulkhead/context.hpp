@@ -76,6 +76,21 @@ struct ActiveContext {
   std::string_view call;
 };
 
+/// How the run before this one ended.
+enum class Resumption : std::uint32_t {
+  fresh = BH_FRESH,              ///< there was none, or nothing is kept of it
+  interrupted = BH_INTERRUPTED,  ///< it may have gone on past its last checkpoint
+  stopped = BH_STOPPED,          ///< it did nothing after its last checkpoint
+  finished = BH_FINISHED         ///< state is as it was before `finish`
+};
+
+struct StateOptions {
+  /// A value is gone this long after it was last set. Zero is for ever.
+  std::chrono::milliseconds time_to_live{};
+  /// A new version or a rebalance may drop it unasked.
+  bool disposable = false;
+};
+
 /// Valid until `close` or `cleanup` returns. Any thread may use it, except to open state.
 class Context {
  public:
@@ -87,6 +102,20 @@ class Context {
   std::string_view component() const { return detail::view(raw_->component); }
   std::size_t task_index() const { return raw_->task_index; }
   std::size_t task_count() const { return raw_->task_count; }
+
+  /// From 1, among all tasks of the topology.
+  std::size_t task_id() const { return raw_->task_id; }
+  Resumption resumption() const { return static_cast<Resumption>(raw_->resumption); }
+
+  /// The ids of a component's tasks, by their indexes.
+  std::vector<std::size_t> tasks_of(std::string_view component) const {
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+    detail::check(host(), host().component_tasks(raw_->task, detail::text(component), &first, &count));
+    std::vector<std::size_t> ids(count);
+    for (std::size_t& id : ids) id = first++;
+    return ids;
+  }
 
   ActiveContext active() const {
     const bh_active& now = *host().active();
@@ -109,14 +138,41 @@ class Context {
   Gauge gauge(std::string_view name) const { return {*raw_, BH_GAUGE, name}; }
 
   template <class T>
-  State<T> state(std::string_view name) const {
-    return {host(), open_state<T>(BH_TASK_STATE, name)};
+  State<T> state(std::string_view name, StateOptions options = {}) const {
+    return {host(), open_state(BH_TASK_STATE, name, detail::Codec<T>::name(), options)};
   }
 
   template <class T>
-  KeyedState<T> keyed_state(std::string_view name) const {
-    return {host(), open_state<T>(BH_KEYED_STATE, name)};
+  KeyedState<T> keyed_state(std::string_view name, std::chrono::milliseconds time_to_live = {}) const {
+    return {host(), open_state(BH_KEYED_STATE, name, detail::Codec<T>::name(), {time_to_live})};
   }
+
+  template <class Key, class T>
+  Table<Key, T> table(std::string_view name, StateOptions options = {}) const {
+    const std::string type = detail::Codec<Key>::name() + "->" + detail::Codec<T>::name();
+    return {host(), open_state(BH_TABLE_STATE, name, type, options)};
+  }
+
+  /// Spouts: names a file, a partition or the like, for a Position.
+  const bh_source* source(std::string_view name) const {
+    const bh_source* opened = nullptr;
+    detail::check(host(), host().source_open(raw_->task, detail::text(name), &opened));
+    return opened;
+  }
+
+  /// Spouts: it resumes from a position in its own state, so its acks need not wait for checkpoints.
+  void declare_rewinding() const { detail::check(host(), host().declare_rewinding(raw_->task)); }
+
+  /// Bolts: has `tick` called at least this often.
+  void tick_every(std::chrono::milliseconds period) const {
+    detail::check(host(), host().tick_every(raw_->task, period.count()));
+  }
+
+  /// Restarts the topology from its last checkpoint.
+  void fail_topology(std::string_view reason) const { host().fail_topology(raw_->task, detail::text(reason)); }
+
+  /// Logs, and shows in `status`, what keeps the task from working. Empty text takes that back.
+  void set_trouble(std::string_view text) const { host().set_trouble(raw_->task, detail::text(text)); }
 
   /// Runs `call(Collector&)` on the task's thread, or drops it if the task is closing.
   template <class Call>
@@ -161,10 +217,11 @@ class Context {
     return descriptor;
   }
 
-  template <class T>
-  bh_state* open_state(std::uint32_t scope, std::string_view name) const {
-    const std::string type = detail::Codec<T>::name();
-    const bh_state_spec spec{sizeof(bh_state_spec), scope, detail::text(name), detail::text(type)};
+  bh_state* open_state(std::uint32_t scope, std::string_view name, std::string_view type, StateOptions options) const {
+    if (options.time_to_live.count() < 0) throw Error("a time to live cannot be negative");
+    const bh_state_spec spec{sizeof(bh_state_spec), scope, detail::text(name), detail::text(type),
+                             static_cast<std::uint64_t>(options.time_to_live.count()),
+                             options.disposable ? std::uint32_t{BH_STATE_DISPOSABLE} : 0};
     bh_state* handle = nullptr;
     detail::check(host(), host().state_open(raw_->task, &spec, &handle));
     return handle;

@@ -126,6 +126,19 @@ struct BoltShim {
 };
 
 template <class T>
+struct GroupingShim {
+  using It = Instance<Grouping, T>;
+
+  static bh_status choose(void* self, const bh_tuple* tuple, std::uint8_t* chosen, std::uint32_t count) {
+    Targets targets(chosen, count);
+    return It::with(self, [&](It& it) { it.user().choose(Tuple(*tuple), targets); });
+  }
+
+  static constexpr bh_grouping_calls calls{sizeof(bh_grouping_calls), It::create, It::destroy,
+                                           It::template call_with_context<&Grouping::prepare>, choose};
+};
+
+template <class T>
 struct TaskShim {
   using It = Instance<Task, T>;
 

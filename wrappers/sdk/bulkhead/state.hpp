@@ -71,5 +71,34 @@ class KeyedState : public State<T> {
   }
 };
 
+/// A map that belongs to the task. A checkpoint writes only the entries that have changed.
+template <class Key, class T>
+class Table : private KeyedState<T> {
+ public:
+  using KeyedState<T>::KeyedState;
+
+  /// T{} when nothing is set.
+  T get(const Key& key) const { return Selected(*this, key), KeyedState<T>::get(); }
+  void set(const Key& key, const T& value) { Selected(*this, key), KeyedState<T>::set(value); }
+  void erase(const Key& key) { Selected(*this, key), KeyedState<T>::erase(); }
+
+  /// Calls `visit(const Key& key, const T& value)` for every entry, in no particular order.
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    KeyedState<T>::for_each([&](const Tuple& key, const T& value) { visit(key.get<Key>(0), value); });
+  }
+
+ private:
+  /// Keeps the key alive until the end of the expression.
+  struct Selected {
+    Selected(const Table& table, const Key& key) : raw(detail::encode(key, scratch)) {
+      detail::check(table.host(), table.host().state_select(table.handle(), &raw));
+    }
+
+    detail::Scratch scratch;
+    bh_value raw;
+  };
+};
+
 }  // namespace sdk1
 }  // namespace bulkhead

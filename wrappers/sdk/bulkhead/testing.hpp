@@ -103,7 +103,7 @@ class BoltHarness {
   void prepare() {
     if (prepared_) return;
     context_.size = sizeof context_;
-    context_.task_count = 1;
+    context_.task_count = context_.task_id = context_.input_tasks = 1;
     context_.host = &StandIn::calls();
     context_.task = reinterpret_cast<bh_task*>(&host_);
     context_.topology = detail::text("test");

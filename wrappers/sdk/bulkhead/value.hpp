@@ -8,7 +8,9 @@
 #include <forward_list>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
@@ -24,17 +26,33 @@ struct Bytes {
   std::string_view data;
 };
 
+/// Specialise this to use a type of your own as a value, with:
+///   static constexpr const char* name;  state is refused if this changes
+///   static Stored save(const T&);       for any value type Stored, such as a std::tuple
+///   static T load(Stored);
+template <class T>
+struct Serializer;
+
 namespace detail {
 
-/// Owns the items of lists and maps while the host reads them.
-using Scratch = std::forward_list<std::vector<bh_value>>;
+/// Owns what values point to while the host reads them.
+class Scratch {
+ public:
+  template <class T>
+  T& keep(T value) {
+    return *static_cast<T*>(kept_.emplace_front(std::make_shared<T>(std::move(value))).get());
+  }
+
+ private:
+  std::forward_list<std::shared_ptr<void>> kept_;
+};
 
 /// Each specialisation has name(), encode(value, scratch) and decode<Reader>(raw).
 template <class T, class = void>
 struct Codec {
   static_assert(sizeof(T*) == 0,
                 "a value is null, bool, an integer, a double, a string, Bytes, a Value, or a "
-                "std::optional, std::vector, std::map or std::unordered_map of those");
+                "std::optional, std::vector, std::tuple, std::map or std::unordered_map of those; for another type, specialise bulkhead::Serializer");
 };
 
 /// Reads a value as exactly the type that it has.
@@ -234,7 +252,7 @@ template <class T>
 struct Codec<std::vector<T>> {
   static std::string name() { return "list<" + Codec<T>::name() + ">"; }
   static bh_value encode(const std::vector<T>& list, Scratch& scratch) {
-    auto& items = scratch.emplace_front();
+    auto& items = scratch.keep(std::vector<bh_value>());
     items.reserve(list.size());
     for (const auto& item : list) items.push_back(detail::encode<T>(item, scratch));
     bh_value raw = make(BH_LIST, list.size());
@@ -253,6 +271,49 @@ struct Codec<std::vector<T>> {
   }
 };
 
+template <class... Parts>
+struct Codec<std::tuple<Parts...>> {
+  static std::string name() {
+    std::string text = ((Codec<Parts>::name() + ',') + ...);
+    text.back() = '>';
+    return "tuple<" + text;
+  }
+  static bh_value encode(const std::tuple<Parts...>& value, Scratch& scratch) {
+    const auto encode_each = [&](const Parts&... parts) {
+      return std::array<bh_value, sizeof...(Parts)>{detail::encode(parts, scratch)...};
+    };
+    bh_value raw = make(BH_LIST, sizeof...(Parts));
+    raw.as.items = scratch.keep(std::apply(encode_each, value)).data();
+    return raw;
+  }
+  template <class Reader>
+  static std::tuple<Parts...> decode(const bh_value& raw) {
+    expect(BH_LIST, raw);
+    if (raw.count != sizeof...(Parts)) {
+      throw Error("expected " + name() + ", found a list of " + std::to_string(raw.count));
+    }
+    return decode_each<Reader>(raw.as.items, std::index_sequence_for<Parts...>());
+  }
+  template <class Reader, std::size_t... Indexes>
+  static std::tuple<Parts...> decode_each(const bh_value* items, std::index_sequence<Indexes...>) {
+    return {Reader::template read<Parts>(items[Indexes])...};
+  }
+};
+
+template <class T>
+struct Codec<T, std::void_t<decltype(Serializer<T>::name)>> {
+  using Stored = std::decay_t<decltype(Serializer<T>::save(std::declval<const T&>()))>;
+
+  static std::string name() { return Serializer<T>::name; }
+  static bh_value encode(const T& value, Scratch& scratch) {
+    return detail::encode(scratch.keep<Stored>(Serializer<T>::save(value)), scratch);
+  }
+  template <class Reader>
+  static T decode(const bh_value& raw) {
+    return Serializer<T>::load(Reader::template read<Stored>(raw));
+  }
+};
+
 template <class Map>
 struct MapCodec {
   using Key = typename Map::key_type;
@@ -262,7 +323,7 @@ struct MapCodec {
     return "map<" + Codec<Key>::name() + "," + Codec<Mapped>::name() + ">";
   }
   static bh_value encode(const Map& map, Scratch& scratch) {
-    auto& items = scratch.emplace_front();
+    auto& items = scratch.keep(std::vector<bh_value>());
     items.reserve(2 * map.size());
     for (const auto& [key, mapped] : map) {
       items.push_back(detail::encode(key, scratch));

@@ -31,7 +31,8 @@ struct StandIn {
   };
   struct Store {
     StandIn& host;
-    bool keyed;
+    std::uint32_t scope;
+    const bh_value* selected;
     std::map<std::string, std::pair<Row, OwnedValue>> entries;
   };
   struct Metric {
@@ -139,6 +140,17 @@ struct StandIn {
       return BH_OK;
     };
     host.wake = host.request_finish = [](bh_task*) {};
+    host.set_trouble = [](bh_task* task, bh_text text) { note(task, {text.data, text.size}); };
+    host.fail_topology = [](bh_task* task, bh_text why) {
+      note(task, "failed the topology: " + std::string(detail::view(why)));
+    };
+    host.component_tasks = [](bh_task*, bh_text, std::uint32_t* first, std::uint32_t* count) -> bh_status {
+      *first = *count = 1;
+      return BH_OK;
+    };
+    host.held_reset_timeout = [](bh_held*) {};
+    host.reset_timeout = [](bh_task*) -> bh_status { return BH_OK; };
+    host.tick_every = [](bh_task*, std::uint64_t) -> bh_status { return BH_OK; };
     host.stop_requested = [](bh_task*) { return 0; };
     host.metric_open = [](bh_task* task, std::uint32_t kind, bh_text name,
                           bh_metric** metric) -> bh_status {
@@ -205,7 +217,8 @@ struct StandIn {
   }
 
   static Row key_of(const Store& store) {
-    if (!store.keyed) return {"", "", {}, nullptr};
+    if (store.scope == BH_TASK_STATE) return {"", "", {}, nullptr};
+    if (store.scope == BH_TABLE_STATE) return {"", "", {"key"}, store.selected};
     if (store.host.current == nullptr) throw Error("outside execute there is no key");
     std::vector<bh_value> values;
     for (const std::string& field : store.host.key_fields) {
@@ -217,12 +230,16 @@ struct StandIn {
   static void add_state_calls(bh_host& host) {
     host.state_open = [](bh_task* task, const bh_state_spec* spec, bh_state** state) {
       return checked([&] {
-        const Store fresh{of(task), spec->scope == BH_KEYED_STATE, {}};
-        if (fresh.keyed && of(task).key_fields.empty()) throw Error("keyed state needs group_by");
+        const Store fresh{of(task), spec->scope, nullptr, {}};
+        if (fresh.scope == BH_KEYED_STATE && of(task).key_fields.empty()) throw Error("keyed state needs group_by");
         *state = reinterpret_cast<bh_state*>(
             &of(task).states.emplace(detail::view(spec->name), fresh).first->second);
         return BH_OK;
       });
+    };
+    host.state_select = [](bh_state* state, const bh_value* key) -> bh_status {
+      of(state).selected = key;
+      return BH_OK;
     };
     host.state_get = [](bh_state* state, bh_value* value) {
       return checked([&] {

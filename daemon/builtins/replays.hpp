@@ -1,0 +1,51 @@
+// When a built-in spout emits a failed record again, and when it stops trying.
+#pragma once
+
+#include <bulkhead/bulkhead.hpp>
+
+namespace bulkhead::builtins {
+
+/// A record's failures so far.
+struct Tries {
+  unsigned failures = 0;
+  unsigned timeouts = 0;
+  std::string reason;  ///< of the last failure
+};
+
+class Replays {
+ public:
+  void configure(const Config& config) {
+    most_ = config.get_or("tries", config.get_or("topology.record.tries", 3U));
+  }
+
+  [[nodiscard]] bool empty() const { return due_.empty(); }
+  /// Failed records wait in memory, so no more should be read while there are many.
+  [[nodiscard]] bool is_crowded() const { return due_.size() >= 10'000; }
+  [[nodiscard]] bool is_spent(const Tries& tries) const { return tries.failures > 0 && tries.failures >= most_; }
+
+  void add(std::uint64_t id, Tries& tries, const Failure& failure) {
+    // A timeout tells of an outage, and not of a bad record.
+    ++(failure.timed_out ? tries.timeouts : tries.failures);
+    if (!failure.timed_out) tries.reason = '"' + std::string(failure.component) + "\": " + std::string(failure.reason);
+    const auto delay = std::chrono::milliseconds(10) * (1 << std::min(tries.failures + tries.timeouts, 10U));
+    due_.emplace(is_spent(tries) ? Clock::now() : Clock::now() + delay, id);
+  }
+
+  /// A record whose time has come.
+  std::optional<std::uint64_t> take() {
+    if (due_.empty() || Clock::now() < due_.begin()->first) return std::nullopt;
+    return due_.extract(due_.begin()).mapped();
+  }
+
+  static std::string last_words(const Tries& tries) {
+    return " after " + std::to_string(tries.failures) + " tries, the last failed by " + tries.reason;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  unsigned most_ = 0;
+  std::multimap<Clock::time_point, std::uint64_t> due_;
+};
+
+}  // namespace bulkhead::builtins

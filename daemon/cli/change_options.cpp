@@ -1,0 +1,51 @@
+#include "daemon/cli/change_options.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/cli/output.hpp"
+
+namespace bulkhead::cli {
+
+std::vector<Option> ChangeOptions::state_options() {
+  return {{"--drop-state", &drop_state, "ID", "Go on without the state of that component"},
+          {"--fresh", &fresh, "", "Go on without any checkpointed state"}};
+}
+
+std::vector<Option> ChangeOptions::options() {
+  std::vector<Option> all = state_options();
+  all.push_back({"--settle", &settle, "TIME", "Wait this long, and go back if it fails meanwhile"});
+  return all;
+}
+
+nlohmann::json ChangeOptions::request() const {
+  const double seconds = settle.empty() ? 0 : std::chrono::duration<double>(read_timeout(settle, "--settle")).count();
+  return {{"fresh", fresh}, {"dropState", drop_state}, {"settle", seconds}};
+}
+
+Command changing_command(const std::string& name, const std::string& summary,
+                         const std::vector<Option>& options, const std::function<nlohmann::json()>& more) {
+  struct Arguments {
+    std::string topology;
+    ChangeOptions change;
+    DaemonOptions daemon;
+  };
+  auto arguments = std::make_shared<Arguments>();
+  const auto run = [=] {
+    nlohmann::json request = arguments->change.request();
+    request.update(more());
+    const nlohmann::json answer = arguments->daemon.client().call("POST", api::topology_target(arguments->topology, '/' + name), request.dump());
+    if (arguments->daemon.json) {
+      print_json(answer);
+    } else {
+      print_line(fmt::format("{} is {}{}, version {}", arguments->topology, answer.at("changed") ? "" : "unchanged and ",
+                             cell(answer.at("state")), abbreviated(answer.at("version"))));
+    }
+    return 0;
+  };
+  return Command{name, summary, {name_option(arguments->topology)}, run}
+      .with(options).with(arguments->change.options()).with(arguments->daemon.options());
+}
+
+}  // namespace bulkhead::cli

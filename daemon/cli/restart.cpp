@@ -1,0 +1,11 @@
+#include <nlohmann/json.hpp>
+
+#include "daemon/cli/change_options.hpp"
+
+namespace bulkhead::cli {
+
+Command restart_command() {
+  return changing_command("restart", "Drain a topology, and start it again on its state", {}, [] { return nlohmann::json::object(); });
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,100 @@
+#include "daemon/engine/restore.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace bulkhead::engine {
+namespace {
+
+using Tasks = std::vector<std::unique_ptr<Task>>;
+
+/// Why the tasks cannot take the state over, or empty.
+std::string misfit(const Section& saved, const Tasks* tasks) {
+  if (tasks == nullptr) return "there is no such component any more";
+  if (saved.scope == BH_KEYED_STATE) {
+    const std::string& key = tasks->front()->states().key_fields();
+    if (key == saved.key) return {};
+    return fmt::format("it is keyed by [{}], and the component now by [{}]", saved.key, key);
+  }
+  const bool keeps_its_task = (saved.flags & BH_STATE_DISPOSABLE) != 0 && saved.task < tasks->size();
+  if (saved.parallelism == tasks->size() || keeps_its_task) return {};
+  return fmt::format("it belongs to {} tasks and cannot be shared out among {}, as keyed state can",
+                     saved.parallelism, tasks->size());
+}
+
+void apply_operations(const Section& saved, std::string_view operations, const Tasks& tasks) {
+  const bool moves = saved.scope == BH_KEYED_STATE && saved.parallelism != tasks.size();
+  std::vector<StateTable*> tables;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (!moves && i != saved.task) continue;
+    tables.push_back(&tasks[i]->states().adopt(saved));
+    tables.back()->reserve(saved.size * saved.parallelism / tasks.size());
+  }
+  std::vector<bh_value> key;
+  std::vector<std::size_t> positions;
+  for (Decoder in(operations); !in.at_end(); in.forget_values()) {
+    const std::uint64_t operation = in.number();
+    key.clear();
+    for (std::uint64_t count = in.number(); count > 0; --count) key.push_back(in.value());
+    positions.resize(key.size());
+    std::iota(positions.begin(), positions.end(), 0);
+    const std::uint64_t hash = hash_key(key.data(), positions);
+    const bh_value value = operation != 0 ? in.value() : bh_value{};
+    tables.at(moves ? task_for(hash, tasks.size()) : 0)->restore(key, hash, operation != 0 ? &value : nullptr, operation - 1);
+  }
+}
+
+}  // namespace
+
+Heading Heading::read(Decoder& in) {
+  // A text of its own, so that it can grow at its end.
+  Decoder own(in.text());
+  Heading heading;
+  for (std::uint64_t* number : {&heading.id, &heading.ending, &heading.given_up}) *number = own.number();
+  heading.run = own.text();
+  return heading;
+}
+
+void Heading::write(std::string& out) const {
+  std::string own;
+  for (const std::uint64_t number : {id, ending, given_up}) put_number(own, number);
+  put_text(own, run);
+  put_text(out, own);
+}
+
+Restored restore(const Control& control, Network& network) {
+  const Options& options = control.options;
+  Restored restored{.reshaped = options.fresh};
+  if (options.store == nullptr || options.fresh) return restored;
+  std::map<std::string, const Tasks*> components;
+  for (std::size_t i = 0; const auto& vertex : control.graph.vertices) {
+    components[vertex.component.id.text] = &network.tasks_of(i++);
+  }
+  // Only the last checkpoint tells whether there is anything to lose.
+  std::vector<std::pair<Section, std::string>> losses;
+  options.store->read([&](std::string_view checkpoint) {
+    Decoder in(checkpoint);
+    restored.heading = Heading::read(in);
+    if (!in.at_end()) losses.clear();
+    while (!in.at_end()) {
+      const Section saved = Section::read(in);
+      const std::string_view operations = in.text();
+      const Tasks* tasks = components[saved.component];
+      const bool is_dropped = std::ranges::count(options.drop_state, saved.component) > 0;
+      const std::string why = misfit(saved, tasks);
+      restored.reshaped |= is_dropped || !why.empty() || saved.parallelism != tasks->size();
+      if (is_dropped) continue;
+      if (why.empty()) {
+        apply_operations(saved, operations, *tasks);
+      } else if (saved.is_precious() && !options.drop_misfits) {
+        losses.emplace_back(saved, why);
+      }
+    }
+  });
+  for (const auto& [saved, why] : losses) refuse_state(saved.component, saved.name, why);
+  return restored;
+}
+
+}  // namespace bulkhead::engine

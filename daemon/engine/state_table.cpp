@@ -1,0 +1,216 @@
+#include "daemon/engine/state_table.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace bulkhead::engine {
+namespace {
+
+constexpr std::size_t only_position = 0;
+constexpr bh_value no_value{};
+constexpr bh_text table_field{"key", 3};
+constexpr bh_stream table_shape{sizeof(bh_stream), 1, &table_field, {}, {}};
+
+std::size_t storage_size(const bh_value& value) { return value.type < BH_STRING ? 0 : flat_size({&value, 1}); }
+
+}  // namespace
+
+StateTable::StateTable(std::uint32_t scope, const CurrentKey& key, const bh_stream* shape, StateLedger& ledger)
+    : scope_(scope),
+      own_key_{scope == BH_TASK_STATE ? &no_value : nullptr},
+      key_(scope == BH_KEYED_STATE ? key : own_key_),
+      shape_(scope == BH_KEYED_STATE ? shape : &table_shape),
+      key_size_(scope == BH_TASK_STATE ? 0 : shape_->field_count),
+      ledger_(ledger) {}
+
+StateTable::~StateTable() {
+  ledger_.keys.subtract(size_);
+  for (const Entry& entry : entries_) {
+    if (entry.used()) ledger_.bytes.subtract(sizeof entry + flat_size(key_of(entry)) + storage_size(entry.value));
+  }
+}
+
+void StateTable::select(const bh_value& key) {
+  if (scope_ != BH_TABLE_STATE) throw std::runtime_error("only a table has keys to select");
+  flat_size({&key, 1});
+  own_key_ = {&key, {&only_position, 1}, own_key_.serial + 1};
+}
+
+std::size_t StateTable::locate() {
+  if (key_.values == nullptr) {
+    throw std::runtime_error("outside execute there is no key, so keyed state offers only for_each");
+  }
+  if (located_for_ == key_.serial) return located_;
+  hash_ = hash_key(key_.values, key_.positions);
+  const auto is_current = [this](const Entry& entry) {
+    if (entry.hash != hash_) return false;
+    const bh_value* stored = entry.key.data();
+    for (const std::size_t position : key_.positions) {
+      if (!same_value(*stored++, key_.values[position])) return false;
+    }
+    return true;
+  };
+  std::size_t at = hash_ & mask();
+  while (entries_[at].used() && !is_current(entries_[at])) at = next(at);
+  located_for_ = key_.serial;
+  return located_ = at;
+}
+
+const bh_value* StateTable::get() {
+  const Entry& entry = entries_[locate()];
+  return entry.used() && !has_expired(entry) ? &entry.value : nullptr;
+}
+
+void StateTable::set(const bh_value& value) {
+  Entry& entry = entries_[locate()];
+  const std::uint64_t expires = time_to_live_ == 0 ? 0 : ledger_.now + time_to_live_;
+  if (entry.used()) {
+    // A position that is set again in each `snapshot` is no reason for a further checkpoint.
+    if (!entry.changed && ledger_.keeps_changes && entry.expires == expires && value.type != BH_DOUBLE &&
+        same_value(entry.value, value)) return;
+    assign(entry, value);
+  } else {
+    if (walks_ > 0) throw std::runtime_error("keys cannot be added inside for_each");
+    gathered_.clear();
+    for (const std::size_t position : key_.positions) gathered_.push_back(key_.values[position]);
+    fill(entry, gathered_, hash_, value);
+  }
+  entry.expires = expires;
+  if (!entry.changed) note_change(entry);
+  if (size_ * 4 > entries_.size() * 3) reserve(size_);
+}
+
+void StateTable::fill(Entry& entry, Values key, std::uint64_t hash, const bh_value& value) {
+  assign(entry, value);
+  entry.key = OwnedValues(key);
+  entry.hash = hash;
+  ++size_;
+  ledger_.keys.add();
+  ledger_.bytes.add(sizeof entry + flat_size(key));
+}
+
+void StateTable::assign(Entry& entry, const bh_value& value) {
+  if (value.type < BH_STRING && entry.value.type < BH_STRING) {
+    entry.value = value;
+    return;
+  }
+  ledger_.bytes.add(storage_size(value) - storage_size(entry.value));
+  // The copy is made before the old one goes, since `value` may point into it.
+  entry.storage = value.type < BH_STRING ? OwnedValues() : OwnedValues({&value, 1});
+  entry.value = value.type < BH_STRING ? value : *entry.storage.data();
+}
+
+void StateTable::note_change(Entry& entry) {
+  entry.changed = 1;
+  ledger_.changes.add();
+  if (ledger_.keeps_changes) changed_.push_back(entry.hash);
+}
+
+void StateTable::erase() {
+  const std::size_t at = locate();
+  if (!entries_[at].used()) return;
+  if (walks_ > 0) throw std::runtime_error("keys cannot be erased inside for_each");
+  if (entries_[at].saved) put(erasures_, entries_[at], true);
+  ledger_.changes.add();
+  remove(at);
+}
+
+void StateTable::remove(std::size_t hole) {
+  const Entry& gone = entries_[hole];
+  ledger_.keys.subtract(1);
+  ledger_.bytes.subtract(sizeof gone + flat_size(key_of(gone)) + storage_size(gone.value));
+  // Later entries of the run move back, unless that would put one before its home.
+  for (std::size_t at = next(hole); entries_[at].used(); at = next(at)) {
+    if (((at - entries_[at].hash) & mask()) >= ((at - hole) & mask())) {
+      entries_[std::exchange(hole, at)] = std::move(entries_[at]);
+    }
+  }
+  entries_[hole] = {};
+  --size_;
+  located_for_.reset();
+}
+
+void StateTable::for_each(const Visitor& visit) {
+  if (scope_ == BH_TASK_STATE) throw std::runtime_error("for_each needs keyed state");
+  ++walks_;
+  for (const Entry& entry : entries_) {
+    if (!entry.used() || has_expired(entry)) continue;
+    if (!visit({sizeof(bh_tuple), 0, entry.key.data(), shape_}, entry.value)) break;
+  }
+  --walks_;
+}
+
+bool StateTable::sweep() {
+  if (time_to_live_ == 0 || size_ == 0) return false;
+  for (std::size_t left = std::max<std::size_t>(entries_.size() / 128, 1024); left > 0; --left) {
+    swept_ = next(swept_);
+    // No erasure is saved, since the time of expiry is.
+    while (entries_[swept_].used() && has_expired(entries_[swept_])) {
+      if (entries_[swept_].changed && entries_[swept_].saved) put(erasures_, entries_[swept_], true);
+      remove(swept_);
+    }
+  }
+  return true;
+}
+
+void StateTable::reserve(std::size_t keys) {
+  const std::size_t capacity = std::bit_ceil(keys * 4 / 3 + 2);
+  if (capacity <= entries_.size()) return;
+  for (Entry& entry : std::exchange(entries_, std::vector<Entry>(capacity))) {
+    if (!entry.used()) continue;
+    std::size_t at = entry.hash & mask();
+    while (entries_[at].used()) at = next(at);
+    entries_[at] = std::move(entry);
+  }
+  located_for_.reset();
+}
+
+void StateTable::put(std::string& out, const Entry& entry, bool erased) const {
+  put_number(out, erased ? 0 : std::uint64_t{entry.expires} + 1);
+  put_number(out, key_size_);
+  for (const bh_value& part : key_of(entry)) put_value(out, part);
+  if (!erased) put_value(out, entry.value);
+}
+
+void StateTable::save(std::string& out, bool whole) {
+  const auto save_entry = [&](Entry& entry) {
+    put(out, entry, false);
+    entry.changed = 0;
+    entry.saved = 1;
+  };
+  if (whole) {
+    for (Entry& entry : entries_) {
+      if (entry.used()) save_entry(entry);
+    }
+  } else {
+    out += erasures_;
+    for (const std::uint64_t hash : changed_) {
+      for (std::size_t at = hash & mask(); entries_[at].used(); at = next(at)) {
+        if (entries_[at].hash == hash && entries_[at].changed) save_entry(entries_[at]);
+      }
+    }
+  }
+  changed_ = {};
+  erasures_ = {};
+}
+
+void StateTable::restore(Values key, std::uint64_t hash, const bh_value* value, std::uint64_t expires) {
+  if (key.size() != key_size_) throw std::runtime_error("a saved key has the wrong size");
+  located_for_.reset();
+  std::size_t at = hash & mask();
+  while (entries_[at].used() && (entries_[at].hash != hash || !std::ranges::equal(key_of(entries_[at]), key, same_value))) {
+    at = next(at);
+  }
+  Entry& entry = entries_[at];
+  if (value == nullptr || (expires != 0 && expires <= ledger_.now)) {
+    if (entry.used()) remove(at);
+    return;
+  }
+  entry.used() ? assign(entry, *value) : fill(entry, key, hash, *value);
+  entry.expires = expires;
+  entry.saved = 1;
+  reserve(size_);
+}
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,107 @@
+#include "daemon/node/changes.hpp"
+
+#include <fmt/core.h>
+
+#include "config/node_json.hpp"
+
+namespace bulkhead::node {
+namespace {
+
+using nlohmann::json;
+
+Change change_to(storage::Version version, std::string cause, const json& request) {
+  Change change{.version = std::move(version)};
+  change.version.cause = std::move(cause);
+  change.consent.fresh = request.value("fresh", false);
+  change.consent.drop_state = request.value("dropState", std::vector<std::string>());
+  const auto settle = config::parse_duration(request.value("settle", json(0)).dump());
+  if (!settle) throw std::runtime_error("settle must be a number of seconds");
+  change.settle = *settle;
+  return change;
+}
+
+storage::Version version_of(const Node& node, const json& definition, const json& written_manifest) {
+  config::Diagnostics faults;
+  const std::string name = config::read_topology(config::decode(definition), node.limits(), faults).name;
+  faults.raise();
+  const bundle::Manifest manifest = bundle::decode_manifest(written_manifest, node.limits());
+  const bundle::Digest digest = bundle::version_of(definition, manifest);
+  return {name, digest, definition.dump(), encode(manifest).dump()};
+}
+
+/// Throws unless one of the lists has that id.
+json& find_component(json& definition, std::initializer_list<const char*> lists, const std::string& id) {
+  std::vector<std::string> ids;
+  for (const char* list : lists) {
+    if (!definition.contains(list)) continue;
+    for (json& component : definition[list]) {
+      if (ids.emplace_back(config::decode(component.at("id")).text) == id) return component;
+    }
+  }
+  throw std::runtime_error(fmt::format("there is no {} \"{}\"\n  {}", lists.size() == 1 ? "spout" : "spout or bolt", id, config::suggest(id, ids)));
+}
+
+}  // namespace
+
+Change read_submit(Node& node, const json& request) {
+  Change change = change_to(version_of(node, request.at("definition"), request.at("manifest")), "submit", request);
+  if (!request.value("replace", false)) change.kind = Change::Kind::create;
+  return change;
+}
+
+Change read_restart(Node& node, const std::string& name, const json& request) {
+  Change change = change_to(node.catalog().history(name).at(0), "restart", request);
+  change.kind = Change::Kind::restart;
+  if (request.contains("active")) change.active = request["active"].get<bool>();
+  return change;
+}
+
+Change read_rollback(Node& node, const std::string& name, const json& request) {
+  const std::vector<storage::Version> history = node.catalog().history(name);
+  const std::string wanted = request.value("to", "");
+  const storage::Version* found = nullptr;
+  for (const storage::Version& version : history) {
+    if (wanted.empty() ? version.digest == history[0].digest : !version.digest.starts_with(wanted)) continue;
+    if (found == nullptr) found = &version;
+    if (!wanted.empty() && found->digest != version.digest) {
+      throw std::runtime_error(fmt::format("several versions start with {}", wanted));
+    }
+  }
+  if (found != nullptr) return change_to(*found, "rollback", request);
+  throw std::runtime_error(fmt::format("topology \"{0}\" has no {1}\n  see `bulkhead history {0}`", name,
+                                       wanted.empty() ? "earlier version" : "version " + wanted));
+}
+
+Change read_rebalance(Node& node, const std::string& name, const json& request) {
+  const storage::Version current = node.catalog().history(name).at(0);
+  json definition = json::parse(current.definition);
+  for (const auto& [id, count] : request.at("parallelism").get<std::map<std::string, json>>()) {
+    json& component = find_component(definition, {"spouts", "bolts"}, id);
+    if (component.value("parallelism", json(1)) != count) component["parallelism"] = count;
+  }
+  return change_to(version_of(node, definition, json::parse(current.manifest)), "rebalance", request);
+}
+
+Change read_skip(Node& node, const std::string& name, const json& request) {
+  Change change = read_restart(node, name, request);
+  const std::string spout = request.at("spout");
+  const std::string position = request.at("position");
+  json definition = json::parse(change.version.definition);
+  find_component(definition, {"spouts"}, spout);
+  const std::string offset = position.substr(position.rfind(':') + 1);
+  if (offset.empty() || offset.find_first_not_of("0123456789") != std::string::npos) {
+    throw std::runtime_error(fmt::format("\"{}\" is no position; a crash report gives one as SOURCE:NUMBER or NUMBER", position));
+  }
+  change.skip = {spout, position, 0, true, "skipped by an operator"};
+  return change;
+}
+
+json list_history(Node& node, const std::string& name) {
+  json all = json::array();
+  for (const storage::Version& version : node.catalog().history(name)) {
+    all.push_back({{"version", version.digest}, {"cause", version.cause}, {"time", version.time}, {"current", all.empty()}});
+  }
+  return all;
+}
+
+}  // namespace bulkhead::node

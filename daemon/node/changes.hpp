@@ -1,0 +1,21 @@
+// The requests that start a version, each read into a Change. All are for the background, and all
+// take "fresh", "dropState" and "settle".
+#pragma once
+
+#include "daemon/node/submission.hpp"
+
+namespace bulkhead::node {
+
+/// "definition", "manifest" and "replace".
+Change read_submit(Node& node, const nlohmann::json& request);
+Change read_restart(Node& node, const std::string& name, const nlohmann::json& request);
+/// "to" is the start of a version; by default the one before.
+Change read_rollback(Node& node, const std::string& name, const nlohmann::json& request);
+/// "parallelism" maps ids to numbers.
+Change read_rebalance(Node& node, const std::string& name, const nlohmann::json& request);
+/// "spout" and "position".
+Change read_skip(Node& node, const std::string& name, const nlohmann::json& request);
+
+nlohmann::json list_history(Node& node, const std::string& name);
+
+}  // namespace bulkhead::node

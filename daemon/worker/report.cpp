@@ -1,0 +1,53 @@
+#include "daemon/worker/report.hpp"
+
+#include "daemon/protocol/messages.hpp"
+
+namespace bulkhead::worker {
+
+using nlohmann::json;
+
+json describe(const config::Graph& graph, const engine::Engine& engine) {
+  const engine::CheckpointSummary last = engine.checkpoint();
+  std::string trouble = last.trouble;
+  json components = json::array();
+  for (std::size_t i = 0; const engine::Statistics& counted : engine.statistics()) {
+    const auto& [component, type] = graph.vertices[i++];
+    components.push_back({{"id", component.id.text},
+                          {"kind", to_string(component.role)},
+                          {"className", type.name},
+                          {"namespace", type.linker_namespace},
+                          {"parallelism", component.parallelism},
+                          {"executed", counted.executed},
+                          {"emitted", counted.emitted},
+                          {"acked", counted.acked},
+                          {"failed", counted.failed},
+                          {"stateKeys", counted.state_keys},
+                          {"stateBytes", counted.state_bytes},
+                          {"metrics", counted.metrics}});
+    if (counted.trouble.empty()) continue;
+    trouble.append(trouble.empty() ? "" : "; ").append(component.label() + ": " + counted.trouble);
+  }
+  json checkpoint;
+  if (last.id > 0) {
+    checkpoint = {{"id", last.id},
+                  {"time", config::format_time(config::WallTime(std::chrono::milliseconds(last.time)))},
+                  {"bytes", last.bytes},
+                  {"pauseSeconds", std::chrono::duration<double>(last.pause).count()}};
+  }
+  return {{"components", components}, {"checkpoint", checkpoint}, {"trouble", trouble}, {"given_up", engine.given_up()}};
+}
+
+json describe(const engine::Outcome& outcome) {
+  constexpr std::array ends{"finished", "stopped", "failed", "rewound"};
+  return {{"end", ends.at(static_cast<std::size_t>(outcome.end))},
+          {"reason", outcome.reason},
+          {"given_up", outcome.given_up},
+          {"setback", outcome.setback ? describe(*outcome.setback) : json()}};
+}
+
+json describe(const engine::Setback& setback) {
+  const auto& [spout, position, tries, skip, reason] = setback;
+  return protocol::Setback{spout, position, tries, skip, reason};
+}
+
+}  // namespace bulkhead::worker

@@ -1,0 +1,16 @@
+// What an engine has to tell, as the supervisor is told it.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "daemon/engine/engine.hpp"
+
+namespace bulkhead::worker {
+
+/// The details of a "counts" event.
+nlohmann::json describe(const config::Graph& graph, const engine::Engine& engine);
+/// The details of an "ended" event.
+nlohmann::json describe(const engine::Outcome& outcome);
+nlohmann::json describe(const engine::Setback& setback);
+
+}  // namespace bulkhead::worker

@@ -1,0 +1,226 @@
+// The engine on real checkpoint files.
+#include <fstream>
+
+#include "daemon/storage/checkpoint_files.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+#include "tests/unit/test_engine.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Totals = std::map<std::int64_t, std::int64_t>;
+
+std::int64_t value_in(host::State& state) {
+  const bh_value* value = state.get();
+  return value != nullptr ? value->as.integer : 0;
+}
+
+void store_in(host::State& state, std::int64_t number) { state.set({BH_INTEGER, 0, {number}}); }
+
+/// The numbers below `end` from a spout that keeps its position, counted by their last digit.
+class Counting : public TestEngine {
+ public:
+  Counting(const Folder& folder, std::int64_t end, std::uint32_t tasks)
+      : files_(folder.path(), [this](const std::string& text) { warnings += text; }) {
+    static int runs = 0;
+    options.run = std::to_string(++runs);
+    options.store = &files_;
+    options.settings.checkpoint_interval = 1ms;
+    add({.next_tuple = [=, this](Self& self) {
+           if (self.count >= end) return host::Poll::done;
+           if (self.count == crash_at) throw std::runtime_error("as planned");
+           self.emit_tracked(self.count, {self.count % 10, self.count, 0});
+           // So that checkpoints fall between the tuples.
+           return ++self.count % 50 == 0 ? host::Poll::idle : host::Poll::more;
+         },
+         .open = [](Self& self) {
+           self.services.declare_rewinding();
+           self.count = value_in(self.open(BH_TASK_STATE, "next"));
+         },
+         .snapshot = [](Self& self) { store_in(self.open(BH_TASK_STATE, "next"), self.count); }});
+    add({.execute = [this](Self& self, const bh_tuple& input) {
+           host::State& state = self.open(BH_KEYED_STATE, state_name);
+           store_in(state, value_in(state) + 1);
+           if (fields_of(input)[1] == bad) throw std::runtime_error("bad");
+         },
+         .open = [this](Self& self) { std::ignore = self.open(BH_KEYED_STATE, state_name); },
+         .finish = [this](Self& self) {
+           const std::lock_guard lock(mutex_);
+           self.open(BH_KEYED_STATE, state_name).for_each([&](const bh_tuple& key, const bh_value& value) {
+             return totals.emplace(key.values[0].as.integer, value.as.integer).second;
+           });
+         }}, tasks);
+    connect(0, 1, config::Grouping::fields);
+  }
+
+  std::int64_t crash_at = -1;
+  std::int64_t bad = -1;
+  std::string state_name = "count";
+  Totals totals;
+  std::string warnings;
+
+ private:
+  storage::CheckpointFiles files_;
+  std::mutex mutex_;
+};
+
+Totals each_digit(std::int64_t times) {
+  Totals all;
+  for (int digit = 0; digit < 10; ++digit) all[digit] = times;
+  return all;
+}
+
+Totals totals_after(const Folder& folder, std::int64_t end, std::uint32_t tasks = 2) {
+  Counting job(folder, end, tasks);
+  CHECK(job.run().reason.empty());
+  return job.totals;
+}
+
+TEST_CASE("totals stay exact through failures, on any number of tasks") {
+  const Folder folder;
+  for (std::int64_t i = 1; i < 10; ++i) {
+    Counting job(folder, 10'000, 1 + i % 4);
+    job.options.guarantee = config::Guarantee::exactly_once;
+    job.crash_at = i * 997;
+    CHECK_THAT(job.run().reason, has("as planned"));
+  }
+  CHECK(totals_after(folder, 10'000) == each_digit(1000));
+}
+
+TEST_CASE("exactly-once goes back from a bad record, and sets it aside after its tries") {
+  const Folder folder;
+  for (const std::uint32_t tries : {2, 3}) {
+    Counting job(folder, 1000, 2);
+    job.options.guarantee = config::Guarantee::exactly_once;
+    job.options.setbacks = {{"c0", "503", tries}};
+    job.bad = 503;
+    const engine::Outcome outcome = job.run();
+    CHECK(outcome.setback.value_or(engine::Setback{}).position == (tries == 2 ? "503" : ""));
+    CHECK(outcome.given_up == tries - 2);
+    if (tries == 3) CHECK((job.totals[3] == 99 && job.totals[4] == 100));
+  }
+}
+
+TEST_CASE("streams that have finished do not run again in the same run") {
+  const Folder folder;
+  for (const bool first : {true, false}) {
+    Counting job(folder, 100, 1);
+    job.options.run = "same";
+    CHECK(job.run().end == engine::Outcome::End::finished);
+    CHECK(job.totals.empty() != first);
+  }
+}
+
+TEST_CASE("state that a version does not open is refused and kept, unless it may be dropped") {
+  const Folder folder;
+  totals_after(folder, 100);
+  {
+    Counting other(folder, 200, 2);
+    other.state_name = "other";
+    CHECK_THAT(other.run().reason, has("state \"count\" of \"c1\" would be lost") && has("--drop-state c1"));
+  }
+  CHECK(totals_after(folder, 200) == each_digit(20));
+  Counting other(folder, 300, 2);
+  other.options.drop_state = {"c1"};
+  other.run();
+  CHECK(other.totals == each_digit(10));
+}
+
+TEST_CASE("a checkpoint that is cut or has a flipped bit anywhere is never half read") {
+  const Folder original;
+  totals_after(original, 100);
+  totals_after(original, 200, 3);
+  totals_after(original, 400, 3);
+  const std::string newest = files_below(original.path()).back();
+  const std::size_t size = fs::file_size(original / newest);
+  for (std::size_t at = 0; at < size; at += size / 20 + 1) {
+    const Folder folder;
+    fs::copy(original.path(), folder.path());
+    at % 2 == 0 ? flip_a_bit(folder / newest, at) : fs::resize_file(folder / newest, at);
+    Counting job(folder, 500, 2);
+    job.run();
+    CAPTURE(at, job.warnings);
+    CHECK(job.totals == each_digit(50));
+    if (at % 2 == 0) CHECK_THAT(job.warnings, has("damaged"));
+  }
+}
+
+TEST_CASE("with no sound checkpoint, or one of a newer format, nothing starts") {
+  const Folder folder;
+  folder.write("checkpoints-00000001", "bulkhead checkpoints 1\n" + std::string(100, '\0'));
+  CHECK_THAT(Counting(folder, 1, 1).run().reason, has("is undamaged") && has("--fresh"));
+  folder.write("checkpoints-00000001", "bulkhead checkpoints 2\n");
+  CHECK_THAT(Counting(folder, 1, 1).run().reason, has("newer format"));
+}
+
+/// Keeps the sizes of what is written, and fails while it is told to.
+class WatchedStore final : public engine::CheckpointStore {
+ public:
+  void read(const std::function<void(std::string_view)>& /*take*/) override {}
+  [[nodiscard]] bool wants_whole() const override { return written == 0; }
+  void write(const std::vector<std::string>& parts, bool /*whole*/) override {
+    if (full && ++refused > 0) throw std::runtime_error("No space left");
+    last_size = 0;
+    for (const std::string& part : parts) last_size += part.size();
+    ++written;
+  }
+
+  std::atomic<bool> full{false};
+  std::atomic<int> refused{0};
+  std::atomic<int> written{0};
+  std::atomic<std::size_t> last_size{0};
+};
+
+TEST_CASE("an ack waits for a durable checkpoint, whose size follows what has changed") {
+  WatchedStore store;
+  std::atomic<std::int64_t> allowed{0};
+  std::atomic<std::int64_t> emitted{0};
+  std::atomic<int> acked{0};
+  TestEngine job;
+  job.options.store = &store;
+  job.options.settings.checkpoint_interval = 1ms;
+  job.add({.next_tuple = [&](Self& self) {
+             if (emitted == allowed) return host::Poll::idle;
+             self.emit_tracked(emitted, {emitted, 0, 0});
+             ++emitted;
+             return host::Poll::more;
+           },
+           .ack = [&](Self&, auto) { ++acked; }});
+  job.add({.execute = [](Self& self, const auto&) { store_in(self.open(BH_KEYED_STATE, "s"), 1); }});
+  job.connect(0, 1, config::Grouping::fields);
+  std::jthread running([&] { job.run(); });
+  allowed = 20'000;
+  CHECK(eventually([&] { return acked == 20'000; }));
+
+  store.full = true;
+  CHECK(eventually([&] { return ++allowed > 0 && store.refused > 2; }));
+  const std::int64_t stopped_at = emitted;
+  ++allowed;
+  CHECK(eventually([&] { return store.refused > 4; }));
+  CHECK((emitted == stopped_at && acked == 20'000));
+  CHECK_THAT(job.engine().checkpoint().trouble, has("No space left"));
+  store.full = false;
+  CHECK(eventually([&] { return acked == allowed; }));
+  CHECK(store.last_size < 10'000);
+  job.engine().stop(1min);
+}
+
+TEST_CASE("a bolt that holds tuples for long does not keep checkpoints from being taken") {
+  WatchedStore store;
+  TestEngine job;
+  job.options.store = &store;
+  job.options.settings.checkpoint_interval = 1ms;
+  job.add({.next_tuple = [&](Self& self) {
+    self.emit_tracked(++self.count, {});
+    if (store.written > 3) job.engine().stop({});
+    return host::Poll::idle;
+  }});
+  job.add({.execute = [](Self& self, const auto&) { self.held.push_back(self.services.hold()); }});
+  job.connect(0, 1);
+  CHECK(job.run().end == engine::Outcome::End::stopped);
+}
+
+}  // namespace
+}  // namespace bulkhead::test
