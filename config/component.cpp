@@ -25,7 +25,9 @@ std::optional<std::size_t> Command::script() const {
 }
 
 std::string Component::label() const {
- return fmt::format("{}{} \"{}\"", to_string(role), role == Role::grouping ? " from" : "", id.text); }
+  return fmt::format("{}{} \"{}\"", to_string(role), role == Role::grouping ? " from" : "",
+                     id.text);
+}
 
 void read_id(Mapping& keys, Component& component) {
   component.id = keys.required_word("id");

@@ -22,8 +22,7 @@ struct CronField {
   std::string_view words;  ///< three letters for each value, from the least
 
   [[noreturn]] void refuse(std::string_view text) const {
-    throw std::runtime_error(
-        fmt::format("\"{}\" is no {} from {} to {}", text, name, least, most));
+    throw std::runtime_error(fmt::format("\"{}\" is no {} from {} to {}", text, name, least, most));
   }
 
   [[nodiscard]] int value(const std::string& text) const {

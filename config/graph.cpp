@@ -14,12 +14,18 @@ namespace {
 class Reconciler {
  public:
   Reconciler(const Topology& topology, const Registry& registry, Diagnostics& faults)
-      : topology_(topology), registry_(registry), components_(topology.components), faults_(faults), ordering_(faults) {
+      : topology_(topology),
+        registry_(registry),
+        components_(topology.components),
+        faults_(faults),
+        ordering_(faults) {
     for (Component& component : components_) {
       if (ordering_.add(component.id) && component.role == Role::bolt) unfed_.insert(types_.size());
-      types_.push_back(component.command.arguments.empty()
-                           ? registry.resolve(component, topology.config, faults)
-                           : &commands_.emplace_back(ClassInfo{.role = component.role, .name = "(command)", .streams = component.outputs}));
+      types_.push_back(
+          component.command.arguments.empty()
+              ? registry.resolve(component, topology.config, faults)
+              : &commands_.emplace_back(ClassInfo{
+                    .role = component.role, .name = "(command)", .streams = component.outputs}));
     }
     for (std::size_t i = 0; i < types_.size(); ++i) {
       // A built-in's `tries` is the engine's too.
@@ -82,7 +88,9 @@ class Reconciler {
     if (fields.empty()) {
       faults_.error(stream.from.where,
                     fmt::format("{} declares no fields on stream \"{}\"", source, names[index]),
-                    types_[from]->library.empty() ? "list them under outputFields" : "list them in the class's annotation, or choose a grouping.streamId");
+                    types_[from]->library.empty()
+                        ? "list them under outputFields"
+                        : "list them in the class's annotation, or choose a grouping.streamId");
       return;
     }
     if (!joined_.emplace(from, index, to).second) {
@@ -92,10 +100,15 @@ class Reconciler {
     Graph::Edge& edge = edges_.emplace_back(Graph::Edge{from, index, to, stream.grouping, {}});
     const bool is_direct = stream.grouping == Grouping::direct;
     if (direct_.emplace(std::pair(from, index), is_direct).first->second != is_direct) {
-      faults_.error(stream.from.where, fmt::format("stream \"{}\" of {} is grouped by DIRECT for one bolt and not for another", names[index], source), "declare a stream of its own for direct emits");
+      faults_.error(
+          stream.from.where,
+          fmt::format("stream \"{}\" of {} is grouped by DIRECT for one bolt and not for another",
+                      names[index], source),
+          "declare a stream of its own for direct emits");
     }
     Component custom = stream.custom;
-    if (const ClassInfo* type = registry_.resolve(custom, topology_.config, faults_)) edge.custom = {custom, *type};
+    if (const ClassInfo* type = registry_.resolve(custom, topology_.config, faults_))
+      edge.custom = {custom, *type};
     for (const Word& field : stream.fields) {
       edge.key.push_back(std::ranges::find(fields, field.text) - fields.begin());
       if (edge.key.back() < fields.size()) continue;

@@ -8,7 +8,8 @@ namespace {
 constexpr std::string_view flux_spout = "org.apache.storm.flux.wrappers.spouts.FluxShellSpout";
 constexpr std::string_view flux_bolt = "org.apache.storm.flux.wrappers.bolts.FluxShellBolt";
 
-void declare_stream(const Mapping& keys, Component& component, const std::string& name, const Node& list) {
+void declare_stream(const Mapping& keys, Component& component, const std::string& name,
+                    const Node& list) {
   auto stream = std::ranges::find(component.outputs, name, &DeclaredStream::name);
   if (stream == component.outputs.end()) stream = component.outputs.insert(stream, {name});
   stream->fields.clear();
@@ -26,7 +27,8 @@ void call_flux_method(const Mapping& keys, Component& component, const Node& met
   const Node* name = method.find("name");
   const Node* list = method.find("args");
   const auto is = [&](std::string_view wanted, std::size_t count) {
-    return name != nullptr && name->text == wanted && list != nullptr && list->items.size() == count;
+    return name != nullptr && name->text == wanted && list != nullptr &&
+           list->items.size() == count;
   };
   if (is("setDefaultStream", 1)) {
     declare_stream(keys, component, "default", list->items[0]);
@@ -36,14 +38,16 @@ void call_flux_method(const Mapping& keys, Component& component, const Node& met
     component.config.set(list->items[0].text, list->items[1]);
   } else {
     keys.error(method.where, "a shell class has no such method",
-               "it has setDefaultStream(fields), setNamedStream(name, fields) and addComponentConfig(key, value)");
+               "it has setDefaultStream(fields), setNamedStream(name, fields) and "
+               "addComponentConfig(key, value)");
   }
 }
 
 void read_flux_shell(Mapping& keys, Component& component) {
   const Word name = keys.required_word("className");
   if (name.text != (component.role == Role::spout ? flux_spout : flux_bolt)) {
-    keys.error(name.where, component.role == Role::spout ? "that class is a bolt" : "that class is a spout");
+    keys.error(name.where,
+               component.role == Role::spout ? "that class is a bolt" : "that class is a spout");
   }
   const auto arguments = keys.list("constructorArgs");
   if (arguments.empty() || arguments.size() > 2) {
@@ -72,7 +76,8 @@ bool read_multilang(Mapping& keys, Component& component) {
   component.command = read_command(keys, keys.find("command"));
   keys.refuse({"className", "namespace"}, "cannot go with command");
   const Node* fields = keys.find("outputFields");
-  if (fields != nullptr && fields->kind != Node::Kind::map) declare_stream(keys, component, "default", *fields);
+  if (fields != nullptr && fields->kind != Node::Kind::map)
+    declare_stream(keys, component, "default", *fields);
   for (std::size_t i = 0; fields != nullptr && i < fields->keys.size(); ++i) {
     declare_stream(keys, component, fields->keys[i].text, fields->items[i]);
   }

@@ -66,14 +66,16 @@ std::string conceal(std::string text, const Secrets& secrets) {
     std::istringstream lines(value);
     for (std::string line; std::getline(lines, line);) {
       if (line.ends_with('\r')) line.pop_back();
-      if (line.size() >= shortest_concealed && text.find(line) != std::string::npos) found.emplace_back(line, &name);
+      if (line.size() >= shortest_concealed && text.find(line) != std::string::npos)
+        found.emplace_back(line, &name);
     }
   }
   // The longest first, since one may hold another.
   std::ranges::sort(found, std::greater(), [](const auto& entry) { return entry.first.size(); });
   for (const auto& [line, name] : found) {
     const std::string mask = fmt::format("${{SECRET-{}}}", *name);
-    for (auto at = text.find(line); at != std::string::npos; at = text.find(line, at + mask.size())) {
+    for (auto at = text.find(line); at != std::string::npos;
+         at = text.find(line, at + mask.size())) {
       text.replace(at, line.size(), mask);
     }
   }

@@ -34,7 +34,9 @@ std::optional<std::string> look_up(std::string_view placeholder, const Variables
                  fmt::format("${{{}}}: the environment has no variable {}", key, key.substr(4)));
   } else {
     faults.error(where, fmt::format("${{{}}} has no value", key),
-                 fmt::format("give it one with --set {0}=VALUE; ${{ENV-{0}}} reads the environment, and $${{{0}}} is plain text", key));
+                 fmt::format("give it one with --set {0}=VALUE; ${{ENV-{0}}} reads the "
+                             "environment, and $${{{0}}} is plain text",
+                             key));
   }
   return std::nullopt;
 }

@@ -28,7 +28,8 @@ Settings read_settings(Mapping& config) {
   s.restart_limit = config.count("topology.restart.limit", s.restart_limit, 1'000'000'000);
   s.task_grace = config.duration("topology.task.grace.secs", s.task_grace);
   s.subprocess_timeout = config.duration("topology.subprocess.timeout.secs", s.subprocess_timeout);
-  s.checkpoint_interval = config.duration("topology.checkpoint.interval.secs", s.checkpoint_interval);
+  s.checkpoint_interval =
+      config.duration("topology.checkpoint.interval.secs", s.checkpoint_interval);
   s.queue_bytes = config.count("topology.queue.bytes", s.queue_bytes, 1 << 30);
   return s;
 }
@@ -80,10 +81,13 @@ Stream read_stream(const Node& node, Diagnostics& faults) {
   stream.grouping = static_cast<Grouping>(grouping.choice("type", grouping_names));
   stream.stream_id = grouping.word("streamId").value_or(Word{"default", stream.from.where});
   stream.fields = grouping.words("args");
-  const bool is_keyed = stream.grouping == Grouping::fields || stream.grouping == Grouping::partial_key;
+  const bool is_keyed =
+      stream.grouping == Grouping::fields || stream.grouping == Grouping::partial_key;
   if (!is_keyed && grouping.find("type") != nullptr) stream.fields.clear();
   if (is_keyed && stream.fields.empty()) {
-    grouping.error(grouping.node().where, grouping_names[static_cast<std::size_t>(stream.grouping)] + " needs args, the fields to group by");
+    grouping.error(grouping.node().where,
+                   grouping_names[static_cast<std::size_t>(stream.grouping)] +
+                       " needs args, the fields to group by");
   } else if (!stream.fields.empty() && grouping.find("type") == nullptr) {
     grouping.error(stream.fields.front().where, "args needs a type", "add type: FIELDS");
   }
@@ -112,8 +116,7 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
     check_name(*worker, keys);
     topology.worker = worker->text;
   }
-  topology.guarantee =
-      static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
+  topology.guarantee = static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
 
   Mapping config = keys.mapping("config");
   topology.config = config.node();

@@ -9,8 +9,20 @@
 
 namespace bulkhead::config {
 
-enum class Grouping : std::uint8_t { shuffle, fields, global, local_or_shuffle, none, partial_key, all, direct, custom };
-const std::vector<std::string> grouping_names{"SHUFFLE", "FIELDS", "GLOBAL", "LOCAL_OR_SHUFFLE", "NONE", "PARTIAL_KEY", "ALL", "DIRECT", "CUSTOM"};
+enum class Grouping : std::uint8_t {
+  shuffle,
+  fields,
+  global,
+  local_or_shuffle,
+  none,
+  partial_key,
+  all,
+  direct,
+  custom
+};
+const std::vector<std::string> grouping_names{
+    "SHUFFLE", "FIELDS", "GLOBAL", "LOCAL_OR_SHUFFLE", "NONE", "PARTIAL_KEY",
+    "ALL",     "DIRECT", "CUSTOM"};
 enum class Guarantee : std::uint8_t { at_least_once, at_most_once, exactly_once };
 const std::vector<std::string> guarantee_names{"at-least-once", "at-most-once", "exactly-once"};
 

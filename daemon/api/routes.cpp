@@ -42,7 +42,9 @@ Handler in_background(node::Node& node, json (*work)(node::Node&)) {
   };
 }
 
-bool is_set(Request& request, const std::string& name) { return request.query[name] == "true" || request.query[name] == "1"; }
+bool is_set(Request& request, const std::string& name) {
+  return request.query[name] == "true" || request.query[name] == "1";
+}
 
 std::optional<std::size_t> read_count(const Request& request, const std::string& name) {
   if (!request.query.contains(name)) return std::nullopt;
@@ -73,25 +75,33 @@ void kill(node::Node& node, Request& request, const Respond& respond) {
   std::optional<std::chrono::milliseconds> timeout = supervisor::default_stop_timeout;
   if (request.query.contains("timeout")) timeout = config::parse_duration(request.query["timeout"]);
   if (!timeout) throw Refusal(Refusal::Kind::invalid, "timeout must be a number of seconds");
-  const node::Killing killing{*timeout, is_set(request, "keepState"), is_set(request, "purge"), request.origin};
-  if (killing.keep_state && killing.purge) throw Refusal(Refusal::Kind::invalid, "a purge cannot keep state");
+  const node::Killing killing{*timeout, is_set(request, "keepState"), is_set(request, "purge"),
+                              request.origin};
+  if (killing.keep_state && killing.purge)
+    throw Refusal(Refusal::Kind::invalid, "a purge cannot keep state");
   node.kill(request.parameter, killing, reply_by(respond));
 }
 
-void start_change(node::Node& node, const Request& request, const std::function<node::Change()>& read,
-                  const Respond& respond, repository::Lease upload = {}) {
+void start_change(node::Node& node, const Request& request,
+                  const std::function<node::Change()>& read, const Respond& respond,
+                  repository::Lease upload = {}) {
   const auto read_with_origin = [read, origin = request.origin] {
     node::Change change = node::refusing_faults(read);
     change.origin = origin;
     return change;
   };
-  node::Submission::begin(node, request.parameter, read_with_origin, std::move(upload), reply_by(respond));
+  node::Submission::begin(node, request.parameter, read_with_origin, std::move(upload),
+                          reply_by(respond));
 }
 
-Handler changing(node::Node& node, node::Change (*read)(node::Node&, const std::string&, const json&)) {
+Handler changing(node::Node& node,
+                 node::Change (*read)(node::Node&, const std::string&, const json&)) {
   return [&node, read](Request& request, const Respond& respond) {
     std::ignore = node.find(request.parameter);
-    start_change(node, request, std::bind_front(read, std::ref(node), request.parameter, read_object(node, request)), respond);
+    start_change(
+        node, request,
+        std::bind_front(read, std::ref(node), request.parameter, read_object(node, request)),
+        respond);
   };
 }
 
@@ -149,7 +159,9 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
          json body = read_object(node, request);
          auto upload = body["upload"].is_string() ? uploads.take(body["upload"]) : nullptr;
          request.parameter.clear();
-         start_change(node, request, std::bind_front(node::read_submit, std::ref(node), std::move(body)), respond, std::move(upload));
+         start_change(node, request,
+                      std::bind_front(node::read_submit, std::ref(node), std::move(body)), respond,
+                      std::move(upload));
        }},
       {"GET", "/v1/topologies/*", at_once([&](auto& name) { return node.describe(name); })},
       {"DELETE", "/v1/topologies/*", std::bind_front(kill, std::ref(node))},
@@ -161,9 +173,11 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
        [&](Request& request, const Respond& respond) {
          respond(json_response(node::trigger(node, request.parameter, request.query["pipeline"])));
        }},
-      {"GET", "/v1/topologies/*/history", [&](Request& request, const Respond& respond) {
+      {"GET", "/v1/topologies/*/history",
+       [&](Request& request, const Respond& respond) {
          std::ignore = node.find(request.parameter);
-         respond_later(node, respond, std::bind_front(node::list_history, std::ref(node), request.parameter));
+         respond_later(node, respond,
+                       std::bind_front(node::list_history, std::ref(node), request.parameter));
        }},
       {"POST", "/v1/topologies/*/activate", activating(node, true)},
       {"POST", "/v1/topologies/*/deactivate", activating(node, false)},

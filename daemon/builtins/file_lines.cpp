@@ -30,7 +30,9 @@ class FileLines : public Spout {
   }
 
   void ack(std::uint64_t id) override { forget(id); }
-  void fail_with(std::uint64_t id, const Failure& failure) override { replays_.add(id, tries_[id], failure); }
+  void fail_with(std::uint64_t id, const Failure& failure) override {
+    replays_.add(id, tries_[id], failure);
+  }
 
   void snapshot(std::uint64_t /*checkpoint*/) override {
     InputSet::Unsettled earliest;

@@ -55,7 +55,8 @@ class FileSink : public Bolt {
   void snapshot(std::uint64_t /*checkpoint*/) override {
     sync();
     const struct stat status = file_->status();
-    if (is_regular_) written_.set({file_->name(), static_cast<std::int64_t>(status.st_ino), status.st_size});
+    if (is_regular_)
+      written_.set({file_->name(), static_cast<std::int64_t>(status.st_ino), status.st_size});
   }
   void cleanup() override {
     if (!cut_to_) sync();
@@ -97,10 +98,12 @@ class FileSink : public Bolt {
     if (path != file_->name()) return replace ? 0 : status.st_size;
     const Resumption resumption = context_->resumption();
     if (inode != static_cast<std::int64_t>(status.st_ino) || status.st_size <= length ||
-        resumption == Resumption::stopped) return status.st_size;
+        resumption == Resumption::stopped)
+      return status.st_size;
     // What came after the checkpoint will come again.
     if (is_exactly_once() || (replace && resumption == Resumption::finished)) return length;
-    return resumption == Resumption::finished ? status.st_size : end_of_last_row(length, status.st_size);
+    return resumption == Resumption::finished ? status.st_size
+                                              : end_of_last_row(length, status.st_size);
   }
 
   /// The place after the last line end between the two, or else `from`.
@@ -110,8 +113,10 @@ class FileSink : public Bolt {
     for (; to > from; to -= static_cast<off_t>(block.size())) {
       block.resize(std::min<off_t>(to - from, buffer_size));
       const off_t start = to - static_cast<off_t>(block.size());
-      if (pread(readable.descriptor(), block.data(), block.size(), start) < 0) readable.fail("cannot read");
-      if (const std::size_t at = block.rfind('\n'); at != std::string::npos) return start + static_cast<off_t>(at) + 1;
+      if (pread(readable.descriptor(), block.data(), block.size(), start) < 0)
+        readable.fail("cannot read");
+      if (const std::size_t at = block.rfind('\n'); at != std::string::npos)
+        return start + static_cast<off_t>(at) + 1;
     }
     return from;
   }
@@ -140,7 +145,8 @@ class FileSink : public Bolt {
         poll(&request, 1, -1);
       } else {
         troubled = true;
-        const std::string reason = "cannot write " + file_->name() + ": " + std::generic_category().message(errno);
+        const std::string reason =
+            "cannot write " + file_->name() + ": " + std::generic_category().message(errno);
         if (context_->stop_requested()) {
           rows_.erase(0, rows_.size() - left.size());
           throw Error(reason);
@@ -155,7 +161,8 @@ class FileSink : public Bolt {
 
   void sync() {
     write_rows();
-    if (is_regular_ && std::exchange(unsynced_, false) && fdatasync(file_->descriptor()) != 0) file_->fail("cannot sync");
+    if (is_regular_ && std::exchange(unsynced_, false) && fdatasync(file_->descriptor()) != 0)
+      file_->fail("cannot sync");
   }
 
   Context* context_ = nullptr;

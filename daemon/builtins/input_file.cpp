@@ -11,11 +11,14 @@ std::size_t longest_line(const Context& context) {
 
 }  // namespace
 
-InputFile::InputFile(Context& context, std::unique_ptr<File> file, const std::string& name, const Bookmark* bookmark)
-    : reader(longest_line(context), [this, &context](std::uint64_t number) {
-        context.give_up(place(number) + ": it is over the limit tuple-bytes=" +
-                        std::to_string(longest_line(context)) + "; raise it with --limit tuple-bytes=N");
-      }),
+InputFile::InputFile(Context& context, std::unique_ptr<File> file, const std::string& name,
+                     const Bookmark* bookmark)
+    : reader(longest_line(context),
+             [this, &context](std::uint64_t number) {
+               context.give_up(place(number) + ": it is over the limit tuple-bytes=" +
+                               std::to_string(longest_line(context)) +
+                               "; raise it with --limit tuple-bytes=N");
+             }),
       file_(std::move(file)),
       name_(name),
       source_(context.source(name)),
@@ -23,14 +26,18 @@ InputFile::InputFile(Context& context, std::unique_ptr<File> file, const std::st
       regular_(S_ISREG(file_->status().st_mode) && name != "stdin"),
       guard_(context.topology(), file_->status()) {
   if (S_ISDIR(file_->status().st_mode)) throw Error(name + " is a folder");
-  if (bookmark == nullptr || !regular_ || std::cmp_less(file_->status().st_size, bookmark->offset) ||
-      read_head(bookmark->head.size()) != bookmark->head) return;
+  if (bookmark == nullptr || !regular_ ||
+      std::cmp_less(file_->status().st_size, bookmark->offset) ||
+      read_head(bookmark->head.size()) != bookmark->head)
+    return;
   if (lseek(file_->descriptor(), bookmark->offset, SEEK_SET) < 0) file_->fail("cannot seek in");
   reader.resume(bookmark->offset, bookmark->line);
   head_ = bookmark->head;
 }
 
-std::string InputFile::place(std::uint64_t line) const { return "line " + std::to_string(line) + " of " + name_; }
+std::string InputFile::place(std::uint64_t line) const {
+  return "line " + std::to_string(line) + " of " + name_;
+}
 
 std::string InputFile::read_head(std::size_t size) const {
   std::string head(size, '\0');
@@ -39,7 +46,8 @@ std::string InputFile::read_head(std::size_t size) const {
 }
 
 bool InputFile::was_truncated() const {
-  return regular_ && (std::cmp_less(file_->status().st_size, reader.bytes_read()) || read_head(head_.size()) != head_);
+  return regular_ && (std::cmp_less(file_->status().st_size, reader.bytes_read()) ||
+                      read_head(head_.size()) != head_);
 }
 
 std::unique_ptr<File> InputFile::start_over() {

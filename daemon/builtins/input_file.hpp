@@ -21,13 +21,16 @@ class InputFile {
   using Clock = std::chrono::steady_clock;
 
   /// It goes on from the bookmark if that fits the file, and otherwise starts at the beginning.
-  InputFile(Context& context, std::unique_ptr<File> file, const std::string& name, const Bookmark* bookmark);
+  InputFile(Context& context, std::unique_ptr<File> file, const std::string& name,
+            const Bookmark* bookmark);
 
   [[nodiscard]] const bh_source* source() const { return source_; }
   [[nodiscard]] std::uint64_t inode() const { return inode_; }
   [[nodiscard]] bool is_regular() const { return regular_; }
   [[nodiscard]] std::string place(std::uint64_t line) const;
-  [[nodiscard]] Bookmark bookmark(std::uint64_t offset, std::uint64_t line) const { return {name_, offset, line, head_}; }
+  [[nodiscard]] Bookmark bookmark(std::uint64_t offset, std::uint64_t line) const {
+    return {name_, offset, line, head_};
+  }
 
   /// Whether what has been read is no longer what the file holds.
   [[nodiscard]] bool was_truncated() const;
@@ -61,7 +64,11 @@ template <>
 struct bulkhead::Serializer<bulkhead::builtins::Bookmark> {
   using Stored = std::tuple<std::string, std::uint64_t, std::uint64_t, std::string>;
   static constexpr const char* name = "bookmark";
-  static Stored save(const builtins::Bookmark& it) { return {it.path, it.offset, it.line, it.head}; }
-  static builtins::Bookmark load(const Stored& stored) { const auto& [path, offset, line, head] = stored;
- return {path, offset, line, head}; }
+  static Stored save(const builtins::Bookmark& it) {
+    return {it.path, it.offset, it.line, it.head};
+  }
+  static builtins::Bookmark load(const Stored& stored) {
+    const auto& [path, offset, line, head] = stored;
+    return {path, offset, line, head};
+  }
 };

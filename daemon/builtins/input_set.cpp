@@ -16,7 +16,9 @@ constexpr auto scan_period = 100ms;
 /// A writer goes on with the old file until it is told of the rotation.
 constexpr auto rotation_grace = 5s;
 
-std::unique_ptr<File> open_input(const std::string& path) { return std::make_unique<File>(path, O_RDONLY | O_NONBLOCK); }
+std::unique_ptr<File> open_input(const std::string& path) {
+  return std::make_unique<File>(path, O_RDONLY | O_NONBLOCK);
+}
 
 std::int64_t key_for(std::uint64_t inode) { return static_cast<std::int64_t>(inode); }
 
@@ -52,7 +54,8 @@ InputSet::InputSet(Context& context)
   } else if (follow_) {
     scan();
     find_rotated();
-    if (matching_paths().empty()) context.log().warn("there is no " + path_ + " yet; waiting for it");
+    if (matching_paths().empty())
+      context.log().warn("there is no " + path_ + " yet; waiting for it");
   } else if (pattern_.empty()) {
     adopt(open_input(path_), path_);
   } else {
@@ -83,13 +86,15 @@ std::vector<std::string> InputSet::matching_paths() const {
 
 /// By inode, so that a file keeps its task when it is renamed.
 bool InputSet::is_mine(std::uint64_t inode) const {
-  return pattern_.empty() || (inode * 0x9e3779b97f4a7c15 >> 32) * context_.task_count() >> 32 == context_.task_index();
+  return pattern_.empty() ||
+         (inode * 0x9e3779b97f4a7c15 >> 32) * context_.task_count() >> 32 == context_.task_index();
 }
 
 InputFile& InputSet::adopt(std::unique_ptr<File> file, const std::string& name, bool from_start) {
   const Bookmark bookmark = bookmarks_.get(key_for(file->status().st_ino));
   const bool resumes = !from_start && !bookmark.path.empty();
-  InputFile& added = files_.emplace_back(context_, std::move(file), name, resumes ? &bookmark : nullptr);
+  InputFile& added =
+      files_.emplace_back(context_, std::move(file), name, resumes ? &bookmark : nullptr);
   reading_.push_back(&added);
   return added;
 }
@@ -120,14 +125,17 @@ void InputSet::scan() {
     if (!file->retire_at) file->retire_at = Clock::now() + rotation_grace;
   }
   // What is left of an old file comes before the new one.
-  std::ranges::stable_partition(reading_, [](const InputFile* file) { return file->retire_at.has_value(); });
+  std::ranges::stable_partition(reading_,
+                                [](const InputFile* file) { return file->retire_at.has_value(); });
 }
 
 /// Takes up the files that were renamed within their folders while nothing ran.
 void InputSet::find_rotated() {
   std::map<std::uint64_t, Bookmark> lost;
   bookmarks_.for_each([&](std::int64_t inode, const Bookmark& bookmark) {
-    const bool was_ours = pattern_.empty() ? bookmark.path == path_ : fnmatch(pattern_.c_str(), bookmark.path.c_str(), FNM_PATHNAME) == 0;
+    const bool was_ours = pattern_.empty()
+                              ? bookmark.path == path_
+                              : fnmatch(pattern_.c_str(), bookmark.path.c_str(), FNM_PATHNAME) == 0;
     if (was_ours && bookmark.offset > 0) lost[inode] = bookmark;
   });
   for (const InputFile& file : files_) lost.erase(file.inode());
@@ -137,7 +145,8 @@ void InputSet::find_rotated() {
     std::error_code gone;
     for (const fs::path& path : fs::directory_iterator(folder, gone)) {
       const auto status = status_of(path);
-      const auto old = status && S_ISREG(status->st_mode) ? lost.extract(status->st_ino) : decltype(lost)::node_type();
+      const auto old = status && S_ISREG(status->st_mode) ? lost.extract(status->st_ino)
+                                                          : decltype(lost)::node_type();
       if (!old) continue;
       InputFile& file = adopt(open_input(path), old.mapped().path);
       reading_.pop_back();
@@ -157,7 +166,8 @@ std::optional<InputSet::Line> InputSet::read_on() {
   while (reading_.empty() && !waiting_.empty()) {
     auto file = open_input(waiting_.front());
     const struct stat status = file->status();
-    if (is_mine(status.st_ino) && opened_.emplace(status.st_dev, status.st_ino).second) adopt(std::move(file), waiting_.front());
+    if (is_mine(status.st_ino) && opened_.emplace(status.st_dev, status.st_ino).second)
+      adopt(std::move(file), waiting_.front());
     waiting_.pop_front();
   }
   for (std::size_t turns = reading_.size(); turns > 0 && !reading_.empty();) {
@@ -177,7 +187,8 @@ std::optional<InputSet::Line> InputSet::read_on() {
       if (!file.retire_at) std::rotate(reading_.begin(), reading_.begin() + 1, reading_.end());
       return Line{current_ = &file, *text};
     }
-    if (filled == LineReader::Filled::end && (!follow_ || (file.retire_at && Clock::now() >= *file.retire_at))) {
+    if (filled == LineReader::Filled::end &&
+        (!follow_ || (file.retire_at && Clock::now() >= *file.retire_at))) {
       file.obsolete = follow_;
       if (const auto line = finish(file)) return line;
       if (!follow_) return std::nullopt;
@@ -206,10 +217,12 @@ void InputSet::save_bookmarks(const Unsettled& unsettled) {
     } else if (file.obsolete) {
       bookmarks_.erase(key_for(file.inode()));
     } else {
-      bookmarks_.set(key_for(file.inode()), file.bookmark(file.reader.next_offset(), file.reader.line_number()));
+      bookmarks_.set(key_for(file.inode()),
+                     file.bookmark(file.reader.next_offset(), file.reader.line_number()));
     }
   }
-  files_.remove_if([&](const InputFile& file) { return file.is_closed() && !unsettled.contains(&file); });
+  files_.remove_if(
+      [&](const InputFile& file) { return file.is_closed() && !unsettled.contains(&file); });
 }
 
 }  // namespace bulkhead::builtins

@@ -38,7 +38,9 @@ class LineReader {
   /// Where in the file the line that was last returned starts.
   [[nodiscard]] std::uint64_t line_offset() const { return line_offset_; }
   /// Where the next one does.
-  [[nodiscard]] std::uint64_t next_offset() const { return skipping_ ? skipped_from_ : block_offset_ + start_; }
+  [[nodiscard]] std::uint64_t next_offset() const {
+    return skipping_ ? skipped_from_ : block_offset_ + start_;
+  }
   [[nodiscard]] std::uint64_t bytes_read() const { return block_offset_ + end_; }
 
  private:

@@ -21,13 +21,17 @@ class Replays {
   [[nodiscard]] bool empty() const { return due_.empty(); }
   /// Failed records wait in memory, so no more should be read while there are many.
   [[nodiscard]] bool is_crowded() const { return due_.size() >= 10'000; }
-  [[nodiscard]] bool is_spent(const Tries& tries) const { return tries.failures > 0 && tries.failures >= most_; }
+  [[nodiscard]] bool is_spent(const Tries& tries) const {
+    return tries.failures > 0 && tries.failures >= most_;
+  }
 
   void add(std::uint64_t id, Tries& tries, const Failure& failure) {
     // A timeout tells of an outage, and not of a bad record.
     ++(failure.timed_out ? tries.timeouts : tries.failures);
-    if (!failure.timed_out) tries.reason = '"' + std::string(failure.component) + "\": " + std::string(failure.reason);
-    const auto delay = std::chrono::milliseconds(10) * (1 << std::min(tries.failures + tries.timeouts, 10U));
+    if (!failure.timed_out)
+      tries.reason = '"' + std::string(failure.component) + "\": " + std::string(failure.reason);
+    const auto delay =
+        std::chrono::milliseconds(10) * (1 << std::min(tries.failures + tries.timeouts, 10U));
     due_.emplace(is_spent(tries) ? Clock::now() : Clock::now() + delay, id);
   }
 
@@ -38,7 +42,8 @@ class Replays {
   }
 
   static std::string last_words(const Tries& tries) {
-    return " after " + std::to_string(tries.failures) + " tries, the last failed by " + tries.reason;
+    return " after " + std::to_string(tries.failures) + " tries, the last failed by " +
+           tries.reason;
   }
 
  private:

@@ -14,7 +14,8 @@ std::vector<config::ClassInfo> classes_of(const std::filesystem::path& library,
   static const std::map<std::uint32_t, Role> roles{{BH_SPOUT, Role::spout},
                                                    {BH_BOLT, Role::bolt},
                                                    {BH_TASK, Role::task},
-                                                   {BH_PIPELINE, Role::pipeline}, {BH_GROUPING, Role::grouping}};
+                                                   {BH_PIPELINE, Role::pipeline},
+                                                   {BH_GROUPING, Role::grouping}};
   std::vector<config::ClassInfo> all;
   for (const host::AnnotatedClass& type : host::discover(library)) {
     auto& info =

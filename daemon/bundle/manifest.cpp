@@ -96,8 +96,8 @@ void check(const Manifest& manifest) {
   const std::set<std::string_view> paths = check_files(manifest.files);
   for (const auto& [id, path] : manifest.attachments) check_path(path);
   for (const auto& [owner, path] : manifest.scripts) {
- if (!paths.contains(path)) refuse("lacks the script of " + owner);
- }
+    if (!paths.contains(path)) refuse("lacks the script of " + owner);
+  }
   std::set<std::string_view> names;
   for (const Namespace& space : manifest.namespaces) {
     if (!config::is_name(space.name) || !names.insert(space.name).second) {
@@ -139,10 +139,10 @@ json encode(const Manifest& manifest) {
         {{"name", space.name}, {"libraries", libraries}, {"exclude", space.exclude}});
   }
   json root{{"format", format},
-          {"machine", manifest.machine},
-          {"files", std::move(files)},
-          {"namespaces", std::move(namespaces)},
-          {"attachments", manifest.attachments}};
+            {"machine", manifest.machine},
+            {"files", std::move(files)},
+            {"namespaces", std::move(namespaces)},
+            {"attachments", manifest.attachments}};
   if (!manifest.scripts.empty()) root["scripts"] = manifest.scripts;
   return root;
 }

@@ -47,7 +47,7 @@ struct Manifest {
   std::vector<File> files;
   std::vector<Namespace> namespaces;
   std::map<std::string, std::string> attachments;  ///< from id to path
-  std::map<std::string, std::string> scripts;  ///< from a component's label to a file's path
+  std::map<std::string, std::string> scripts;      ///< from a component's label to a file's path
 
   [[nodiscard]] std::uint64_t total_size() const;
 };

@@ -25,7 +25,8 @@ void add_scripts(const config::Component& component, const fs::path& root, Proje
   // As in Storm, a spout or bolt starts among its resources.
   const fs::path resources = root / "resources";
   const bool has_resources = component.role != config::Role::task && fs::is_directory(resources);
-  if (has_resources && std::ranges::count(spec.scripts, "resources", &config::BundleSpec::Script::path) == 0) {
+  if (has_resources &&
+      std::ranges::count(spec.scripts, "resources", &config::BundleSpec::Script::path) == 0) {
     spec.scripts.push_back({{resources, command.arguments[0]}, "resources"});
   }
 
@@ -34,15 +35,18 @@ void add_scripts(const config::Component& component, const fs::path& root, Proje
   const config::Word& script = command.arguments[*position];
   std::error_code no_path;
   const bool is_resource = has_resources && fs::exists(resources / script.text, no_path);
-  const fs::path file = ((is_resource ? resources : folder_of(script.where)) / script.text).lexically_normal();
+  const fs::path file =
+      ((is_resource ? resources : folder_of(script.where)) / script.text).lexically_normal();
   if (*position == 0 && access(file.c_str(), X_OK) != 0) {
     const int error = errno;
     faults.error(script.where,
-                 component.label() + ": cannot run " + file.string() + ": " + std::generic_category().message(error),
+                 component.label() + ": cannot run " + file.string() + ": " +
+                     std::generic_category().message(error),
                  error == EACCES ? "make it executable with chmod +x" : "");
   } else if (fs::is_regular_file(file, no_path)) {
-    const fs::path path = config::is_below(file, root) ? file.lexically_relative(root)
-                                                       : fs::path("_scripts") / component.id.text / file.filename();
+    const fs::path path = config::is_below(file, root)
+                              ? file.lexically_relative(root)
+                              : fs::path("_scripts") / component.id.text / file.filename();
     spec.scripts.push_back({{file, script}, path, component.label()});
   } else if (looks_like_script(script.text) && script.text.find("${") == std::string::npos) {
     project.warnings.push_back(component.label() + ": there is no " + file.string() + " to bundle");

@@ -15,13 +15,16 @@ struct ActivityArguments {
   DaemonOptions daemon;
 };
 
-int set_activity(const ActivityArguments& arguments, const std::string& verb, const std::string& opposite) {
+int set_activity(const ActivityArguments& arguments, const std::string& verb,
+                 const std::string& opposite) {
   const api::Client client = arguments.daemon.client();
   nlohmann::json status = client.call("POST", api::topology_target(arguments.name, '/' + verb));
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
   while (status.at("state") == opposite) {
     if (std::chrono::steady_clock::now() >= deadline) {
-      throw std::runtime_error(fmt::format("{} is still {}, since a call has not returned; it changes when that does", arguments.name, opposite));
+      throw std::runtime_error(
+          fmt::format("{} is still {}, since a call has not returned; it changes when that does",
+                      arguments.name, opposite));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
     status = client.get(api::topology_target(arguments.name));
@@ -34,18 +37,25 @@ int set_activity(const ActivityArguments& arguments, const std::string& verb, co
   return 0;
 }
 
-Command activity_command(const std::string& verb, const std::string& summary, const std::string& opposite) {
+Command activity_command(const std::string& verb, const std::string& summary,
+                         const std::string& opposite) {
   auto arguments = std::make_shared<ActivityArguments>();
-  return Command{verb, summary, {name_option(arguments->name)}, [=] { return set_activity(*arguments, verb, opposite); }}
+  return Command{verb,
+                 summary,
+                 {name_option(arguments->name)},
+                 [=] { return set_activity(*arguments, verb, opposite); }}
       .with(arguments->daemon.options());
 }
 
 }  // namespace
 
-Command activate_command() { return activity_command("activate", "Have a topology's spouts and pipelines go on", "inactive"); }
+Command activate_command() {
+  return activity_command("activate", "Have a topology's spouts and pipelines go on", "inactive");
+}
 
 Command deactivate_command() {
-  return activity_command("deactivate", "Pause a topology's spouts and pipelines; open tuples go on", "active");
+  return activity_command("deactivate",
+                          "Pause a topology's spouts and pipelines; open tuples go on", "active");
 }
 
 }  // namespace bulkhead::cli

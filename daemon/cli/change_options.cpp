@@ -20,12 +20,14 @@ std::vector<Option> ChangeOptions::options() {
 }
 
 nlohmann::json ChangeOptions::request() const {
-  const double seconds = settle.empty() ? 0 : std::chrono::duration<double>(read_timeout(settle, "--settle")).count();
+  const double seconds =
+      settle.empty() ? 0 : std::chrono::duration<double>(read_timeout(settle, "--settle")).count();
   return {{"fresh", fresh}, {"dropState", drop_state}, {"settle", seconds}};
 }
 
 Command changing_command(const std::string& name, const std::string& summary,
-                         const std::vector<Option>& options, const std::function<nlohmann::json()>& more) {
+                         const std::vector<Option>& options,
+                         const std::function<nlohmann::json()>& more) {
   struct Arguments {
     std::string topology;
     ChangeOptions change;
@@ -35,17 +37,21 @@ Command changing_command(const std::string& name, const std::string& summary,
   const auto run = [=] {
     nlohmann::json request = arguments->change.request();
     request.update(more());
-    const nlohmann::json answer = arguments->daemon.client().call("POST", api::topology_target(arguments->topology, '/' + name), request.dump());
+    const nlohmann::json answer = arguments->daemon.client().call(
+        "POST", api::topology_target(arguments->topology, '/' + name), request.dump());
     if (arguments->daemon.json) {
       print_json(answer);
     } else {
-      print_line(fmt::format("{} is {}{}, version {}", arguments->topology, answer.at("changed") ? "" : "unchanged and ",
-                             cell(answer.at("state")), abbreviated(answer.at("version"))));
+      print_line(fmt::format("{} is {}{}, version {}", arguments->topology,
+                             answer.at("changed") ? "" : "unchanged and ", cell(answer.at("state")),
+                             abbreviated(answer.at("version"))));
     }
     return 0;
   };
   return Command{name, summary, {name_option(arguments->topology)}, run}
-      .with(options).with(arguments->change.options()).with(arguments->daemon.options());
+      .with(options)
+      .with(arguments->change.options())
+      .with(arguments->daemon.options());
 }
 
 }  // namespace bulkhead::cli

@@ -19,6 +19,7 @@ struct ChangeOptions {
 /// A command that posts to a route of a topology, and reports the version that then runs. `more`
 /// gives the rest of the request.
 Command changing_command(const std::string& name, const std::string& summary,
-                         const std::vector<Option>& options, const std::function<nlohmann::json()>& more);
+                         const std::vector<Option>& options,
+                         const std::function<nlohmann::json()>& more);
 
 }  // namespace bulkhead::cli

@@ -27,6 +27,7 @@ Option secrets_option(std::string& folder);
 /// Returns `text`. Throws std::invalid_argument unless it is a whole number.
 const std::string& checked_count(std::string_view flag, const std::string& text);
 /// Throws std::invalid_argument unless `text` is a time.
-std::chrono::milliseconds read_timeout(const std::string& text, std::string_view flag = "--timeout");
+std::chrono::milliseconds read_timeout(const std::string& text,
+                                       std::string_view flag = "--timeout");
 
 }  // namespace bulkhead::cli

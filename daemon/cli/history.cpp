@@ -12,14 +12,16 @@ struct HistoryArguments {
 };
 
 int show_history(const HistoryArguments& arguments) {
-  const nlohmann::json all = arguments.daemon.client().get(api::topology_target(arguments.name, "/history"));
+  const nlohmann::json all =
+      arguments.daemon.client().get(api::topology_target(arguments.name, "/history"));
   if (arguments.daemon.json) {
     print_json(all);
     return 0;
   }
   Table rows{{"VERSION", "TIME", "CAUSE", ""}};
   for (const nlohmann::json& it : all) {
-    rows.push_back({abbreviated(it.at("version")), it.at("time"), it.at("cause"), it.at("current") ? "current" : ""});
+    rows.push_back({abbreviated(it.at("version")), it.at("time"), it.at("cause"),
+                    it.at("current") ? "current" : ""});
   }
   print_table(rows);
   return 0;
@@ -29,7 +31,9 @@ int show_history(const HistoryArguments& arguments) {
 
 Command history_command() {
   auto arguments = std::make_shared<HistoryArguments>();
-  return Command{"history", "List a topology's last ten versions", {name_option(arguments->name)},
+  return Command{"history",
+                 "List a topology's last ten versions",
+                 {name_option(arguments->name)},
                  [arguments] { return show_history(*arguments); }}
       .with(arguments->daemon.options());
 }

@@ -17,9 +17,11 @@ struct KillArguments {
 };
 
 int kill(const KillArguments& arguments) {
-  if (arguments.keep_state && arguments.purge) throw std::invalid_argument("--purge cannot go with --keep-state");
+  if (arguments.keep_state && arguments.purge)
+    throw std::invalid_argument("--purge cannot go with --keep-state");
   std::string query = fmt::format("?keepState={}&purge={}", arguments.keep_state, arguments.purge);
-  if (!arguments.timeout.empty()) query += fmt::format("&timeout={}ms", read_timeout(arguments.timeout).count());
+  if (!arguments.timeout.empty())
+    query += fmt::format("&timeout={}ms", read_timeout(arguments.timeout).count());
   const nlohmann::json answer =
       arguments.daemon.client().call("DELETE", api::topology_target(arguments.name, query));
   if (arguments.daemon.json) {
@@ -27,9 +29,10 @@ int kill(const KillArguments& arguments) {
   } else if (arguments.purge) {
     print_line(fmt::format("{} is killed; its state, log and files are deleted", arguments.name));
   } else {
-    print_line(fmt::format("{} is killed; its state is {}; its log stays in {}, and its files in {}", arguments.name,
-                           arguments.keep_state ? "kept for the next submit of that name" : "deleted",
-                           cell(answer.at("logDir")), cell(answer.at("dataDir"))));
+    print_line(fmt::format(
+        "{} is killed; its state is {}; its log stays in {}, and its files in {}", arguments.name,
+        arguments.keep_state ? "kept for the next submit of that name" : "deleted",
+        cell(answer.at("logDir")), cell(answer.at("dataDir"))));
   }
   return 0;
 }
@@ -43,8 +46,8 @@ Command kill_command() {
       "Drain a topology, stop it, and remove it with its state",
       {name_option(arguments->name),
        {"--timeout", &arguments->timeout, "SECONDS", "It is gone within this time; default 10"},
-{"--keep-state", &arguments->keep_state, "", "The next submit of that name resumes from it"},
-{"--purge", &arguments->purge, "", "Delete its log and its data folder too"}},
+       {"--keep-state", &arguments->keep_state, "", "The next submit of that name resumes from it"},
+       {"--purge", &arguments->purge, "", "Delete its log and its data folder too"}},
       [arguments] { return kill(*arguments); }}
       .with(arguments->daemon.options());
 }

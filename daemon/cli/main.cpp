@@ -52,7 +52,13 @@ int complain(std::string_view prefix, const std::exception& error, int status) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<Command> commands{new_command(), check_command(), run_command(), pack_command(), libs_command(), serve_command(), submit_command(), list_command(), status_command(), logs_command(), wait_command(), kill_command(), activate_command(), deactivate_command(), restart_command(), rebalance_command(), rollback_command(), history_command(), skip_command(), runs_command(), trigger_command(), repo_command()};
+  const std::vector<Command> commands{
+      new_command(),      check_command(),      run_command(),     pack_command(),
+      libs_command(),     serve_command(),      submit_command(),  list_command(),
+      status_command(),   logs_command(),       wait_command(),    kill_command(),
+      activate_command(), deactivate_command(), restart_command(), rebalance_command(),
+      rollback_command(), history_command(),    skip_command(),    runs_command(),
+      trigger_command(),  repo_command()};
   CLI::App app(
       "Runs native stream topologies, each with its own libraries in a linker namespace of its "
       "own.",

@@ -11,14 +11,16 @@ Command rebalance_command() {
     nlohmann::json all;
     for (const std::string& setting : *settings) {
       const std::size_t equals = setting.find('=');
-      if (equals == std::string::npos) throw std::invalid_argument("-e " + setting + ": expected ID=N");
+      if (equals == std::string::npos)
+        throw std::invalid_argument("-e " + setting + ": expected ID=N");
       const std::string count = checked_count("-e", setting.substr(equals + 1));
       all["parallelism"][setting.substr(0, equals)] = std::strtoull(count.c_str(), nullptr, 10);
     }
     return all;
   };
-  return changing_command("rebalance", "Change numbers of tasks, and share keyed state out anew",
-                          {{"-e,--executors", settings.get(), "ID=N", "A component's number of tasks"}}, request);
+  return changing_command(
+      "rebalance", "Change numbers of tasks, and share keyed state out anew",
+      {{"-e,--executors", settings.get(), "ID=N", "A component's number of tasks"}}, request);
 }
 
 }  // namespace bulkhead::cli

@@ -76,7 +76,9 @@ class Foreground {
         if (std::ranges::all_of(statuses_, &supervisor::Status::is_over)) loop_.stop();
       };
       jobs_.emplace_back(
-          pool_, std::move(deployment), statuses_.emplace_back(supervisor::Status{.started = supervisor::name_of_new_run()}), Job::Retry::never,
+          pool_, std::move(deployment),
+          statuses_.emplace_back(supervisor::Status{.started = supervisor::name_of_new_run()}),
+          Job::Retry::never,
           Job::Listener{[shown](const logs::Entry& entry) { logs::print(entry, shown); }, changed});
     }
   }
@@ -89,7 +91,8 @@ class Foreground {
     for (const supervisor::Status& status : statuses_) {
       if (status.given_up > 0)
         logs::print({"error", fmt::format("records given up: {}", status.given_up)});
-      succeeded = succeeded && (status.state == supervisor::State::finished || stopped_) && status.state != supervisor::State::failed && status.failures == 0 &&
+      succeeded = succeeded && (status.state == supervisor::State::finished || stopped_) &&
+                  status.state != supervisor::State::failed && status.failures == 0 &&
                   status.given_up == 0 && !status.crash;
     }
     return succeeded ? 0 : 1;
@@ -102,11 +105,13 @@ class Foreground {
       loop_.stop();
       return;
     }
-    logs::print({"info", fmt::format("draining and {}; press Ctrl-C again to abort", resumable_ ? "saving its state" : "finishing")});
+    logs::print({"info", fmt::format("draining and {}; press Ctrl-C again to abort",
+                                     resumable_ ? "saving its state" : "finishing")});
     const std::shared_ptr<void> last_one_out(nullptr, [this](void*) {
       if (stopped_ = resumable_; stopped_) loop_.stop();
     });
-    for (Job& job : jobs_) resumable_ ? job.stop(std::chrono::minutes(1), [last_one_out] {}) : job.finish();
+    for (Job& job : jobs_)
+      resumable_ ? job.stop(std::chrono::minutes(1), [last_one_out] {}) : job.finish();
   }
 
   supervisor::EventLoop loop_;
@@ -123,7 +128,8 @@ int run(const RunArguments& arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   auto deployments = deploy(arguments, process);
   const bool resumable = !arguments.state_dir.empty();
-  const posix::Descriptor lock = resumable ? node::lock_state(arguments.state_dir) : posix::Descriptor();
+  const posix::Descriptor lock =
+      resumable ? node::lock_state(arguments.state_dir) : posix::Descriptor();
   std::list<posix::ScratchFolder> scratch;
   for (supervisor::Deployment& deployment : deployments) {
     std::string& folder = deployment.assignment.state_folder;

@@ -24,12 +24,17 @@ std::string metrics_of(const json& owner) {
 }
 
 void print_components(const json& components) {
-  Table rows{{"COMPONENT", "CLASS", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", "STATE", ""}};
+  Table rows{
+      {"COMPONENT", "CLASS", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", "STATE", ""}};
   for (const json& it : components) {
     const bool is_spout = it.at("kind") == "spout";
     rows.push_back({it.at("id"), it.at("className"), cell(it.at("parallelism")),
                     is_spout ? "-" : cell(it.at("executed")), cell(it.at("emitted")),
-                    is_spout ? cell(it.at("acked")) : "-", cell(it.at("failed")), it.at("stateKeys") == 0 ? "-" : fmt::format("{} keys, {}", cell(it.at("stateKeys")), byte_count(it.at("stateBytes"))), metrics_of(it)});
+                    is_spout ? cell(it.at("acked")) : "-", cell(it.at("failed")),
+                    it.at("stateKeys") == 0 ? "-"
+                                            : fmt::format("{} keys, {}", cell(it.at("stateKeys")),
+                                                          byte_count(it.at("stateBytes"))),
+                    metrics_of(it)});
   }
   print_line("");
   print_table(rows);
@@ -52,17 +57,20 @@ int show_status(const StatusArguments& arguments) {
     return 0;
   }
   Table rows;
-  for (const char* key : {"name", "state", "reason", "trouble", "version", "restarts", "pid", "worker"}) {
+  for (const char* key :
+       {"name", "state", "reason", "trouble", "version", "restarts", "pid", "worker"}) {
     if (!status.at(key).is_null()) rows.push_back({key, cell(status.at(key))});
   }
   if (status.at("alone")) rows.push_back({"", "not shared any more; the log says why"});
   if (status.at("givenUp") != 0)
     rows.push_back({"given up", cell(status.at("givenUp")) + " records"});
   if (const json& last = status.at("checkpoint"); !last.is_null()) {
-    rows.push_back({"checkpoint", fmt::format("{} at {}", cell(last.at("id")), cell(last.at("time")))});
+    rows.push_back(
+        {"checkpoint", fmt::format("{} at {}", cell(last.at("id")), cell(last.at("time")))});
   }
   for (const json& it : status.at("setbacks")) {
-    rows.push_back({it.at("skip") ? "to skip" : "failing", fmt::format("record {} of {}", cell(it.at("position")), cell(it.at("spout")))});
+    rows.push_back({it.at("skip") ? "to skip" : "failing",
+                    fmt::format("record {} of {}", cell(it.at("position")), cell(it.at("spout")))});
   }
   rows.push_back({"data", status.at("dataDir")});
   rows.push_back({"logs", status.at("logDir")});

@@ -89,7 +89,8 @@ void BoltTask::open() {
 
 bool BoltTask::end_start() {
   const bool dropped = Task::end_start();
-  if (control_.resumption != BH_FRESH && id_.index == 0 && bolt_->has_finish() && states().empty()) {
+  if (control_.resumption != BH_FRESH && id_.index == 0 && bolt_->has_finish() &&
+      states().empty()) {
     control_.surroundings.log(id_, host::Level::warn,
                               "it has a finish and no state, so finish will know only of what "
                               "comes after this restart; members do not survive one");
@@ -198,7 +199,8 @@ void BoltTask::mark_held() { marked_ = executed_.get(); }
 std::size_t BoltTask::marked_unreplayable() const {
   const std::lock_guard lock(holding_mutex_);
   return std::ranges::count_if(holding_, [this](const Held* held) {
-    return held->serial() <= marked_ && std::ranges::count(held->links(), unreplayable, &Link::root) > 0;
+    return held->serial() <= marked_ &&
+           std::ranges::count(held->links(), unreplayable, &Link::root) > 0;
   });
 }
 

@@ -46,7 +46,9 @@ class BoltTask final : public Task {
   /// How many of those it still holds that no spout could replay.
   [[nodiscard]] std::size_t marked_unreplayable() const;
   /// Inside `execute`, what the input is linked to. A signal handler may call it.
-  [[nodiscard]] std::span<const Link> executing() const { return input_ != nullptr ? links_ : Links(); }
+  [[nodiscard]] std::span<const Link> executing() const {
+    return input_ != nullptr ? links_ : Links();
+  }
 
   // Any thread may call these two.
   [[nodiscard]] std::set<std::uint64_t> held_roots() const;

@@ -17,7 +17,8 @@ void thaw(Task& task) { task.freeze(false); }
 
 void Checkpointer::take_first(const Restored& restored) {
   id_ = restored.heading.id;
-  whole_ = conductor_.on_all([](Task& task) { return task.end_start() ? 1 : 0; }) > 0 || restored.reshaped;
+  whole_ = conductor_.on_all([](Task& task) { return task.end_start() ? 1 : 0; }) > 0 ||
+           restored.reshaped;
   take_and_wait(BH_INTERRUPTED);
   begun_ = true;
 }
@@ -40,7 +41,8 @@ Clock::time_point Checkpointer::tend() {
   }
   commit();
   const auto interval = control_.options.settings.checkpoint_interval;
-  const Clock::time_point due = taken_ + (control_.read().checkpoint_wanted ? std::min(interval / 10, 100ms) : interval);
+  const Clock::time_point due =
+      taken_ + (control_.read().checkpoint_wanted ? std::min(interval / 10, 100ms) : interval);
   if (Clock::now() < due) return due;
   control_.signal([](Signals& signals) { signals.checkpoint_wanted = false; });
   if (sum(conductor_.size(), &Task::activity) != activity_) {
@@ -88,7 +90,9 @@ void Checkpointer::take(std::uint32_t ending) {
     save_in_motion();
   }
   // Tasks that were in motion may have gone on since they saved.
-  Heading{id_, at_rest || ending == BH_FINISHED ? ending : std::uint32_t{BH_INTERRUPTED}, given_up, control_.options.run}.write(parts_[0]);
+  Heading{id_, at_rest || ending == BH_FINISHED ? ending : std::uint32_t{BH_INTERRUPTED}, given_up,
+          control_.options.run}
+      .write(parts_[0]);
   taken_ = Clock::now();
   {
     const std::lock_guard lock(mutex_);
@@ -106,7 +110,8 @@ bool Checkpointer::bring_to_rest() {
     Conductor::pause(start);
     if (!must) return Clock::now() < start + longest_rest;
     if (Clock::now() < start + 2 * options.settings.message_timeout) return true;
-    throw std::runtime_error("no checkpoint can be taken, since a bolt goes on holding untracked tuples");
+    throw std::runtime_error(
+        "no checkpoint can be taken, since a bolt goes on holding untracked tuples");
   };
   const auto settle_and_freeze = [](BoltTask& task) {
     task.catch_up_and_flush();

@@ -40,17 +40,24 @@ class Conductor {
         });
       }
     }
-    const Signals signals = control_.wait([](const Signals& now) { return now.open_steps == 0 || now.failure; });
+    const Signals signals =
+        control_.wait([](const Signals& now) { return now.open_steps == 0 || now.failure; });
     if (signals.failure || Clock::now() >= signals.drain_deadline) throw Interrupted{};
     return sum_;
   }
 
   template <class Action>
-  std::size_t on_all(Action action) { return step<Task>(0, size(), action); }
+  std::size_t on_all(Action action) {
+    return step<Task>(0, size(), action);
+  }
   template <class Action>
-  std::size_t on_spouts(Action action) { return step<SpoutTask>(0, first_bolt_, action); }
+  std::size_t on_spouts(Action action) {
+    return step<SpoutTask>(0, first_bolt_, action);
+  }
   template <class Action>
-  std::size_t on_bolt(std::size_t vertex, Action action) { return step<BoltTask>(vertex, vertex + 1, action); }
+  std::size_t on_bolt(std::size_t vertex, Action action) {
+    return step<BoltTask>(vertex, vertex + 1, action);
+  }
 
   /// In graph order.
   void flush() {
@@ -63,7 +70,8 @@ class Conductor {
   /// Between two looks at something that tells nobody when it changes. It grows with `since`.
   static void pause(Clock::time_point since) {
     using namespace std::chrono_literals;
-    std::this_thread::sleep_for(std::clamp<Clock::duration>((Clock::now() - since) / 8, 100us, 10ms));
+    std::this_thread::sleep_for(
+        std::clamp<Clock::duration>((Clock::now() - since) / 8, 100us, 10ms));
   }
 
  private:

@@ -52,7 +52,7 @@ class Control {
   }
 
   /// Sets a flag, and has the conductor look.
-  void raise(bool Signals::*flag) {
+  void raise(bool Signals::* flag) {
     signal([&](Signals& signals) { signals.*flag = signals.news = true; });
   }
 

@@ -42,9 +42,12 @@ bool Engine::start() {
     return false;
   }
   if (last.ending != BH_FRESH && conductor_.size() > 0) {
-    control_.surroundings.log({}, host::Level::info,
+    control_.surroundings.log(
+        {}, host::Level::info,
         fmt::format("resuming from checkpoint {}{}", last.id,
-                    last.ending == BH_FINISHED ? ", as it was before it finished; --fresh starts over" : ""));
+                    last.ending == BH_FINISHED
+                        ? ", as it was before it finished; --fresh starts over"
+                        : ""));
   }
   for (Lane& lane : network_.lanes()) lane.start();
   // Sources open first, so that a missing input is the first thing to be told.
@@ -90,7 +93,8 @@ bool Engine::wind_down() {
     conductor_.flush();
     Conductor::pause(start);
   }
-  for (std::size_t vertex = conductor_.first_bolt(); vertex < conductor_.size(); ++vertex) settle(vertex);
+  for (std::size_t vertex = conductor_.first_bolt(); vertex < conductor_.size(); ++vertex)
+    settle(vertex);
   if (!control_.read().finish_wanted) {
     checkpointer_.take_and_wait(BH_STOPPED);
     return false;
@@ -114,8 +118,9 @@ void Engine::settle(std::size_t vertex) {
   };
   while (const std::size_t left = conductor_.on_bolt(vertex, flush)) {
     if (Clock::now() >= start + control_.options.settings.message_timeout) {
-      control_.surroundings.log(TaskId{vertex, 0}, host::Level::warn,
-                                fmt::format("going on without {} tuples that are still held", left));
+      control_.surroundings.log(
+          TaskId{vertex, 0}, host::Level::warn,
+          fmt::format("going on without {} tuples that are still held", left));
       return;
     }
     Conductor::pause(start);
@@ -160,7 +165,8 @@ void positions_in_flight(void (*tell)(void*, std::string_view, const Position&),
   for (const Link& link : links.first(std::min<std::size_t>(links.size(), 8))) {
     if (link.root == unreplayable) continue;
     const SpoutTask& spout = *lane->control().spouts[link.root.spout];
-    if (const Position* position = spout.position_of(link.root)) tell(data, spout.definition().id.text, *position);
+    if (const Position* position = spout.position_of(link.root))
+      tell(data, spout.definition().id.text, *position);
   }
 }
 

@@ -39,6 +39,7 @@ class Engine {
 };
 
 /// Tells of the records that the calling thread is executing. It is for a signal handler.
-void positions_in_flight(void (*tell)(void* data, std::string_view spout, const Position&), void* data);
+void positions_in_flight(void (*tell)(void* data, std::string_view spout, const Position&),
+                         void* data);
 
 }  // namespace bulkhead::engine

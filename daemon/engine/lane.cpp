@@ -39,9 +39,9 @@ void Lane::run() {
     next_turn_ = Clock::time_point::max();
     run_steps();
     for (Task* task : tasks_) {
- task->tend_state();
- task->take_turn();
- }
+      task->tend_state();
+      task->take_turn();
+    }
     publish();
     if (next_turn_ > now_) bell_.wait_until(next_turn_);
   }

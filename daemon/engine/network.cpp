@@ -25,7 +25,8 @@ void Network::add_tasks(std::size_t vertex) {
 
   auto& tasks = tasks_.emplace_back();
   for (std::uint32_t index = 0; index < component.parallelism; ++index) {
-    if (!component.own_threads && index == shared_lanes_.size()) shared_lanes_.push_back(&add_lane());
+    if (!component.own_threads && index == shared_lanes_.size())
+      shared_lanes_.push_back(&add_lane());
     Lane& lane = component.own_threads ? add_lane() : *shared_lanes_[index];
     const TaskSetup setup{{vertex, index}, component, control_, lane, key};
     if (component.role == config::Role::spout) {
@@ -49,7 +50,8 @@ const bh_stream* Network::key_shape(std::size_t vertex) {
   for (const config::Graph::Edge& edge : graph_.edges) {
     if (edge.to != vertex) continue;
     if (first == nullptr) first = &edge;
-    if (edge.grouping != config::Grouping::fields || edge.key.size() != first->key.size()) return nullptr;
+    if (edge.grouping != config::Grouping::fields || edge.key.size() != first->key.size())
+      return nullptr;
   }
   if (first == nullptr) return nullptr;
   const config::Graph::Vertex& from = graph_.vertices[first->from];
@@ -65,7 +67,8 @@ void Network::connect(const config::Graph::Edge& edge) {
   using config::Grouping;
   const auto& producers = tasks_[edge.from];
   const auto& consumers = tasks_[edge.to];
-  const bool is_free = edge.grouping == Grouping::local_or_shuffle || edge.grouping == Grouping::none;
+  const bool is_free =
+      edge.grouping == Grouping::local_or_shuffle || edge.grouping == Grouping::none;
   // Task i feeds task i where that leaves none without work, and so a tuple keeps to its thread.
   const bool in_pairs = is_free && producers.size() == consumers.size();
   const std::size_t reached = edge.grouping == Grouping::global || in_pairs ? 1 : consumers.size();
@@ -73,7 +76,11 @@ void Network::connect(const config::Graph::Edge& edge) {
     Output& output = producer->outputs()[edge.stream];
     output.is_direct = edge.grouping == Grouping::direct;
     const std::uint32_t index = producer->id().index;
-    Route route{{output.stream, edge.key, index}, &edge, is_free ? Grouping::shuffle : edge.grouping, {}, (index + reached - 1) % reached};
+    Route route{{output.stream, edge.key, index},
+                &edge,
+                is_free ? Grouping::shuffle : edge.grouping,
+                {},
+                (index + reached - 1) % reached};
     if (edge.grouping == Grouping::partial_key) route.loads.resize(reached);
     for (std::size_t i = 0; i < reached; ++i) {
       auto& consumer = static_cast<BoltTask&>(*consumers[in_pairs ? index : i]);

@@ -35,7 +35,11 @@ class PendingTable {
     const std::uint32_t index = free_.back();
     free_.pop_back();
     Slot& slot = slots_[index];
-    slot = {.id = id, .position = position, .generation = slot.generation, .opened = epoch_, .open = true};
+    slot = {.id = id,
+            .position = position,
+            .generation = slot.generation,
+            .opened = epoch_,
+            .open = true};
     return {spout_, index, slot.generation};
   }
 
@@ -68,7 +72,8 @@ class PendingTable {
     std::vector<Root> expired;
     for (std::uint32_t i = 0; i < slots_.size(); ++i) {
       const Slot& slot = slots_[i];
-      if (slot.open && epoch_ - slot.opened > epochs) expired.push_back({spout_, i, slot.generation});
+      if (slot.open && epoch_ - slot.opened > epochs)
+        expired.push_back({spout_, i, slot.generation});
     }
     return expired;
   }

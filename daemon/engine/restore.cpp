@@ -18,7 +18,8 @@ std::string misfit(const Section& saved, const Tasks* tasks) {
     if (key == saved.key) return {};
     return fmt::format("it is keyed by [{}], and the component now by [{}]", saved.key, key);
   }
-  const bool keeps_its_task = (saved.flags & BH_STATE_DISPOSABLE) != 0 && saved.task < tasks->size();
+  const bool keeps_its_task =
+      (saved.flags & BH_STATE_DISPOSABLE) != 0 && saved.task < tasks->size();
   if (saved.parallelism == tasks->size() || keeps_its_task) return {};
   return fmt::format("it belongs to {} tasks and cannot be shared out among {}, as keyed state can",
                      saved.parallelism, tasks->size());
@@ -42,7 +43,8 @@ void apply_operations(const Section& saved, std::string_view operations, const T
     std::iota(positions.begin(), positions.end(), 0);
     const std::uint64_t hash = hash_key(key.data(), positions);
     const bh_value value = operation != 0 ? in.value() : bh_value{};
-    tables.at(moves ? task_for(hash, tasks.size()) : 0)->restore(key, hash, operation != 0 ? &value : nullptr, operation - 1);
+    tables.at(moves ? task_for(hash, tasks.size()) : 0)
+        ->restore(key, hash, operation != 0 ? &value : nullptr, operation - 1);
   }
 }
 
@@ -52,7 +54,8 @@ Heading Heading::read(Decoder& in) {
   // A text of its own, so that it can grow at its end.
   Decoder own(in.text());
   Heading heading;
-  for (std::uint64_t* number : {&heading.id, &heading.ending, &heading.given_up}) *number = own.number();
+  for (std::uint64_t* number : {&heading.id, &heading.ending, &heading.given_up})
+    *number = own.number();
   heading.run = own.text();
   return heading;
 }

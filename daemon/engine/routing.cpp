@@ -7,7 +7,8 @@ namespace bulkhead::engine {
 
 using config::Grouping;
 
-inline void Task::deliver(const Route& route, const Target& target, const Outgoing& tuple, Links links) {
+inline void Task::deliver(const Route& route, const Target& target, const Outgoing& tuple,
+                          Links links) {
   if (target.channel == nullptr) {
     target.task->execute(route.source, tuple.values.data(), links);
     return;
@@ -107,8 +108,9 @@ void Task::refuse_emit(std::uint32_t stream, std::size_t count, bool direct) con
     throw std::runtime_error(fmt::format("no stream number {}", stream));
   const bh_stream& shape = *outputs_[stream].stream;
   if (direct != outputs_[stream].is_direct) {
-    throw std::runtime_error(fmt::format("stream \"{}\" is {}grouped by DIRECT, so an emit {} name a task",
-                                         host::view(shape.name), direct ? "not " : "", direct ? "cannot" : "has to"));
+    throw std::runtime_error(
+        fmt::format("stream \"{}\" is {}grouped by DIRECT, so an emit {} name a task",
+                    host::view(shape.name), direct ? "not " : "", direct ? "cannot" : "has to"));
   }
   std::vector<std::string_view> fields;
   for (const bh_text field : std::span(shape.fields, shape.field_count)) {
@@ -131,8 +133,8 @@ host::StreamUse Task::find_stream(std::string_view name) {
       return {i, static_cast<std::uint32_t>(outputs_[i].routes.size())};
     }
   }
-  throw std::runtime_error(
-      fmt::format("the class has no stream \"{}\"; declare it with BULKHEAD_STREAM or outputFields", name));
+  throw std::runtime_error(fmt::format(
+      "the class has no stream \"{}\"; declare it with BULKHEAD_STREAM or outputFields", name));
 }
 
 }  // namespace bulkhead::engine

@@ -36,7 +36,8 @@ class Suspects {
     const BoltTask* bolt = holder != holders_.end() ? holder->second : slowest_;
     if (bolt == nullptr) return {};
     return {bolt->definition().id.text,
-            fmt::format("; {} {}", bolt->definition().label(), holder != holders_.end() ? "still holds it" : "is behind with its input")};
+            fmt::format("; {} {}", bolt->definition().label(),
+                        holder != holders_.end() ? "still holds it" : "is behind with its input")};
   }
 
  private:
@@ -53,8 +54,8 @@ SpoutTask::SpoutTask(const TaskSetup& setup) : Task(setup), pending_(control_.sp
   }
   control_.spouts.push_back(this);
   for (const Setback& setback : control_.options.setbacks) {
- if (setback.spout == definition_.id.text) setbacks_[setback.position] = setback;
- }
+    if (setback.spout == definition_.id.text) setbacks_[setback.position] = setback;
+  }
   control_.signal([](Signals& signals) { ++signals.open_spouts; });
 }
 
@@ -70,7 +71,8 @@ void SpoutTask::begin() { running_ = true; }
 
 void SpoutTask::set_active(bool active) {
   if (std::exchange(active_, active) == active) return;
-  essential(active ? "activate" : "deactivate", [&] { active ? spout_->activate() : spout_->deactivate(); });
+  essential(active ? "activate" : "deactivate",
+            [&] { active ? spout_->activate() : spout_->deactivate(); });
 }
 
 std::size_t SpoutTask::catch_up() {
@@ -86,7 +88,8 @@ void SpoutTask::take_turn() {
   expire_roots();
   deliver_acks();
   if (woken_.exchange(false)) next_poll_ = {};
-  const bool may_poll = running_ && active_ && !frozen_ && !done_ && pending_.size() < definition_.max_pending;
+  const bool may_poll =
+      running_ && active_ && !frozen_ && !done_ && pending_.size() < definition_.max_pending;
   if (may_poll && lane_.now() >= next_poll_) poll();
   if (may_poll) lane_.turn_by(next_poll_);
   if (pending_.size() > 0) lane_.turn_by(next_epoch_);
@@ -107,7 +110,8 @@ void SpoutTask::poll() {
     idle_delay_ = doubled(idle_delay_, 50us, 25ms);
     next_poll_ = Clock::now() + idle_delay_;
     // It may be waiting for the acks that are held back.
-    if (!uncovered_.empty() && !std::exchange(asked_for_checkpoint_, true)) control_.raise(&Signals::checkpoint_wanted);
+    if (!uncovered_.empty() && !std::exchange(asked_for_checkpoint_, true))
+      control_.raise(&Signals::checkpoint_wanted);
   } else if (result == host::Poll::done) {
     done_ = true;
     control_.raise(&Signals::flush_wanted);
@@ -143,7 +147,8 @@ void SpoutTask::read_mail() {
     for (const Root root : std::exchange(resets_, {})) pending_.rejuvenate(root);
   }
   for (const Failure& failure : failures) {
-    deliver_failure(failure.root, {sizeof(bh_failure), 0, host::text(failure.component), host::text(failure.reason)});
+    deliver_failure(failure.root, {sizeof(bh_failure), 0, host::text(failure.component),
+                                   host::text(failure.reason)});
   }
   for (const Link& report : reports_in_hand_) {
     if (const auto id = pending_.add(report)) completed_.push_back(*id);
@@ -161,7 +166,8 @@ void SpoutTask::expire_roots() {
   const Suspects suspects(control_.bolts);
   for (const Root root : expired) {
     const auto [bolt, blame] = suspects.for_root(root);
-    const std::string reason = fmt::format("not acked within {} s{}", std::chrono::duration<double>(timeout).count(), blame);
+    const std::string reason = fmt::format("not acked within {} s{}",
+                                           std::chrono::duration<double>(timeout).count(), blame);
     complain(host::Level::warn, "a tuple timed out: " + reason);
     deliver_failure(root, {sizeof(bh_failure), 1, host::text(bolt), host::text(reason)});
   }
@@ -195,10 +201,14 @@ void SpoutTask::deliver_failure(Root root, const bh_failure& failure) {
   if (position == nullptr || !running_) return;
   ++failed_;
   if (control_.options.guarantee == config::Guarantee::exactly_once) {
-    const std::string reason = fmt::format("\"{}\": {}", host::view(failure.component), host::view(failure.reason));
-    Outcome outcome{Outcome::End::rewound, fmt::format("record {} of \"{}\" failed in {}", position->text(), definition_.id.text, reason)};
+    const std::string reason =
+        fmt::format("\"{}\": {}", host::view(failure.component), host::view(failure.reason));
+    Outcome outcome{Outcome::End::rewound,
+                    fmt::format("record {} of \"{}\" failed in {}", position->text(),
+                                definition_.id.text, reason)};
     // A timeout tells of an outage, and not of a bad record.
-    if (failure.timed_out == 0) outcome.setback = {definition_.id.text, position->text(), 1, false, reason};
+    if (failure.timed_out == 0)
+      outcome.setback = {definition_.id.text, position->text(), 1, false, reason};
     control_.end(outcome);
     running_ = false;
     return;
@@ -217,7 +227,8 @@ void SpoutTask::snapshot(std::uint64_t checkpoint) {
   uncovered_.clear();
   asked_for_checkpoint_ = false;
   // With a root still open, its position may be before them.
-  if (pending_.size() == 0) std::ranges::move(std::exchange(reached_, {}), std::back_inserter(passing_));
+  if (pending_.size() == 0)
+    std::ranges::move(std::exchange(reached_, {}), std::back_inserter(passing_));
 }
 
 void SpoutTask::committed(std::uint64_t checkpoint) {
@@ -280,14 +291,18 @@ bool SpoutTask::is_set_aside(const Outgoing& tuple, Position position) {
   for (std::uint32_t i = 0; i < outputs_.size(); ++i) {
     const bh_stream& stream = *outputs_[i].stream;
     if (host::view(stream.name) != "failed" || outputs_[i].routes.empty() ||
-        outputs_[i].is_direct || stream.field_count != tuple.values.size() + 1) continue;
+        outputs_[i].is_direct || stream.field_count != tuple.values.size() + 1)
+      continue;
     std::vector<bh_value> values(tuple.values.begin(), tuple.values.end());
-    values.push_back({BH_STRING, static_cast<std::uint32_t>(setback.reason.size()), {.data = setback.reason.data()}});
+    values.push_back({BH_STRING,
+                      static_cast<std::uint32_t>(setback.reason.size()),
+                      {.data = setback.reason.data()}});
     send({i, values, flat_size(values)}, {});
     return true;
   }
   give_up(setback.skip ? fmt::format("{}: {}", setback.position, setback.reason)
-                       : fmt::format("{} after {} tries, the last failed by {}", setback.position, setback.tries, setback.reason));
+                       : fmt::format("{} after {} tries, the last failed by {}", setback.position,
+                                     setback.tries, setback.reason));
   return true;
 }
 

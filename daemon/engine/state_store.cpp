@@ -14,8 +14,10 @@ std::string describe_state(std::uint64_t scope, std::string_view type) {
 
 Section Section::read(Decoder& in) {
   Section section;
-  for (std::string* text : {&section.component, &section.name, &section.type, &section.key}) *text = in.text();
-  for (std::uint64_t* number : {&section.parallelism, &section.task, &section.scope, &section.flags, &section.size}) {
+  for (std::string* text : {&section.component, &section.name, &section.type, &section.key})
+    *text = in.text();
+  for (std::uint64_t* number :
+       {&section.parallelism, &section.task, &section.scope, &section.flags, &section.size}) {
     *number = in.number();
   }
   return section;
@@ -23,23 +25,27 @@ Section Section::read(Decoder& in) {
 
 void Section::write(std::string& out) const {
   for (const std::string* text : {&component, &name, &type, &key}) put_text(out, *text);
-  for (const std::uint64_t number : {parallelism, task, scope, flags, size}) put_number(out, number);
+  for (const std::uint64_t number : {parallelism, task, scope, flags, size})
+    put_number(out, number);
 }
 
 void refuse_state(const std::string& component, const std::string& name, const std::string& why) {
-  throw std::runtime_error(fmt::format("state \"{0}\" of \"{1}\" would be lost: {2}\n"
-                                       "  to go on without that component's state, pass --drop-state {1}",
-                                       name, component, why));
+  throw std::runtime_error(
+      fmt::format("state \"{0}\" of \"{1}\" would be lost: {2}\n"
+                  "  to go on without that component's state, pass --drop-state {1}",
+                  name, component, why));
 }
 
-StateStore::StateStore(Section owner, const CurrentKey& key, const bh_stream* key_shape, bool may_drop)
+StateStore::StateStore(Section owner, const CurrentKey& key, const bh_stream* key_shape,
+                       bool may_drop)
     : owner_(std::move(owner)), key_(key), key_shape_(key_shape), may_drop_(may_drop) {
   for (std::size_t i = 0; key_shape != nullptr && i < key_shape->field_count; ++i) {
     owner_.key.append(i == 0 ? "" : ", ").append(host::view(key_shape->fields[i]));
   }
 }
 
-StateStore::Named& StateStore::create(const std::string& name, std::uint32_t scope, std::string_view type) {
+StateStore::Named& StateStore::create(const std::string& name, std::uint32_t scope,
+                                      std::string_view type) {
   Named& added = states_[name];
   added.section = owner_;
   added.section.name = name;
@@ -79,7 +85,8 @@ host::State& StateStore::open(const bh_state_spec& spec) {
   }
   Named& state = states_.contains(name) ? states_.at(name) : create(name, spec.scope, type);
   if (!std::exchange(state.opened, true)) {
-    state.section.flags = (spec.flags & BH_STATE_DISPOSABLE) | (started_ ? Section::opened_late : 0);
+    state.section.flags =
+        (spec.flags & BH_STATE_DISPOSABLE) | (started_ ? Section::opened_late : 0);
   }
   state.table->set_time_to_live(std::min<std::uint64_t>(spec.time_to_live, 1ULL << 60));
   return *state.table;
@@ -99,7 +106,8 @@ bool StateStore::end_start() {
   started_ = true;
   std::vector<std::string> unwanted;
   for (const auto& [name, state] : states_) {
-    if (!state.opened && (state.section.flags & Section::opened_late) == 0) unwanted.push_back(name);
+    if (!state.opened && (state.section.flags & Section::opened_late) == 0)
+      unwanted.push_back(name);
   }
   for (const std::string& name : unwanted) drop(name, "the component does not open it");
   return has_dropped_;

@@ -28,7 +28,8 @@ struct Section {
 };
 
 /// Says that the version cannot take this state over, and how to go on without it.
-[[noreturn]] void refuse_state(const std::string& component, const std::string& name, const std::string& why);
+[[noreturn]] void refuse_state(const std::string& component, const std::string& name,
+                               const std::string& why);
 
 class StateStore {
  public:

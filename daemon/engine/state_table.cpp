@@ -12,11 +12,14 @@ constexpr bh_value no_value{};
 constexpr bh_text table_field{"key", 3};
 constexpr bh_stream table_shape{sizeof(bh_stream), 1, &table_field, {}, {}};
 
-std::size_t storage_size(const bh_value& value) { return value.type < BH_STRING ? 0 : flat_size({&value, 1}); }
+std::size_t storage_size(const bh_value& value) {
+  return value.type < BH_STRING ? 0 : flat_size({&value, 1});
+}
 
 }  // namespace
 
-StateTable::StateTable(std::uint32_t scope, const CurrentKey& key, const bh_stream* shape, StateLedger& ledger)
+StateTable::StateTable(std::uint32_t scope, const CurrentKey& key, const bh_stream* shape,
+                       StateLedger& ledger)
     : scope_(scope),
       own_key_{scope == BH_TASK_STATE ? &no_value : nullptr},
       key_(scope == BH_KEYED_STATE ? key : own_key_),
@@ -27,7 +30,8 @@ StateTable::StateTable(std::uint32_t scope, const CurrentKey& key, const bh_stre
 StateTable::~StateTable() {
   ledger_.keys.subtract(size_);
   for (const Entry& entry : entries_) {
-    if (entry.used()) ledger_.bytes.subtract(sizeof entry + flat_size(key_of(entry)) + storage_size(entry.value));
+    if (entry.used())
+      ledger_.bytes.subtract(sizeof entry + flat_size(key_of(entry)) + storage_size(entry.value));
   }
 }
 
@@ -39,7 +43,8 @@ void StateTable::select(const bh_value& key) {
 
 std::size_t StateTable::locate() {
   if (key_.values == nullptr) {
-    throw std::runtime_error("outside execute there is no key, so keyed state offers only for_each");
+    throw std::runtime_error(
+        "outside execute there is no key, so keyed state offers only for_each");
   }
   if (located_for_ == key_.serial) return located_;
   hash_ = hash_key(key_.values, key_.positions);
@@ -67,8 +72,9 @@ void StateTable::set(const bh_value& value) {
   const std::uint64_t expires = time_to_live_ == 0 ? 0 : ledger_.now + time_to_live_;
   if (entry.used()) {
     // A position that is set again in each `snapshot` is no reason for a further checkpoint.
-    if (!entry.changed && ledger_.keeps_changes && entry.expires == expires && value.type != BH_DOUBLE &&
-        same_value(entry.value, value)) return;
+    if (!entry.changed && ledger_.keeps_changes && entry.expires == expires &&
+        value.type != BH_DOUBLE && same_value(entry.value, value))
+      return;
     assign(entry, value);
   } else {
     if (walks_ > 0) throw std::runtime_error("keys cannot be added inside for_each");
@@ -147,7 +153,8 @@ bool StateTable::sweep() {
     swept_ = next(swept_);
     // No erasure is saved, since the time of expiry is.
     while (entries_[swept_].used() && has_expired(entries_[swept_])) {
-      if (entries_[swept_].changed && entries_[swept_].saved) put(erasures_, entries_[swept_], true);
+      if (entries_[swept_].changed && entries_[swept_].saved)
+        put(erasures_, entries_[swept_], true);
       remove(swept_);
     }
   }
@@ -195,11 +202,13 @@ void StateTable::save(std::string& out, bool whole) {
   erasures_ = {};
 }
 
-void StateTable::restore(Values key, std::uint64_t hash, const bh_value* value, std::uint64_t expires) {
+void StateTable::restore(Values key, std::uint64_t hash, const bh_value* value,
+                         std::uint64_t expires) {
   if (key.size() != key_size_) throw std::runtime_error("a saved key has the wrong size");
   located_for_.reset();
   std::size_t at = hash & mask();
-  while (entries_[at].used() && (entries_[at].hash != hash || !std::ranges::equal(key_of(entries_[at]), key, same_value))) {
+  while (entries_[at].used() && (entries_[at].hash != hash ||
+                                 !std::ranges::equal(key_of(entries_[at]), key, same_value))) {
     at = next(at);
   }
   Entry& entry = entries_[at];

@@ -29,7 +29,8 @@ struct StateLedger {
 class StateTable final : public host::State {
  public:
   /// `key` and `shape` are for keyed state.
-  StateTable(std::uint32_t scope, const CurrentKey& key, const bh_stream* shape, StateLedger& ledger);
+  StateTable(std::uint32_t scope, const CurrentKey& key, const bh_stream* shape,
+             StateLedger& ledger);
   StateTable(const StateTable&) = delete;
   StateTable& operator=(const StateTable&) = delete;
   ~StateTable() override;
@@ -68,7 +69,9 @@ class StateTable final : public host::State {
 
   [[nodiscard]] std::size_t mask() const { return entries_.size() - 1; }
   [[nodiscard]] std::size_t next(std::size_t at) const { return (at + 1) & mask(); }
-  [[nodiscard]] bool has_expired(const Entry& entry) const { return entry.expires != 0 && entry.expires <= ledger_.now; }
+  [[nodiscard]] bool has_expired(const Entry& entry) const {
+    return entry.expires != 0 && entry.expires <= ledger_.now;
+  }
   [[nodiscard]] Values key_of(const Entry& entry) const { return {entry.key.data(), key_size_}; }
 
   /// The current key's entry, or the free one where it belongs.

@@ -21,7 +21,9 @@ class Surroundings {
   virtual void host_thread(const std::function<void()>& body) = 0;
   virtual std::unique_ptr<host::Spout> make_spout(TaskId task, host::TaskServices& services) = 0;
   virtual std::unique_ptr<host::Bolt> make_bolt(TaskId task, host::TaskServices& services) = 0;
-  virtual std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) = 0;
+  virtual std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom,
+                                                        std::uint32_t task_index,
+                                                        host::TaskServices& emitter) = 0;
   /// With no task, it is about the topology.
   virtual void log(std::optional<TaskId> task, host::Level level, std::string_view text) = 0;
   /// Every `open` and `prepare` has returned, and nothing has been polled yet.

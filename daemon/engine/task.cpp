@@ -82,7 +82,8 @@ void Task::fail_roots(std::span<const Link> links, std::string_view reason) {
   complain(host::Level::error, fmt::format("a tuple failed: {}", reason));
   for (const Link& link : links) {
     if (link.root == unreplayable) {
-      control_.fail(fmt::format("{} failed a tuple that no spout can replay: {}", definition_.label(), reason));
+      control_.fail(fmt::format("{} failed a tuple that no spout can replay: {}",
+                                definition_.label(), reason));
     } else {
       control_.spouts[link.root.spout]->receive_failure(link.root, definition_.id.text, reason);
     }
@@ -99,7 +100,8 @@ void Task::set_trouble(std::string_view text) {
     if (trouble_ == text) return;
     trouble_ = text;
   }
-  complain(text.empty() ? host::Level::info : host::Level::error, text.empty() ? "working again" : text);
+  complain(text.empty() ? host::Level::info : host::Level::error,
+           text.empty() ? "working again" : text);
 }
 
 bool Task::post(host::Posted call) {

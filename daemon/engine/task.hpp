@@ -103,7 +103,8 @@ class Task : public host::TaskServices {
   }
   [[nodiscard]] Outgoing check(const bh_emit& request) const {
     const Values values(request.values, request.value_count);
-    return (request.flags & BH_EMIT_DIRECT) == 0 ? check(request.stream, values) : check_direct(request);
+    return (request.flags & BH_EMIT_DIRECT) == 0 ? check(request.stream, values)
+                                                 : check_direct(request);
   }
   /// Sends it along every route of its stream, and adds to the links what it owes.
   void send(const Outgoing& tuple, Links links);

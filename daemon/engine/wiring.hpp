@@ -1,4 +1,5 @@
-// The graph in the form that the hot path reads. Each route belongs to the task that emits along it.
+// The graph in the form that the hot path reads. Each route belongs to the task that emits along
+// it.
 #pragma once
 
 #include <string>

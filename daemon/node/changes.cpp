@@ -20,9 +20,11 @@ Change change_to(storage::Version version, std::string cause, const json& reques
   return change;
 }
 
-storage::Version version_of(const Node& node, const json& definition, const json& written_manifest) {
+storage::Version version_of(const Node& node, const json& definition,
+                            const json& written_manifest) {
   config::Diagnostics faults;
-  const std::string name = config::read_topology(config::decode(definition), node.limits(), faults).name;
+  const std::string name =
+      config::read_topology(config::decode(definition), node.limits(), faults).name;
   faults.raise();
   const bundle::Manifest manifest = bundle::decode_manifest(written_manifest, node.limits());
   const bundle::Digest digest = bundle::version_of(definition, manifest);
@@ -30,7 +32,8 @@ storage::Version version_of(const Node& node, const json& definition, const json
 }
 
 /// Throws unless one of the lists has that id.
-json& find_component(json& definition, std::initializer_list<const char*> lists, const std::string& id) {
+json& find_component(json& definition, std::initializer_list<const char*> lists,
+                     const std::string& id) {
   std::vector<std::string> ids;
   for (const char* list : lists) {
     if (!definition.contains(list)) continue;
@@ -38,13 +41,16 @@ json& find_component(json& definition, std::initializer_list<const char*> lists,
       if (ids.emplace_back(config::decode(component.at("id")).text) == id) return component;
     }
   }
-  throw std::runtime_error(fmt::format("there is no {} \"{}\"\n  {}", lists.size() == 1 ? "spout" : "spout or bolt", id, config::suggest(id, ids)));
+  throw std::runtime_error(fmt::format("there is no {} \"{}\"\n  {}",
+                                       lists.size() == 1 ? "spout" : "spout or bolt", id,
+                                       config::suggest(id, ids)));
 }
 
 }  // namespace
 
 Change read_submit(Node& node, const json& request) {
-  Change change = change_to(version_of(node, request.at("definition"), request.at("manifest")), "submit", request);
+  Change change = change_to(version_of(node, request.at("definition"), request.at("manifest")),
+                            "submit", request);
   if (!request.value("replace", false)) change.kind = Change::Kind::create;
   return change;
 }
@@ -61,14 +67,16 @@ Change read_rollback(Node& node, const std::string& name, const json& request) {
   const std::string wanted = request.value("to", "");
   const storage::Version* found = nullptr;
   for (const storage::Version& version : history) {
-    if (wanted.empty() ? version.digest == history[0].digest : !version.digest.starts_with(wanted)) continue;
+    if (wanted.empty() ? version.digest == history[0].digest : !version.digest.starts_with(wanted))
+      continue;
     if (found == nullptr) found = &version;
     if (!wanted.empty() && found->digest != version.digest) {
       throw std::runtime_error(fmt::format("several versions start with {}", wanted));
     }
   }
   if (found != nullptr) return change_to(*found, "rollback", request);
-  throw std::runtime_error(fmt::format("topology \"{0}\" has no {1}\n  see `bulkhead history {0}`", name,
+  throw std::runtime_error(fmt::format("topology \"{0}\" has no {1}\n  see `bulkhead history {0}`",
+                                       name,
                                        wanted.empty() ? "earlier version" : "version " + wanted));
 }
 
@@ -79,7 +87,8 @@ Change read_rebalance(Node& node, const std::string& name, const json& request) 
     json& component = find_component(definition, {"spouts", "bolts"}, id);
     if (component.value("parallelism", json(1)) != count) component["parallelism"] = count;
   }
-  return change_to(version_of(node, definition, json::parse(current.manifest)), "rebalance", request);
+  return change_to(version_of(node, definition, json::parse(current.manifest)), "rebalance",
+                   request);
 }
 
 Change read_skip(Node& node, const std::string& name, const json& request) {
@@ -90,7 +99,8 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
   find_component(definition, {"spouts"}, spout);
   const std::string offset = position.substr(position.rfind(':') + 1);
   if (offset.empty() || offset.find_first_not_of("0123456789") != std::string::npos) {
-    throw std::runtime_error(fmt::format("\"{}\" is no position; a crash report gives one as SOURCE:NUMBER or NUMBER", position));
+    throw std::runtime_error(fmt::format(
+        "\"{}\" is no position; a crash report gives one as SOURCE:NUMBER or NUMBER", position));
   }
   change.skip = {spout, position, 0, true, "skipped by an operator"};
   return change;
@@ -99,7 +109,10 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
 json list_history(Node& node, const std::string& name) {
   json all = json::array();
   for (const storage::Version& version : node.catalog().history(name)) {
-    all.push_back({{"version", version.digest}, {"cause", version.cause}, {"time", version.time}, {"current", all.empty()}});
+    all.push_back({{"version", version.digest},
+                   {"cause", version.cause},
+                   {"time", version.time},
+                   {"current", all.empty()}});
   }
   return all;
 }

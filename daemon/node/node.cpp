@@ -189,10 +189,13 @@ json Node::list() const {
 
 void Node::discard_state(const std::string& name) const {
   std::error_code left_for_the_next_time;
-  if (!fs::exists(state_folder(name) / kept_marker)) fs::remove_all(state_folder(name), left_for_the_next_time);
+  if (!fs::exists(state_folder(name) / kept_marker))
+    fs::remove_all(state_folder(name), left_for_the_next_time);
 }
 
-void Node::claim_state(const std::string& name) const { fs::remove(state_folder(name) / kept_marker); }
+void Node::claim_state(const std::string& name) const {
+  fs::remove(state_folder(name) / kept_marker);
+}
 
 void Node::set_active(const std::string& name, bool active, const std::string& origin) {
   std::ignore = find(name);
@@ -221,7 +224,8 @@ void Node::kill(const std::string& name, const Killing& killing, const Reply& re
     if (killing.purge) fs::remove_all(data_folder(name), ignored);
     if (killing.purge) fs::remove_all(log_folder(name), ignored);
   };
-  if (killing.purge && !topologies_.contains(name) && config::is_name(name) && fs::exists(log_folder(name))) {
+  if (killing.purge && !topologies_.contains(name) && config::is_name(name) &&
+      fs::exists(log_folder(name))) {
     const auto held = claim(name);
     remove_files();
     reply.answer(answer);

@@ -11,12 +11,14 @@ using nlohmann::json;
 using supervisor::Job;
 using supervisor::State;
 
-void Submission::begin(Node& node, const std::string& name, std::function<Change()> read, repository::Lease upload, Reply reply) {
+void Submission::begin(Node& node, const std::string& name, std::function<Change()> read,
+                       repository::Lease upload, Reply reply) {
   // Held from now, so that what `read` finds on record is still true when it is acted on.
   std::shared_ptr<void> claim = name.empty() ? nullptr : node.claim(name);
   const auto self = std::make_shared<Submission>(node, std::move(upload), std::move(reply));
   self->claim_ = std::move(claim);
-  self->in_background([self, read = std::move(read)] { self->change_ = read(); }, &Submission::admit);
+  self->in_background([self, read = std::move(read)] { self->change_ = read(); },
+                      &Submission::admit);
 }
 
 Submission::~Submission() {
@@ -63,7 +65,11 @@ void Submission::admit() {
     }
     if (is_same) change_.kind = Change::Kind::restart;
   }
-  in_background([this] { deployment_ = node_.deploy(change_.version, change_.kind != Change::Kind::restart); }, &Submission::try_loading);
+  in_background(
+      [this] {
+        deployment_ = node_.deploy(change_.version, change_.kind != Change::Kind::restart);
+      },
+      &Submission::try_loading);
 }
 
 void Submission::try_loading() {
@@ -87,7 +93,8 @@ void Submission::stop_previous() {
     start();
     return;
   }
-  if (!found->second.status.is_over()) found->second.log->write({"info", "stopping, for a " + change_.version.cause});
+  if (!found->second.status.is_over())
+    found->second.log->write({"info", "stopping, for a " + change_.version.cause});
   found->second.job->stop(supervisor::default_stop_timeout, then(&Submission::start));
 }
 
@@ -108,7 +115,8 @@ void Submission::start() {
   topology.version = change_.version.digest;
   topology.status = first_status(topology.status);
   topology.on_change = then(&Submission::judge_start);
-  topology.log->write({"info", fmt::format("{} by {}, as version {}", change_.version.cause, change_.origin, topology.version)});
+  topology.log->write({"info", fmt::format("{} by {}, as version {}", change_.version.cause,
+                                           change_.origin, topology.version)});
   deployment_.assignment.consent = change_.consent;
   node_.start(topology, std::move(deployment_), Job::Retry::once_up);
 }
@@ -121,7 +129,8 @@ supervisor::Status Submission::first_status(const supervisor::Status& before) co
   if (!change_.consent.fresh) status.setbacks = before.setbacks;
   // Other code gets tries of its own.
   std::erase_if(status.setbacks, [this](const protocol::Setback& known) {
-    return (change_.kind != Change::Kind::restart && !known.skip) || (change_.skip && change_.skip->is_about(known));
+    return (change_.kind != Change::Kind::restart && !known.skip) ||
+           (change_.skip && change_.skip->is_about(known));
   });
   if (change_.skip) status.setbacks.push_back(*change_.skip);
   return status;
@@ -134,7 +143,9 @@ void Submission::judge_start() {
     if (status.state == State::failed || status.failures > 0) {
       const std::string consequence = previous_ ? "\n  the version before is back" : "";
       throw Refusal(Refusal::Kind::invalid,
-                    recorded_ ? "it failed while it was settling: " + status.explanation() + consequence : status.explanation());
+                    recorded_
+                        ? "it failed while it was settling: " + status.explanation() + consequence
+                        : status.explanation());
     }
     if (recorded_) node_.record_status(name());
     if (status.state == State::restarting) return;
@@ -163,7 +174,9 @@ void Submission::record() {
   }
   recorded_ = true;
   node_.claim_state(name());
-  logs::print({"info", fmt::format("{} by {}, as version {}", change_.version.cause, change_.origin, change_.version.digest)}, name());
+  logs::print({"info", fmt::format("{} by {}, as version {}", change_.version.cause, change_.origin,
+                                   change_.version.digest)},
+              name());
 }
 
 void Submission::settled() {
@@ -187,7 +200,8 @@ void Submission::undo_start() {
       node_.start(topology, std::move(*previous_->deployment), Job::Retry::always);
     }
     previous_->version.cause = "rollback";
-    if (recorded_) node_.catalog_.record(previous_->version, config::dump_json(node_.describe(name())));
+    if (recorded_)
+      node_.catalog_.record(previous_->version, config::dump_json(node_.describe(name())));
   } else {
     if (recorded_) node_.catalog_.remove(name());
     node_.topologies_.erase(name());

@@ -23,7 +23,8 @@ class Submission : public std::enable_shared_from_this<Submission> {
  public:
   /// `read` runs in the background, and may refuse. `name` is empty if only that can tell it.
   /// `upload` keeps its files until it is done.
-  static void begin(Node& node, const std::string& name, std::function<Change()> read, repository::Lease upload, Reply reply);
+  static void begin(Node& node, const std::string& name, std::function<Change()> read,
+                    repository::Lease upload, Reply reply);
 
   Submission(Node& node, repository::Lease upload, Reply reply)
       : node_(node), upload_(std::move(upload)), reply_(std::move(reply)) {}

@@ -61,7 +61,9 @@ struct Setback {
   bool skip = false;
   std::string reason;
 
-  [[nodiscard]] bool is_about(const Setback& other) const { return spout == other.spout && position == other.position; }
+  [[nodiscard]] bool is_about(const Setback& other) const {
+    return spout == other.spout && position == other.position;
+  }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Setback, spout, position, tries, skip, reason)
 
@@ -78,8 +80,7 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   nlohmann::json definition;
   std::vector<Namespace> namespaces;
   std::map<std::string, std::string> files;
-  std::map<std::string, std::string>
-      scripts;  ///< where each lies, by the label of its component
+  std::map<std::string, std::string> scripts;  ///< where each lies, by the label of its component
   std::string bundle_folder;
   std::string data_folder;
   std::string state_folder;  ///< empty if nothing is kept
@@ -97,8 +98,9 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   bool own_output = false;        ///< two pipes for its stdout and stderr wait on the side socket
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts,
-                                   bundle_folder, data_folder, state_folder, secrets, run, active, consent, setbacks, crashed_component, crash, limits, trial,
-                                   once, standard_streams, own_output)
+                                   bundle_folder, data_folder, state_folder, secrets, run, active,
+                                   consent, setbacks, crashed_component, crash, limits, trial, once,
+                                   standard_streams, own_output)
 
 /// The worker fills in the first two members, and symbolizing the rest.
 struct Frame {

@@ -33,7 +33,8 @@ Planner::Planner(const config::Plan& plan, History& history, Log log, WallTime n
       history_(history),
       log_(std::move(log)),
       timetable_(plan.pipeline, last_firing_in(history), now),
-      once_(once), once_until_(timetable_.after(now)) {
+      once_(once),
+      once_until_(timetable_.after(now)) {
   if (plan.pipeline.cron && !history.last_firing()) history.save_firing(now);
   if (plan.type && !timetable_.has_schedule() && !once) next_poll_ = now;
   for (Iteration& iteration : history.iterations(INT64_MAX, 1)) last_ = std::move(iteration);
@@ -46,7 +47,8 @@ Planner::Planner(const config::Plan& plan, History& history, Log log, WallTime n
 
 void Planner::blame(const std::string& task, const std::string& crash, WallTime now) {
   for (std::size_t step = 0; step < plan_.steps.size() && !open_.empty(); ++step) {
-    if (plan_.steps[step].task.id.text != task || run_of(step).progress != Progress::running) continue;
+    if (plan_.steps[step].task.id.text != task || run_of(step).progress != Progress::running)
+      continue;
     settle(step, {Result::Kind::failed, crash}, now);
   }
 }

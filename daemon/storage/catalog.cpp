@@ -48,8 +48,10 @@ std::vector<Version> Catalog::versions() {
 std::vector<Version> Catalog::history(std::string_view topology) {
   const std::lock_guard lock(mutex_);
   std::vector<Version> all;
-  for (auto& row : database_.query("SELECT topology, digest, definition, manifest, cause, submitted_at"
-                                   " FROM versions WHERE topology = ? ORDER BY id DESC", {topology})) {
+  for (auto& row :
+       database_.query("SELECT topology, digest, definition, manifest, cause, submitted_at"
+                       " FROM versions WHERE topology = ? ORDER BY id DESC",
+                       {topology})) {
     all.push_back({row[0], row[1], row[2], row[3], row[4], row[5]});
   }
   return all;
@@ -60,7 +62,7 @@ void Catalog::record(const Version& version, std::string_view status) {
   database_.transaction([&] {
     database_.query(
         "INSERT INTO versions (topology, digest, definition, manifest, cause)"
-" VALUES (?, ?, ?, ?, ?)",
+        " VALUES (?, ?, ?, ?, ?)",
         {version.topology, version.digest, version.definition, version.manifest, version.cause});
     database_.query(
         "INSERT INTO topologies (name, version, status) VALUES (?, last_insert_rowid(), ?)"

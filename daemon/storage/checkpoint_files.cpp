@@ -25,8 +25,10 @@ std::string frame_for(std::span<const std::string> parts) {
   std::uint64_t size = 0;
   for (const std::string& part : parts) size += part.size();
   // The length counts too, so that a stretch of zeros is no checkpoint.
-  auto sum = static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(&size), sizeof size));
-  for (const std::string& part : parts) sum = crc32_z(sum, reinterpret_cast<const Bytef*>(part.data()), part.size());
+  auto sum =
+      static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(&size), sizeof size));
+  for (const std::string& part : parts)
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(part.data()), part.size());
   std::string frame(frame_size, '\0');
   std::memcpy(frame.data(), &size, sizeof size);
   std::memcpy(&frame[sizeof size], &sum, sizeof sum);
@@ -54,7 +56,8 @@ std::uint64_t write_synced(const posix::Descriptor& file, std::string pending,
 std::string read_up_to(const posix::Descriptor& file, std::size_t size, const fs::path& name) {
   std::string bytes(size, '\0');
   std::size_t have = 0;
-  while (const std::size_t count = posix::read_some(file, std::span(bytes).subspan(have), name)) have += count;
+  while (const std::size_t count = posix::read_some(file, std::span(bytes).subspan(have), name))
+    have += count;
   bytes.resize(have);
   return bytes;
 }
@@ -62,7 +65,9 @@ std::string read_up_to(const posix::Descriptor& file, std::size_t size, const fs
 }  // namespace
 
 CheckpointFiles::CheckpointFiles(fs::path folder, Warn warn)
-    : folder_(std::move(folder)), warn_(std::move(warn)), lock_(posix::open_file(folder_, O_RDONLY | O_DIRECTORY)) {
+    : folder_(std::move(folder)),
+      warn_(std::move(warn)),
+      lock_(posix::open_file(folder_, O_RDONLY | O_DIRECTORY)) {
   posix::checked(TEMP_FAILURE_RETRY(flock(lock_.get(), LOCK_EX)), "cannot lock the checkpoints");
 }
 
@@ -76,7 +81,8 @@ std::vector<std::uint64_t> CheckpointFiles::numbers() const {
   for (const fs::path& path : fs::directory_iterator(folder_)) {
     const std::string name = path.filename();
     std::uint64_t number = 0;
-    if (name.starts_with(file_prefix)) std::from_chars(&name[file_prefix.size()], &name[name.size()], number);
+    if (name.starts_with(file_prefix))
+      std::from_chars(&name[file_prefix.size()], &name[name.size()], number);
     if (number > 0 && path == path_of(number)) all.push_back(number);
   }
   std::ranges::sort(all, std::greater());
@@ -97,14 +103,18 @@ void CheckpointFiles::read(const std::function<void(std::string_view)>& take) {
                            " is undamaged\n  put a copy back, or start with --fresh");
 }
 
-bool CheckpointFiles::read_file(std::uint64_t number, const std::function<void(std::string_view)>& take) {
+bool CheckpointFiles::read_file(std::uint64_t number,
+                                const std::function<void(std::string_view)>& take) {
   const fs::path path = path_of(number);
   const posix::Descriptor file = posix::open_file(path);
   const std::uint64_t end = fs::file_size(path);
   const std::string line = read_up_to(file, first_line.size(), path);
   if (line != first_line) {
-    if (!line.starts_with(magic) || line.size() <= magic.size() || line[magic.size()] <= '1' || line[magic.size()] > '9') return false;
-    throw std::runtime_error(path.string() + " has a newer format than this release reads; upgrade Bulkhead");
+    if (!line.starts_with(magic) || line.size() <= magic.size() || line[magic.size()] <= '1' ||
+        line[magic.size()] > '9')
+      return false;
+    throw std::runtime_error(path.string() +
+                             " has a newer format than this release reads; upgrade Bulkhead");
   }
   whole_size_ = 0;
   for (size_ = line.size(); size_ + frame_size <= end;) {
@@ -122,8 +132,9 @@ bool CheckpointFiles::read_file(std::uint64_t number, const std::function<void(s
   number_ = number;
   can_append_ = size_ == end;
   if (!can_append_) {
-    warn_(fmt::format("{} is torn or damaged from byte {} of {}; going on from the last sound checkpoint",
-                      path.string(), size_, end));
+    warn_(fmt::format(
+        "{} is torn or damaged from byte {} of {}; going on from the last sound checkpoint",
+        path.string(), size_, end));
   }
   return true;
 }

@@ -55,9 +55,13 @@ void RunLog::persistently(const std::function<void()>& body) {
 
 void RunLog::abandon() {
   database_.transaction([this] {
-    database_.query("UPDATE tasks SET status = 'skipped', reason = 'the pipeline was removed'"
-                    " WHERE pipeline = ? AND status IN ('pending', 'running', 'waiting')", {pipeline_});
-    database_.query("UPDATE iterations SET status = 'failed' WHERE pipeline = ? AND status = 'running'", {pipeline_});
+    database_.query(
+        "UPDATE tasks SET status = 'skipped', reason = 'the pipeline was removed'"
+        " WHERE pipeline = ? AND status IN ('pending', 'running', 'waiting')",
+        {pipeline_});
+    database_.query(
+        "UPDATE iterations SET status = 'failed' WHERE pipeline = ? AND status = 'running'",
+        {pipeline_});
   });
 }
 

@@ -20,7 +20,8 @@ Deployment Deployment::for_trial() const {
 Deployment make_deployment(const nlohmann::json& definition, const bundle::Contents& contents,
                            const config::Limits& limits) {
   config::Diagnostics faults;
-  const config::Topology topology = config::read_topology(config::decode(definition), limits, faults);
+  const config::Topology topology =
+      config::read_topology(config::decode(definition), limits, faults);
   const config::Graph graph =
       contents.reconcile(topology, protocol::installation().builtins, faults);
 
@@ -47,8 +48,10 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   for (const auto& [id, path] : contents.manifest.attachments) {
     deployment.assignment.files[id] = contents.places.at(path);
   }
-  for (const auto& [owner, path] : contents.manifest.scripts) deployment.assignment.scripts[owner] = contents.places.at(path);
-  for (const config::Pipeline& pipeline : topology.pipelines) deployment.pipelines.push_back(pipeline.id.text);
+  for (const auto& [owner, path] : contents.manifest.scripts)
+    deployment.assignment.scripts[owner] = contents.places.at(path);
+  for (const config::Pipeline& pipeline : topology.pipelines)
+    deployment.pipelines.push_back(pipeline.id.text);
   for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);
   deployment.guarantee = topology.guarantee;
   deployment.assignment.bundle_folder = contents.root;

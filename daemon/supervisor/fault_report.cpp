@@ -75,7 +75,8 @@ FaultReport describe(const protocol::Fault& fault) {
 std::string FaultReport::text() const {
   std::string all = summary;
   for (const auto& [spout, position] : positions) {
-    all += fmt::format("\n  in flight: record {} of spout \"{}\"; `bulkhead skip` gets past it", position, spout);
+    all += fmt::format("\n  in flight: record {} of spout \"{}\"; `bulkhead skip` gets past it",
+                       position, spout);
   }
   for (std::size_t i = 0; i < stack.size(); ++i) {
     const std::size_t first = i;

@@ -48,7 +48,8 @@ void Job::start() {
 
 void Job::apply_activity() {
   if (worker_ == nullptr) return;
-  worker_->send({{"op", "activate"}, {"topology", deployment_.name()}, {"active", status_.wants_active}});
+  worker_->send(
+      {{"op", "activate"}, {"topology", deployment_.name()}, {"active", status_.wants_active}});
 }
 
 protocol::Assignment Job::assignment() const {
@@ -220,7 +221,8 @@ void Job::take_end(const nlohmann::json& event) {
   if (event.at("setback").is_object()) {
     protocol::Setback setback = event.at("setback");
     setback.reason = config::conceal(setback.reason, secrets_);
-    for (const protocol::Setback& known : status_.setbacks) setback.tries += known.is_about(setback) ? known.tries : 0;
+    for (const protocol::Setback& known : status_.setbacks)
+      setback.tries += known.is_about(setback) ? known.tries : 0;
     std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(setback); });
     status_.setbacks.push_back(setback);
   }
@@ -274,9 +276,9 @@ void Job::left_worker() {
   status_.libraries.clear();
   if (stopping_) {
     if (!attempt_.failure.empty()) {
- ++status_.failures;
- log({"error", attempt_.failure});
- }
+      ++status_.failures;
+      log({"error", attempt_.failure});
+    }
     if (attempt_.finished) change(State::finished);
     tell_stopped();
   } else if (attempt_.finished) {

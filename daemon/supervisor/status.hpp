@@ -16,7 +16,7 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   std::uint64_t restarts = 0;
   std::uint64_t given_up = 0;
   std::uint64_t failures = 0;  ///< the restarts that were its own fault; not part of the JSON
-  std::string started;  ///< when an operator last started it, which names the run
+  std::string started;         ///< when an operator last started it, which names the run
   bool wants_active = true;
   std::vector<protocol::Setback> setbacks;
   std::string trouble;  ///< why it makes no progress

@@ -26,7 +26,9 @@ std::set<std::string> CallWatch::blockers() {
   for (Watched& watched : threads_) {
     const isolation::Context* call = watched.context->active;
     watched.sleeps <<= 1;
-    const bool is_streaming = call != nullptr && (call->call == "execute" || call->call == "next_tuple" || call->call == "tick");
+    const bool is_streaming =
+        call != nullptr &&
+        (call->call == "execute" || call->call == "next_tuple" || call->call == "tick");
     if (!is_streaming || !is_asleep(watched.id) || watched.context->active != call) continue;
     if (std::exchange(watched.sleeper, call->component) != call->component) watched.sleeps = 0;
     if (std::popcount(++watched.sleeps) >= 8) found.emplace(watched.sleeper);
@@ -36,7 +38,8 @@ std::set<std::string> CallWatch::blockers() {
 
 void CallWatch::watch(const std::function<void()>& body) {
   std::unique_lock lock(mutex_);
-  const auto entry = threads_.insert(threads_.end(), {pthread_self(), &isolation::this_thread, gettid()});
+  const auto entry =
+      threads_.insert(threads_.end(), {pthread_self(), &isolation::this_thread, gettid()});
   lock.unlock();
   body();
   lock.lock();

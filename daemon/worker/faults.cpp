@@ -46,13 +46,17 @@ class Report {
   /// It reads what other threads may be changing, so send a report without them first.
   void add_positions() {
     raw(",\"positions\":[");
-    engine::positions_in_flight([](void* data, std::string_view spout, const engine::Position& at) {
+    engine::positions_in_flight(
+        [](void* data, std::string_view spout, const engine::Position& at) {
           auto& self = *static_cast<Report*>(data);
-          self.raw(self.text_[self.size_ - 1] == '[' ? "{\"spout\":" : ",{\"spout\":").quoted(spout);
+          self.raw(self.text_[self.size_ - 1] == '[' ? "{\"spout\":" : ",{\"spout\":")
+              .quoted(spout);
           self.raw(",\"position\":\"");
-          if (at.source != nullptr) self.escaped(std::string_view(at.source->name).substr(0, 1024)).raw(":");
+          if (at.source != nullptr)
+            self.escaped(std::string_view(at.source->name).substr(0, 1024)).raw(":");
           self.digits(at.offset).raw("\"}");
-        }, this);
+        },
+        this);
     raw("]");
   }
 

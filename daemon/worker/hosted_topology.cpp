@@ -97,16 +97,16 @@ void HostedTopology::load() {
 
   topology_.config.set("topology.limit.tuple-bytes",
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
-  topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(static_cast<std::size_t>(topology_.guarantee))));
+  topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(
+                                                 static_cast<std::size_t>(topology_.guarantee))));
   workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_.config);
   if (assignment_.trial) return;
   auto pipelines = std::make_unique<HostedPipelines>(
       assignment_, graph_, topology_.settings, *workshop_,
       HostedPipelines::Hooks{std::bind_front(&HostedTopology::attend, this),
                              [this] { stop(topology_.settings.task_grace); }});
-  auto engine = std::make_unique<engine::Engine>(
-      graph_, engine_options(limits),
-      static_cast<Surroundings&>(*this));
+  auto engine = std::make_unique<engine::Engine>(graph_, engine_options(limits),
+                                                 static_cast<Surroundings&>(*this));
   const std::lock_guard lock(mutex_);
   patience_ = topology_.settings.stuck_after;
   pipelines_ = std::move(pipelines);
@@ -118,13 +118,16 @@ void HostedTopology::load() {
 engine::Options HostedTopology::engine_options(const config::Limits& limits) {
   if (!assignment_.state_folder.empty() && !graph_.vertices.empty()) {
     checkpoints_ = std::make_unique<storage::CheckpointFiles>(
-        assignment_.state_folder, [this](const std::string& text) { log({}, host::Level::warn, text); });
+        assignment_.state_folder,
+        [this](const std::string& text) { log({}, host::Level::warn, text); });
     // What the children of an earlier worker have left.
-    for (const std::filesystem::path& path : std::filesystem::directory_iterator(assignment_.state_folder)) {
+    for (const std::filesystem::path& path :
+         std::filesystem::directory_iterator(assignment_.state_folder)) {
       if (path.filename().string().starts_with("bulkhead-pids-")) std::filesystem::remove_all(path);
     }
   }
-  engine::Options options{topology_.settings, topology_.guarantee, limits.tuple_bytes, assignment_.active, checkpoints_.get()};
+  engine::Options options{topology_.settings, topology_.guarantee, limits.tuple_bytes,
+                          assignment_.active, checkpoints_.get()};
   options.run = assignment_.run;
   options.fresh = assignment_.consent.fresh;
   options.drop_state = assignment_.consent.drop_state;
@@ -187,9 +190,12 @@ void HostedTopology::advise_on_blocking() {
   for (const auto& [component, type] : graph_.vertices) {
     const std::string& id = component.id.text;
     if (!blockers.contains(id) || component.own_threads || graph_.vertices.size() == 1 ||
-        type.linker_namespace == config::builtin_namespace || !advised_.insert(id).second) continue;
-    send_log(name(), "", 0, host::Level::warn,
-             component.label() + " often blocks, which holds up the other tasks of its thread; give it `threads: own`");
+        type.linker_namespace == config::builtin_namespace || !advised_.insert(id).second)
+      continue;
+    send_log(
+        name(), "", 0, host::Level::warn,
+        component.label() +
+            " often blocks, which holds up the other tasks of its thread; give it `threads: own`");
   }
 }
 
@@ -213,8 +219,9 @@ std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
                                                         host::TaskServices& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
   if (!component.command.arguments.empty()) {
- return multilang::make_spout(shell_setup(assignment_, topology_, graph_, task, *workshop_), services);
- }
+    return multilang::make_spout(shell_setup(assignment_, topology_, graph_, task, *workshop_),
+                                 services);
+  }
   return host::make_native_spout(workshop_->native(component, type, task.index), services);
 }
 
@@ -222,20 +229,28 @@ std::unique_ptr<host::Bolt> HostedTopology::make_bolt(engine::TaskId task,
                                                       host::TaskServices& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
   if (!component.command.arguments.empty()) {
- return multilang::make_bolt(shell_setup(assignment_, topology_, graph_, task, *workshop_), services);
- }
+    return multilang::make_bolt(shell_setup(assignment_, topology_, graph_, task, *workshop_),
+                                services);
+  }
   return host::make_native_bolt(workshop_->native(component, type, task.index), services);
 }
 
-std::unique_ptr<host::Grouping> HostedTopology::make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) {
-  return host::make_native_grouping(workshop_->native(custom.component, custom.type, task_index), emitter);
+std::unique_ptr<host::Grouping> HostedTopology::make_grouping(const config::Graph::Vertex& custom,
+                                                              std::uint32_t task_index,
+                                                              host::TaskServices& emitter) {
+  return host::make_native_grouping(workshop_->native(custom.component, custom.type, task_index),
+                                    emitter);
 }
 
-void HostedTopology::log(std::optional<engine::TaskId> task, host::Level level, std::string_view text) {
-  send_log(name(), task ? graph_.vertices[task->vertex].component.id.text : "", task ? task->index : 0, level, text);
+void HostedTopology::log(std::optional<engine::TaskId> task, host::Level level,
+                         std::string_view text) {
+  send_log(name(), task ? graph_.vertices[task->vertex].component.id.text : "",
+           task ? task->index : 0, level, text);
 }
 
-void HostedTopology::activity_changed(bool active) { send_event(name(), "activity", {{"active", active}}); }
+void HostedTopology::activity_changed(bool active) {
+  send_event(name(), "activity", {{"active", active}});
+}
 
 void HostedTopology::passed(const std::vector<engine::Setback>& records) {
   json all = json::array();

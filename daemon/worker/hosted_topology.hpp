@@ -45,7 +45,9 @@ class HostedTopology final : private engine::Surroundings {
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
                                           host::TaskServices& services) override;
   std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
-  std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) override;
+  std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom,
+                                                std::uint32_t task_index,
+                                                host::TaskServices& emitter) override;
   void log(std::optional<engine::TaskId> task, host::Level level, std::string_view text) override;
   void up() override;
   void activity_changed(bool active) override;

@@ -29,12 +29,16 @@ json describe(const config::Graph& graph, const engine::Engine& engine) {
   }
   json checkpoint;
   if (last.id > 0) {
-    checkpoint = {{"id", last.id},
-                  {"time", config::format_time(config::WallTime(std::chrono::milliseconds(last.time)))},
-                  {"bytes", last.bytes},
-                  {"pauseSeconds", std::chrono::duration<double>(last.pause).count()}};
+    checkpoint = {
+        {"id", last.id},
+        {"time", config::format_time(config::WallTime(std::chrono::milliseconds(last.time)))},
+        {"bytes", last.bytes},
+        {"pauseSeconds", std::chrono::duration<double>(last.pause).count()}};
   }
-  return {{"components", components}, {"checkpoint", checkpoint}, {"trouble", trouble}, {"given_up", engine.given_up()}};
+  return {{"components", components},
+          {"checkpoint", checkpoint},
+          {"trouble", trouble},
+          {"given_up", engine.given_up()}};
 }
 
 json describe(const engine::Outcome& outcome) {

@@ -9,7 +9,8 @@ using nlohmann::json;
 
 json context_for(const config::Graph& graph, engine::TaskId task) {
   const auto& [component, type] = graph.vertices[task.vertex];
-  json context{{"taskid", graph.first_task_id(task.vertex) + task.index}, {"componentid", component.id.text}};
+  json context{{"taskid", graph.first_task_id(task.vertex) + task.index},
+               {"componentid", component.id.text}};
   for (std::uint32_t id = 1; const auto& vertex : graph.vertices) {
     for (std::uint32_t i = 0; i < vertex.component.parallelism; ++i) {
       context["task->component"][std::to_string(id++)] = vertex.component.id.text;
@@ -19,7 +20,8 @@ json context_for(const config::Graph& graph, engine::TaskId task) {
     context["streams"].push_back(stream.name);
     context["stream->outputfields"][stream.name] = stream.fields;
   }
-  for (const char* key : {"stream->target->grouping", "source->stream->grouping", "source->stream->fields"}) {
+  for (const char* key :
+       {"stream->target->grouping", "source->stream->grouping", "source->stream->fields"}) {
     context[key] = json::object();
   }
   for (const config::Graph::Edge& edge : graph.edges) {
@@ -28,7 +30,8 @@ json context_for(const config::Graph& graph, engine::TaskId task) {
     json grouping{{"type", config::grouping_names.at(static_cast<std::size_t>(edge.grouping))}};
     for (const std::size_t field : edge.key) grouping["fields"].push_back(stream.fields[field]);
     if (edge.from == task.vertex) {
-      context["stream->target->grouping"][stream.name][graph.vertices[edge.to].component.id.text] = grouping;
+      context["stream->target->grouping"][stream.name][graph.vertices[edge.to].component.id.text] =
+          grouping;
     } else if (edge.to == task.vertex) {
       context["source->stream->grouping"][from][stream.name] = grouping;
       context["source->stream->fields"][from][stream.name] = stream.fields;
@@ -39,7 +42,8 @@ json context_for(const config::Graph& graph, engine::TaskId task) {
 
 json conf_for(const config::Topology& topology, const config::Component& component) {
   json conf{{"topology.name", topology.name},
-            {"topology.message.timeout.secs", std::chrono::ceil<std::chrono::seconds>(topology.settings.message_timeout).count()},
+            {"topology.message.timeout.secs",
+             std::chrono::ceil<std::chrono::seconds>(topology.settings.message_timeout).count()},
             {"topology.max.spout.pending", component.max_pending}};
   for (const config::Node* layer : {&topology.config, &component.config}) {
     if (layer->kind == config::Node::Kind::map) conf.update(config::encode(*layer));
@@ -49,8 +53,9 @@ json conf_for(const config::Topology& topology, const config::Component& compone
 
 }  // namespace
 
-multilang::Setup shell_setup(const protocol::Assignment& assignment, const config::Topology& topology,
-                             const config::Graph& graph, engine::TaskId task, Workshop& workshop) {
+multilang::Setup shell_setup(const protocol::Assignment& assignment,
+                             const config::Topology& topology, const config::Graph& graph,
+                             engine::TaskId task, Workshop& workshop) {
   namespace fs = std::filesystem;
   const config::Component& component = graph.vertices[task.vertex].component;
   multilang::Setup setup;
@@ -59,11 +64,14 @@ multilang::Setup shell_setup(const protocol::Assignment& assignment, const confi
   setup.launch.folder = fs::is_directory(resources) ? resources : resources.parent_path();
   setup.handshake["conf"] = conf_for(topology, component);
   setup.handshake["context"] = context_for(graph, task);
-  setup.pid_prefix = (assignment.state_folder.empty() ? fs::temp_directory_path() : fs::path(assignment.state_folder)) / "bulkhead-pids-";
+  setup.pid_prefix = (assignment.state_folder.empty() ? fs::temp_directory_path()
+                                                      : fs::path(assignment.state_folder)) /
+                     "bulkhead-pids-";
   setup.timeout = topology.settings.subprocess_timeout;
   setup.tick = component.tick;
   // JSON takes up to six bytes for one.
-  setup.longest_message = 6 * config::Limits::with(assignment.limits).tuple_bytes.value + (64 << 10);
+  setup.longest_message =
+      6 * config::Limits::with(assignment.limits).tuple_bytes.value + (64 << 10);
   setup.restart_limit = topology.settings.restart_limit;
   setup.environment = &workshop.environment(component);
   setup.task_index = task.index;

@@ -7,7 +7,8 @@
 namespace bulkhead::worker {
 
 /// How to start a task that is a command, and what to tell it of its topology.
-multilang::Setup shell_setup(const protocol::Assignment& assignment, const config::Topology& topology,
-                             const config::Graph& graph, engine::TaskId task, Workshop& workshop);
+multilang::Setup shell_setup(const protocol::Assignment& assignment,
+                             const config::Topology& topology, const config::Graph& graph,
+                             engine::TaskId task, Workshop& workshop);
 
 }  // namespace bulkhead::worker

@@ -16,9 +16,9 @@ build_packages=(
 test_packages=(
   "$catch2" curl gdb linux-perf make python3-jsonschema python3-yaml rustc strace unzip valgrind
   libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
-  librdkafka-dev libtbb-dev libzstd-dev protobuf-compiler
+  librdkafka-dev libre2-dev libtbb-dev libzstd-dev protobuf-compiler
 )
-lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck)
+lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev python3-pip shellcheck)
 full_packages=(clang-19 libclang-rt-19-dev python3-pip zip)
 
 # From conda-forge. Each differs from Debian's.
@@ -58,4 +58,10 @@ install_releases() {
   micromamba create -q -y -p "$PWD/$1" -c conda-forge "${releases[@]}"
   python3 -m pip install -q --target "$1/pystorm" "$pystorm"
   echo "${releases[*]} $pystorm" >"$1/wanted"
+}
+
+# ruff ARGUMENT...
+ruff() {
+  [[ -x build/ruff/bin/ruff ]] || python3 -m pip install -q --target build/ruff ruff==0.8.4
+  build/ruff/bin/ruff "$@" --no-cache
 }

@@ -5,17 +5,22 @@ namespace bulkhead::test {
 namespace {
 
 std::string on_pystorm(const std::string& id, const std::string& field) {
-  return fmt::format("id: {0}, command: [python3, with_pystorm.py, {0}], outputFields: [{1}], env: {{PYTHONPATH: '{2}'}}",
-                     id, field, BULKHEAD_PYSTORM);
+  return fmt::format(
+      "id: {0}, command: [python3, with_pystorm.py, {0}], outputFields: [{1}], env: {{PYTHONPATH: "
+      "'{2}'}}",
+      id, field, BULKHEAD_PYSTORM);
 }
 
 TEST_CASE("a Spout, a Bolt and a BatchingBolt of pystorm run between native components") {
   const Folder folder;
   folder.copy(source_dir() / "tests/plugins/multilang/with_pystorm.py", "with_pystorm.py");
-  folder.write("topology.yaml", chain("t", {"libstateful-one.so"},
-      {on_pystorm("words", "word"), "id: whose", on_pystorm("upper", "word"),
-       on_pystorm("batches", "word") + ", config: {topology.tick.tuple.freq.secs: 50ms}", "id: out, className: file-sink, config: {path: out}"},
-      "config: {words: [one, bad, größe]}"));
+  folder.write(
+      "topology.yaml",
+      chain("t", {"libstateful-one.so"},
+            {on_pystorm("words", "word"), "id: whose", on_pystorm("upper", "word"),
+             on_pystorm("batches", "word") + ", config: {topology.tick.tuple.freq.secs: 50ms}",
+             "id: out, className: file-sink, config: {path: out}"},
+            "config: {words: [one, bad, größe]}"));
   const Daemon daemon;
   daemon.submit(folder.path());
   daemon.await_log("t", "acked 0");

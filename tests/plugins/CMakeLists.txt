@@ -87,6 +87,7 @@ test_library(failing-files . failing-files failing_files.c _GNU_SOURCE)
 set(examples "${PROJECT_SOURCE_DIR}/docs/examples")
 test_plugin(examples "${examples}/c-plugin/upper.c" "${examples}/two-versions/measure.cpp"
   "${examples}/two-versions/units.cpp" "${examples}/wordcount/wordcount.cpp"
-  "${PROJECT_SOURCE_DIR}/packaging/template/filter.cpp")
+  "${examples}/enrich/enrich.cpp" "${examples}/error-rates/rates.cpp"
+  "${PROJECT_SOURCE_DIR}/packaging/template/filter.cpp" ../bench/workloads.cpp)
 
 add_subdirectory(libraries)

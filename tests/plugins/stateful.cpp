@@ -20,7 +20,9 @@ template <>
 struct bulkhead::Serializer<Total> {
   static constexpr const char* name = "total";
   static std::tuple<std::int64_t, std::int64_t> save(const Total& it) { return {it.count, it.sum}; }
-  static Total load(std::tuple<std::int64_t, std::int64_t> it) { return {std::get<0>(it), std::get<1>(it)}; }
+  static Total load(std::tuple<std::int64_t, std::int64_t> it) {
+    return {std::get<0>(it), std::get<1>(it)};
+  }
 };
 
 namespace {
@@ -79,14 +81,18 @@ class Tens : public WindowedBolt {
     const auto idle = context.config().get<std::chrono::milliseconds>("idle");
     return Windowing::tumbling(std::chrono::milliseconds(10)).event_time("n", {}, idle);
   }
-  void execute_window(const Window& window, Collector& out) override { out.emit(window.start_time(), window.size()); }
+  void execute_window(const Window& window, Collector& out) override {
+    out.emit(window.start_time(), window.size());
+  }
 };
 BULKHEAD_BOLT(Tens, "tens", "start", "count");
 
 /// Sends each number to that task of the bolt "whose".
 class Aim : public Bolt {
   void prepare(Context& context) override { tasks_ = context.tasks_of("whose"); }
-  void execute(const Tuple& input, Collector& out) override { out.direct(tasks_.at(input.get<int>(0))).forward(input); }
+  void execute(const Tuple& input, Collector& out) override {
+    out.direct(tasks_.at(input.get<int>(0))).forward(input);
+  }
 
   std::vector<std::size_t> tasks_;
 };
@@ -102,7 +108,9 @@ BULKHEAD_BOLT(Whose, "whose", "n", "task");
 
 class Shifted : public Grouping {
   void prepare(Context& context) override { by_ = context.config().get<int>("by"); }
-  void choose(const Tuple& tuple, Targets& targets) override { targets.add(tuple.get<int>(0) + by_); }
+  void choose(const Tuple& tuple, Targets& targets) override {
+    targets.add(tuple.get<int>(0) + by_);
+  }
 
   int by_ = 0;
 };

@@ -118,7 +118,10 @@ TEST_CASE("the schema has exactly the keys that the reader knows") {
       {"include", {"includes: [{@}]"}},
       {"bundle", {"bundle: {@}"}},
       {"namespace", {"bundle: {namespaces: {n: {@}}}"}},
-      {"component", {"bolts: [{@}]", "bolts: [{command: [a], @}]", "bolts: [{className: org.apache.storm.flux.wrappers.bolts.FluxShellBolt, constructorArgs: [[a]], @}]"}},
+      {"component",
+       {"bolts: [{@}]", "bolts: [{command: [a], @}]",
+        "bolts: [{className: org.apache.storm.flux.wrappers.bolts.FluxShellBolt, constructorArgs: "
+        "[[a]], @}]"}},
       {"stream", {"streams: [{@}]"}},
       {"grouping", {"streams: [{grouping: {@}}]", "streams: [{grouping: {type: CUSTOM, @}}]"}},
       {"pipeline", {"pipelines: [{@}]"}},

@@ -15,6 +15,13 @@ void copy_example(const std::string& name, const Folder& to) {
   }
 }
 
+void build_example(const std::string& name, const Folder& project) {
+  copy_example(name, project);
+  run_checked({"cmake", "-S", project.path(), "-B", project / "build", "-DCMAKE_CXX_FLAGS=-O0",
+               "-DCMAKE_PREFIX_PATH=" + prefix().string()});
+  run_checked({"cmake", "--build", project / "build"});
+}
+
 Strings counts_by_coreutils() {
   Strings counts;
   const std::string script = R"(tr -s '[:space:]' '\n' < "$0" | sed '/^$/d' | sort | uniq -c)";
@@ -65,6 +72,45 @@ TEST_CASE("the demo shows a word count and two builds of one soname, and cleans 
   CHECK_THAT(shown, has(R"({"library":"libunits 2","height":30.48,"unit":"m"})"));
   CHECK_THAT(shown, has("What to try next"));
   CHECK(fs::is_empty(temporary.path()));
+}
+
+TEST_CASE("the enriching bolt has 100 requests in flight, and loses none to dropped connections") {
+  const Folder project;
+  build_example("enrich", project);
+  Process server({"python3", source_dir() / "tests/plugins/unsteady_server.py"});
+  server.await_err("is the port");
+  std::string keys;
+  std::string expected;
+  for (int i = 0; i < 1000; ++i) {
+    keys += fmt::format("{}\n", i);
+    expected += fmt::format("{0}\tvalue of {0}\n", i);
+  }
+  const Result result = bulkhead(
+      {"run", ".", "--set", fmt::format("url=http://127.0.0.1:{}/", std::stoi(server.err()))},
+      {keys, project.path(), {"no_proxy=127.0.0.1"}});
+  CHECK(result.status == 0);
+  CHECK(sorted_lines(result.out) == sorted_lines(expected));
+}
+
+TEST_CASE("the error rates of a followed access log come out by the minute") {
+  const Folder project;
+  build_example("error-rates", project);
+  const auto line = [](const char* time, int status) {
+    return fmt::format(R"(192.0.2.1 - - [02/Jan/2026:{}] "GET /a\"b HTTP/1.1" {} 5 "-" "curl")"
+                       "\n",
+                       time, status);
+  };
+  project.write("access.log", line("10:00:01 +0000", 200) + "rubbish\n" +
+                                  line("10:01:05 +0000", 200) + line("11:00:59 +0100", 503) +
+                                  line("10:03:00 +0000", 404) + line("10:00:00 +0000", 500));
+  const Daemon daemon;
+  daemon.submit(project.path(), {"--set", "logs=" + (project / "*.log").string()});
+  const fs::path data = daemon.state() / "data/error-rates";
+  CHECK(eventually([&] { return lines_of(read_file(data / "odd.jsonl")).size() == 2; }));
+  daemon.ask({"kill", "error-rates"});
+  CHECK(lines_of(read_file(data / "rates.jsonl")) ==
+        Strings{R"({"minute":"2026-01-02T10:00Z","requests":2,"errors":1,"rate":0.5})",
+                R"({"minute":"2026-01-02T10:01Z","requests":1,"errors":0,"rate":0.0})"});
 }
 
 TEST_CASE("a plugin in C runs on the bare ABI") {

@@ -4,38 +4,49 @@
 namespace bulkhead::test {
 namespace {
 
-fs::path write_with_script(const Folder& folder, const std::string& yaml, const std::string& place = "plain.py") {
+fs::path write_with_script(const Folder& folder, const std::string& yaml,
+                           const std::string& place = "plain.py") {
   folder.copy(source_dir() / "tests/plugins/multilang/plain.py", place);
   return folder.write("topology.yaml", yaml);
 }
 
 std::string shell_bolt(const std::string& role) {
-  return fmt::format("id: {0}, command: [python3, plain.py, {0}], outputFields: [value, role]", role);
+  return fmt::format("id: {0}, command: [python3, plain.py, {0}], outputFields: [value, role]",
+                     role);
 }
 
 TEST_CASE("a child bolt is told its context, and where its emits go") {
   const Folder folder;
-  const Result result = bulkhead({"run", write_with_script(folder, chain("t", {"libnumbers.so", "libprobes.so"}, {"id: numbers", "id: values", shell_bolt("echo"), to_stdout}))});
+  const Result result = bulkhead(
+      {"run", write_with_script(
+                  folder, chain("t", {"libnumbers.so", "libprobes.so"},
+                                {"id: numbers", "id: values", shell_bolt("echo"), to_stdout}))});
   CAPTURE(result.err);
   CHECK(result.status == 0);
   CHECK(lines_of(result.out).size() == 11);
-  CHECK_THAT(result.err, has("WARN  [echo:0] from task 2 to [4]") && has(R"("taskid": 3)") &&
-                             has(R"("source->stream->fields": {"values": {"default": ["kind", "value"]}})") &&
-                             has(R"("stream->target->grouping": {"default": {"out": {"type": "SHUFFLE"}}})"));
+  CHECK_THAT(result.err,
+             has("WARN  [echo:0] from task 2 to [4]") && has(R"("taskid": 3)") &&
+                 has(R"("source->stream->fields": {"values": {"default": ["kind", "value"]}})") &&
+                 has(R"("stream->target->grouping": {"default": {"out": {"type": "SHUFFLE"}}})"));
 }
 
 TEST_CASE("bytes that are not UTF-8 pass through a child unchanged") {
   const Folder folder;
-  write_with_script(folder, chain("t", {}, {"id: file-lines, config: {path: '-'}", shell_bolt("echo"), to_stdout}));
+  write_with_script(
+      folder,
+      chain("t", {}, {"id: file-lines, config: {path: '-'}", shell_bolt("echo"), to_stdout}));
   CHECK(bulkhead({"run", folder.path()}, {.input = "é\n\xff\n"}).out == "é\techo\n\xff\techo\n");
 }
 
 TEST_CASE("of a hung child and a slow one, only the hung one is restarted") {
   const Folder folder;
   // The slow one's backlog alone takes longer than the timeout.
-  write_with_script(folder, chain("t", {"libnumbers.so"}, {"id: numbers, config: {count: 100}", shell_bolt("slow"), to_stdout},
-                                  "config: {topology.subprocess.timeout.secs: 3}") +
-                                "---\nbolts: [{" + shell_bolt("hang") + "}]\nstreams: [{from: numbers, to: hang}]");
+  write_with_script(folder,
+                    chain("t", {"libnumbers.so"},
+                          {"id: numbers, config: {count: 100}", shell_bolt("slow"), to_stdout},
+                          "config: {topology.subprocess.timeout.secs: 3}") +
+                        "---\nbolts: [{" + shell_bolt("hang") +
+                        "}]\nstreams: [{from: numbers, to: hang}]");
   const Result result = bulkhead({"run", "."}, {.folder = folder.path()});
   CHECK(lines_of(result.out).size() == 100);
   CHECK(count_of("it is started again", result.err) == 1);
@@ -44,10 +55,13 @@ TEST_CASE("of a hung child and a slow one, only the hung one is restarted") {
 }
 
 TEST_CASE("a record that ends a child is given up, and those around it are not") {
-  const auto [record, cause] = GENERATE(table<std::string, std::string>(
-      {{"poison", "the child exited with status 1: poisoned"}, {"chatter", "not valid JSON: debugging"}}));
+  const auto [record, cause] = GENERATE(
+      table<std::string, std::string>({{"poison", "the child exited with status 1: poisoned"},
+                                       {"chatter", "not valid JSON: debugging"}}));
   const Folder folder;
-  write_with_script(folder, chain("t", {}, {"id: file-lines, config: {path: '-'}", shell_bolt("echo"), to_stdout}));
+  write_with_script(
+      folder,
+      chain("t", {}, {"id: file-lines, config: {path: '-'}", shell_bolt("echo"), to_stdout}));
   const Result result = bulkhead({"run", folder.path()}, {.input = "a\n" + record + "\nb\nc\n"});
   CHECK(sorted_lines(result.out) == Strings{"a\techo", "b\techo", "c\techo"});
   CHECK(count_of("gave up", result.err) == 1);
@@ -66,22 +80,27 @@ bolts:
     className: org.apache.storm.flux.wrappers.bolts.FluxShellBolt
     constructorArgs: [[python3, plain.py, echo]]
     configMethods: [{name: setDefaultStream, args: [[value, role]]}]
-streams: [{from: source, to: echo}])", "resources/plain.py");
+streams: [{from: source, to: echo}])",
+                    "resources/plain.py");
   const Daemon daemon;
   daemon.submit(folder.path());
   fs::remove_all(folder / "resources");
   daemon.await_log("t", "ack 7");
   daemon.ask({"deactivate", "t"});
-  CHECK_THAT(daemon.log("t"), has("in resources") && has("ack 'a'") && has("exited with status 1: as planned") && has("deactivate None"));
+  CHECK_THAT(daemon.log("t"), has("in resources") && has("ack 'a'") &&
+                                  has("exited with status 1: as planned") &&
+                                  has("deactivate None"));
   daemon.await("t", [](const json& now) { return now["components"][1]["metrics"]["seen"] == 3; });
 }
 
 TEST_CASE("a child that cannot start fails the start, with its last words") {
   const auto run_with = [](const std::string& command) {
-    return run_yaml(chain("t", {"libnumbers.so"}, {"id: numbers", "id: b, command: " + command})).err;
+    return run_yaml(chain("t", {"libnumbers.so"}, {"id: numbers", "id: b, command: " + command}))
+        .err;
   };
   CHECK_THAT(run_with("[no-such-program]"), has("cannot run no-such-program"));
-  CHECK_THAT(run_with("[python3, -c, import absent]"), has("before it answered the handshake") && has("No module named"));
+  CHECK_THAT(run_with("[python3, -c, import absent]"),
+             has("before it answered the handshake") && has("No module named"));
   CHECK_THAT(run_with("[python3, absent.py]"), has("warning: bolt \"b\": there is no"));
 }
 

@@ -19,7 +19,9 @@ void survive_kills(const std::string& guarantee, int kills, std::int64_t records
   std::mt19937 random(kills);
   int victim = 0;
   for (int i = 0; i < kills; ++i) {
-    victim = daemon.await("t", [&](const json& now) { return now["state"] == "active" && now["pid"] != victim; })["pid"];
+    victim = daemon.await("t", [&](const json& now) {
+      return now["state"] == "active" && now["pid"] != victim;
+    })["pid"];
     append_numbers(folder / "in", records * i / kills, records * (i + 1) / kills);
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 150'000));
     if (random() % 4 == 0) {
@@ -28,7 +30,8 @@ void survive_kills(const std::string& guarantee, int kills, std::int64_t records
       kill(victim, SIGKILL);
     }
   }
-  daemon.await("t", [&](const json& now) { return now["state"] == "active" && now["pid"] != victim; });
+  daemon.await("t",
+               [&](const json& now) { return now["state"] == "active" && now["pid"] != victim; });
   CHECK(eventually([&] { return Audit(folder, records).missing == 0; }));
   daemon.ask({"kill", "t"});
   const Audit audit(folder, records);
@@ -46,7 +49,8 @@ TEST_CASE("a million records survive 60 kills", "[.soak]") {
 
 TEST_CASE("run resumes from its state folder, after an end and after Ctrl-C") {
   const Folder folder;
-  const Strings arguments = command({"run", write_summing(folder), "--state-dir", folder / "state"});
+  const Strings arguments =
+      command({"run", write_summing(folder), "--state-dir", folder / "state"});
   Strings to_the_end = arguments;
   to_the_end.insert(to_the_end.end(), {"--set", "follow=false"});
   append_numbers(folder / "in", 0, 300);
@@ -98,22 +102,28 @@ TEST_CASE("a full disk stops progress with a clear status, and work goes on when
   rlimit limit{fs::file_size(folder / "out") + 5, RLIM_INFINITY};
   prlimit(worker, RLIMIT_FSIZE, &limit, nullptr);
   append_numbers(folder / "in", 1000, 2000);
-  const json stalled = daemon.await("t", [](const json& now) { return now["trouble"].is_string(); });
+  const json stalled =
+      daemon.await("t", [](const json& now) { return now["trouble"].is_string(); });
   CHECK_THAT(stalled["trouble"], has("File too large"));
   limit.rlim_cur = RLIM_INFINITY;
   prlimit(worker, RLIMIT_FSIZE, &limit, nullptr);
   check_exact(folder, 2000);
-  CHECK(daemon.await("t", [](const json& now) { return now["trouble"].is_null(); })["restarts"] == 0);
+  CHECK(daemon.await("t", [](const json& now) { return now["trouble"].is_null(); })["restarts"] ==
+        0);
 }
 
 TEST_CASE("windows and their watermark survive a crash, and an idle input does not hold them") {
   const Folder folder;
   folder.write("in", "1\n2\n11\n");
   Daemon daemon;
-  daemon.submit(folder.write("t.yaml", chain("t", {"libstateful-one.so"},
-      {"id: in, className: file-lines, parallelism: 2, config: {follow: true, path: '" + (folder / "in").string() + "'}",
-       "id: keyed, parallelism: 2", "id: tens, config: {idle: 300ms}", "id: out, className: file-sink, config: {path: out}"},
-      "guarantee: exactly-once\nconfig: {topology.checkpoint.interval.secs: 10ms}")));
+  daemon.submit(folder.write(
+      "t.yaml",
+      chain("t", {"libstateful-one.so"},
+            {"id: in, className: file-lines, parallelism: 2, config: {follow: true, path: '" +
+                 (folder / "in").string() + "'}",
+             "id: keyed, parallelism: 2", "id: tens, config: {idle: 300ms}",
+             "id: out, className: file-sink, config: {path: out}"},
+            "guarantee: exactly-once\nconfig: {topology.checkpoint.interval.secs: 10ms}")));
   const fs::path out = daemon.state() / "data/t/out";
   CHECK(eventually([&] { return read_file(out) == "0\t2\n"; }));
   daemon.ask({"restart", "t"});
@@ -126,9 +136,11 @@ TEST_CASE("windows and their watermark survive a crash, and an idle input does n
 
 TEST_CASE("a resumed bolt with a finish and no state draws a warning") {
   const Folder folder;
-  const std::string yaml = chain("t", {"libnumbers.so", "libstateful-one.so"}, {"id: numbers", "id: forgetful"});
+  const std::string yaml =
+      chain("t", {"libnumbers.so", "libstateful-one.so"}, {"id: numbers", "id: forgetful"});
   for (const std::size_t warnings : {0, 1}) {
-    CHECK(count_of("it has a finish and no state", run_yaml(yaml, {"--state-dir", folder.path()}).err) == warnings);
+    CHECK(count_of("it has a finish and no state",
+                   run_yaml(yaml, {"--state-dir", folder.path()}).err) == warnings);
   }
 }
 

@@ -38,16 +38,17 @@ TEST_CASE("every kind of value crosses a thread and is written unambiguously") {
 TEST_CASE("a mistake with the SDK throws, and names both sides") {
   const Result result = run_yaml(
       chain("t", tour_libraries, {"id: numbers", "id: mistakes, config: {word: five}", to_stdout}));
-  CHECK(lines_of(result.out) ==
-        Strings{"field \"n\" from \"numbers\": expected string, found integer",
-                "no field \"m\" in a tuple from \"numbers\", which has [n]",
-                "emitted 2 values on stream \"default\", which declares [error]",
-                "the class has no stream \"other\"; declare it with BULKHEAD_STREAM or outputFields",
-                "18446744073709551615 does not fit a signed 64-bit integer",
-                "keyed state \"k\" needs every input grouped by FIELDS, each by as many fields",
-                "config \"word\": expected integer, found \"five\"", "config \"absent\" is not set",
-                "no file \"absent\" is attached under bundle.files",
-                "emits and state work only on the task's own thread; get there with context.post"});
+  CHECK(
+      lines_of(result.out) ==
+      Strings{"field \"n\" from \"numbers\": expected string, found integer",
+              "no field \"m\" in a tuple from \"numbers\", which has [n]",
+              "emitted 2 values on stream \"default\", which declares [error]",
+              "the class has no stream \"other\"; declare it with BULKHEAD_STREAM or outputFields",
+              "18446744073709551615 does not fit a signed 64-bit integer",
+              "keyed state \"k\" needs every input grouped by FIELDS, each by as many fields",
+              "config \"word\": expected integer, found \"five\"", "config \"absent\" is not set",
+              "no file \"absent\" is attached under bundle.files",
+              "emits and state work only on the task's own thread; get there with context.post"});
 }
 
 TEST_CASE("settings are read as their author meant them, the component's before the topology's") {

@@ -7,13 +7,17 @@ namespace bulkhead::test {
 namespace {
 
 std::string following(const std::string& source, const std::string& more = {}) {
-  return chain("t", {}, {"id: in, className: file-lines, " + more + "config: {" + source + "}",
-                         "id: out, className: file-sink, config: {path: out}"});
+  return chain("t", {},
+               {"id: in, className: file-lines, " + more + "config: {" + source + "}",
+                "id: out, className: file-sink, config: {path: out}"});
 }
 
 TEST_CASE("a direct emit and a custom grouping choose the task") {
-  const Result result = run_yaml(chain("t", {"libnumbers.so", "libstateful-one.so"}, {"id: numbers, config: {count: 3}", "id: aim"}) + R"(---
-bolts: [{id: whose, parallelism: 3}, {)" + to_stdout + R"(}]
+  const Result result = run_yaml(chain("t", {"libnumbers.so", "libstateful-one.so"},
+                                       {"id: numbers, config: {count: 3}", "id: aim"}) +
+                                 R"(---
+bolts: [{id: whose, parallelism: 3}, {)" +
+                                 to_stdout + R"(}]
 streams:
   - {from: aim, to: whose, grouping: {type: DIRECT}}
   - {from: numbers, to: whose, grouping: {type: CUSTOM, customClass: {className: shifted, config: {by: 1}}}}
@@ -25,31 +29,43 @@ streams:
 TEST_CASE("a bolt that keeps blocking is told to take threads of its own") {
   const Folder folder;
   append_numbers(folder / "in", 0, 10'000);
-  Process running(command({"run", folder.write("t.yaml", chain("t", {"libstateful-one.so"},
-      {"id: file-lines, config: {path: in}", "id: keyed, config: {stride: 1, pause: 20ms}"}))}), {.folder = folder.path()});
+  Process running(
+      command(
+          {"run", folder.write("t.yaml", chain("t", {"libstateful-one.so"},
+                                               {"id: file-lines, config: {path: in}",
+                                                "id: keyed, config: {stride: 1, pause: 20ms}"}))}),
+      {.folder = folder.path()});
   CHECK_NOTHROW(running.await_err("bolt \"keyed\" often blocks"));
 }
 
 TEST_CASE("several tasks share the files of a glob, and each is read once") {
   const Folder folder;
-  for (int i = 0; i < 20; ++i) append_numbers(folder.write(fmt::format("[logs]/{}.txt", i), ""), i * 100, i * 100 + 100);
+  for (int i = 0; i < 20; ++i)
+    append_numbers(folder.write(fmt::format("[logs]/{}.txt", i), ""), i * 100, i * 100 + 100);
   folder.write("[logs]/other.csv", "no\n");
-  const Result result = run_yaml(following("path: '*.txt'", "parallelism: 3, "), {}, {.folder = folder / "[logs]"});
+  const Result result =
+      run_yaml(following("path: '*.txt'", "parallelism: 3, "), {}, {.folder = folder / "[logs]"});
   CHECK(result.status == 0);
   append_numbers(folder / "all", 0, 2000);
   CHECK(sorted_lines(read_file(folder / "[logs]/out")) == sorted_lines(read_file(folder / "all")));
-  CHECK_THAT(run_yaml(following("path: '*.log'"), {}, {.folder = folder.path()}).err, has("no file matches"));
+  CHECK_THAT(run_yaml(following("path: '*.log'"), {}, {.folder = folder.path()}).err,
+             has("no file matches"));
 }
 
 TEST_CASE("follow goes on across creation, rotation, truncation and a rotation while it is down") {
   const Folder folder;
-  const Strings arguments = command({"run", "--state-dir", "state", folder.write("t.yaml", following(GENERATE("path: log, follow: true", "path: 'log*', follow: true")))});
+  const Strings arguments = command(
+      {"run", "--state-dir", "state",
+       folder.write("t.yaml",
+                    following(GENERATE("path: log, follow: true", "path: 'log*', follow: true")))});
   std::string expected;
   const auto add = [&](const std::string& file, const std::string& line) {
     std::ofstream(folder / file, std::ios::app) << line << '\n';
     expected += line + '\n';
   };
-  const auto arrives = [&] { return eventually([&] { return read_file(folder / "out") == expected; }); };
+  const auto arrives = [&] {
+    return eventually([&] { return read_file(folder / "out") == expected; });
+  };
   Process first(arguments, {.folder = folder.path()});
   first.await_err("waiting for it");
   add("log", "created");
@@ -68,7 +84,8 @@ TEST_CASE("follow goes on across creation, rotation, truncation and a rotation w
   fs::rename(folder / "log", folder / "log.2");
   add("log", "newest");
   const Process second(arguments, {.folder = folder.path()});
-  CHECK(eventually([&] { return sorted_lines(read_file(folder / "out")) == sorted_lines(expected); }));
+  CHECK(eventually(
+      [&] { return sorted_lines(read_file(folder / "out")) == sorted_lines(expected); }));
 }
 
 }  // namespace

@@ -31,7 +31,8 @@ streams:
   - {{from: in, to: keyed}}
   - {{from: keyed, to: "${{id:-sum}}", grouping: {{type: FIELDS, args: ["${{key:-key}}"]}}}}
   - {{from: "${{id:-sum}}", to: out}}
-)", plugin("").string(), folder.path().string()));
+)",
+                                                   plugin("").string(), folder.path().string()));
 }
 
 struct Audit {

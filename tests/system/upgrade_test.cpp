@@ -70,15 +70,21 @@ TEST_CASE("a replacement that does not come up, or would lose state, leaves the 
 TEST_CASE("the old version never stops if the trial load fails") {
   const Summed daemon;
   const Folder other;
-  const fs::path yaml = other.write("t.yaml", chain("t", {"libnumbers.so", "libundefined-symbol.so"}, {"id: numbers", "id: log"}));
+  const fs::path yaml = other.write(
+      "t.yaml",
+      chain("t", {"libnumbers.so", "libundefined-symbol.so"}, {"id: numbers", "id: log"}));
   CHECK_THAT(daemon.call({"submit", yaml, "--replace"}).err, has("undefined symbol"));
   CHECK(daemon.status("t")["pid"] == daemon.first["pid"]);
 }
 
 TEST_CASE("a version that crashes while it settles is rolled back") {
   const Summed daemon;
-  Process submitting(command({"submit", daemon.folder.path(), "--replace", "--set", "fragile=yes", "--settle", "10m"}), daemon.launch());
-  daemon.await("t", [&](const json& now) { return now["version"] != daemon.first["version"] && now["state"] == "active"; });
+  Process submitting(command({"submit", daemon.folder.path(), "--replace", "--set", "fragile=yes",
+                              "--settle", "10m"}),
+                     daemon.launch());
+  daemon.await("t", [&](const json& now) {
+    return now["version"] != daemon.first["version"] && now["state"] == "active";
+  });
   daemon.check_first_goes_on();
   CHECK_THAT(submitting.wait().err, has("failed while it was settling") && has("SIGSEGV"));
   CHECK(daemon.ask({"history", "t"})[0]["cause"] == "rollback");
@@ -87,11 +93,13 @@ TEST_CASE("a version that crashes while it settles is rolled back") {
 
 TEST_CASE("task state cannot be rebalanced, and a flag drops state") {
   const Summed daemon;
-  CHECK_THAT(daemon.call({"rebalance", "t", "-e", "in=2"}).err, has("cannot be shared out among 2"));
+  CHECK_THAT(daemon.call({"rebalance", "t", "-e", "in=2"}).err,
+             has("cannot be shared out among 2"));
   CHECK_THAT(daemon.call({"rollback", "t"}).err, has("has no earlier version"));
   CHECK(daemon.replace("key=n", {"--drop-state", "sum"}).status == 0);
   append_numbers(daemon.folder / "in", 1000, 1001);
-  CHECK(eventually([&] { return read_file(daemon.folder / "out").ends_with("\n1000\t1\t1000\n"); }));
+  CHECK(
+      eventually([&] { return read_file(daemon.folder / "out").ends_with("\n1000\t1\t1000\n"); }));
 }
 
 TEST_CASE("kill deletes state unless it is to keep it, and a purge leaves nothing") {
@@ -105,7 +113,8 @@ TEST_CASE("kill deletes state unless it is to keep it, and a purge leaves nothin
   daemon.submit(daemon.folder.path());
   check_exact(daemon.folder, 2000);
   daemon.ask({"kill", "t", "--purge"});
-  for (const char* part : {"data", "logs", "topologies"}) CHECK(fs::is_empty(daemon.state() / part));
+  for (const char* part : {"data", "logs", "topologies"})
+    CHECK(fs::is_empty(daemon.state() / part));
 }
 
 TEST_CASE("an inactive topology reads nothing, also after a restart of the daemon and a replace") {
@@ -135,9 +144,15 @@ TEST_CASE("a finished job that is replaced writes its results once") {
   const Daemon daemon;
   const Folder folder;
   for (const std::string name : {"a", "b"}) {
-    daemon.submit(folder.write("t.yaml", chain("t", {"libprobes.so"},
-        {"id: in, className: file-lines, config: {path: '" + folder.write("in", "x\ny\n").string() + "'}", "id: total",
-         "id: out, className: file-sink, config: {path: out, mode: replace}"}, "config: {name: " + name + "}")), {"--replace"});
+    daemon.submit(
+        folder.write("t.yaml",
+                     chain("t", {"libprobes.so"},
+                           {"id: in, className: file-lines, config: {path: '" +
+                                folder.write("in", "x\ny\n").string() + "'}",
+                            "id: total",
+                            "id: out, className: file-sink, config: {path: out, mode: replace}"},
+                           "config: {name: " + name + "}")),
+        {"--replace"});
     daemon.ask({"wait", "t"});
     CHECK(read_file(daemon.state() / "data/t/out") == "total\t2\n");
   }

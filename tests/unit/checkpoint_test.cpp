@@ -28,30 +28,36 @@ class Counting : public TestEngine {
     options.run = std::to_string(++runs);
     options.store = &files_;
     options.settings.checkpoint_interval = 1ms;
-    add({.next_tuple = [=, this](Self& self) {
-           if (self.count >= end) return host::Poll::done;
-           if (self.count == crash_at) throw std::runtime_error("as planned");
-           self.emit_tracked(self.count, {self.count % 10, self.count, 0});
-           // So that checkpoints fall between the tuples.
-           return ++self.count % 50 == 0 ? host::Poll::idle : host::Poll::more;
-         },
-         .open = [](Self& self) {
-           self.services.declare_rewinding();
-           self.count = value_in(self.open(BH_TASK_STATE, "next"));
-         },
+    add({.next_tuple =
+             [=, this](Self& self) {
+               if (self.count >= end) return host::Poll::done;
+               if (self.count == crash_at) throw std::runtime_error("as planned");
+               self.emit_tracked(self.count, {self.count % 10, self.count, 0});
+               // So that checkpoints fall between the tuples.
+               return ++self.count % 50 == 0 ? host::Poll::idle : host::Poll::more;
+             },
+         .open =
+             [](Self& self) {
+               self.services.declare_rewinding();
+               self.count = value_in(self.open(BH_TASK_STATE, "next"));
+             },
          .snapshot = [](Self& self) { store_in(self.open(BH_TASK_STATE, "next"), self.count); }});
-    add({.execute = [this](Self& self, const bh_tuple& input) {
-           host::State& state = self.open(BH_KEYED_STATE, state_name);
-           store_in(state, value_in(state) + 1);
-           if (fields_of(input)[1] == bad) throw std::runtime_error("bad");
-         },
+    add({.execute =
+             [this](Self& self, const bh_tuple& input) {
+               host::State& state = self.open(BH_KEYED_STATE, state_name);
+               store_in(state, value_in(state) + 1);
+               if (fields_of(input)[1] == bad) throw std::runtime_error("bad");
+             },
          .open = [this](Self& self) { std::ignore = self.open(BH_KEYED_STATE, state_name); },
-         .finish = [this](Self& self) {
-           const std::lock_guard lock(mutex_);
-           self.open(BH_KEYED_STATE, state_name).for_each([&](const bh_tuple& key, const bh_value& value) {
-             return totals.emplace(key.values[0].as.integer, value.as.integer).second;
-           });
-         }}, tasks);
+         .finish =
+             [this](Self& self) {
+               const std::lock_guard lock(mutex_);
+               self.open(BH_KEYED_STATE, state_name)
+                   .for_each([&](const bh_tuple& key, const bh_value& value) {
+                     return totals.emplace(key.values[0].as.integer, value.as.integer).second;
+                   });
+             }},
+        tasks);
     connect(0, 1, config::Grouping::fields);
   }
 
@@ -119,7 +125,8 @@ TEST_CASE("state that a version does not open is refused and kept, unless it may
   {
     Counting other(folder, 200, 2);
     other.state_name = "other";
-    CHECK_THAT(other.run().reason, has("state \"count\" of \"c1\" would be lost") && has("--drop-state c1"));
+    CHECK_THAT(other.run().reason,
+               has("state \"count\" of \"c1\" would be lost") && has("--drop-state c1"));
   }
   CHECK(totals_after(folder, 200) == each_digit(20));
   Counting other(folder, 300, 2);
@@ -181,14 +188,16 @@ TEST_CASE("an ack waits for a durable checkpoint, whose size follows what has ch
   TestEngine job;
   job.options.store = &store;
   job.options.settings.checkpoint_interval = 1ms;
-  job.add({.next_tuple = [&](Self& self) {
-             if (emitted == allowed) return host::Poll::idle;
-             self.emit_tracked(emitted, {emitted, 0, 0});
-             ++emitted;
-             return host::Poll::more;
-           },
+  job.add({.next_tuple =
+               [&](Self& self) {
+                 if (emitted == allowed) return host::Poll::idle;
+                 self.emit_tracked(emitted, {emitted, 0, 0});
+                 ++emitted;
+                 return host::Poll::more;
+               },
            .ack = [&](Self&, auto) { ++acked; }});
-  job.add({.execute = [](Self& self, const auto&) { store_in(self.open(BH_KEYED_STATE, "s"), 1); }});
+  job.add(
+      {.execute = [](Self& self, const auto&) { store_in(self.open(BH_KEYED_STATE, "s"), 1); }});
   job.connect(0, 1, config::Grouping::fields);
   std::jthread running([&] { job.run(); });
   allowed = 20'000;

@@ -90,7 +90,8 @@ class Experiment {
 
   void aim(Self& self, std::int64_t key) const {
     const Vertex& own = vertices_[self.id.vertex];
-    if (own.first_direct != 0) self.direct_to = own.first_direct + key % vertices_[own.next.front().first].tasks;
+    if (own.first_direct != 0)
+      self.direct_to = own.first_direct + key % vertices_[own.next.front().first].tasks;
   }
 
   Behaviour spout() {
@@ -125,7 +126,7 @@ class Experiment {
       for (auto& tuple : std::exchange(self.held, {})) {
         const Fields input = fields_of(tuple->tuple());
         self.held.push_back(std::move(tuple));
- aim(self, input[0]);
+        aim(self, input[0]);
         for (int i = 0; i < vertices_[self.id.vertex].copies; ++i)
           self.emit_anchored_to_held({input[0], input[1], ++self.count});
         std::exchange(self.held, {}).front()->ack();
@@ -157,10 +158,13 @@ class Experiment {
     auto& owners = owners_[{grouping, self.id.vertex, input[0]}];
     owners.insert(self.id.index);
     const auto key = static_cast<std::size_t>(input[0]);
-    if ((grouping == Grouping::fields && owners.size() > 1) || (grouping == Grouping::partial_key && owners.size() > 2) ||
-        (grouping == Grouping::global && self.id.index != 0) || (grouping == Grouping::custom && self.id.index % 2 != key % 2) ||
+    if ((grouping == Grouping::fields && owners.size() > 1) ||
+        (grouping == Grouping::partial_key && owners.size() > 2) ||
+        (grouping == Grouping::global && self.id.index != 0) ||
+        (grouping == Grouping::custom && self.id.index % 2 != key % 2) ||
         (grouping == Grouping::direct && self.id.index != key % vertices_[self.id.vertex].tasks)) {
-      violations_.insert("a key went to the wrong task by " + config::grouping_names[static_cast<int>(grouping)]);
+      violations_.insert("a key went to the wrong task by " +
+                         config::grouping_names[static_cast<int>(grouping)]);
     }
     return input;
   }

@@ -152,24 +152,32 @@ TEST_CASE("a held tuple whose timeout is reset outlasts it") {
   engine.options.settings.message_timeout = 16ms;
   engine.add(counting_to(1, tallies));
   // The tick shares the spout's thread, so it comes between any two of the timeout's eighths.
-  engine.add({.execute = hold, .tick = [](Self& self) {
-                for (const auto& tuple : self.held) tuple->reset_timeout();
-                if (++self.count == 100) ack_held(self);
-              }}).tick = 1ms;
+  engine
+      .add({.execute = hold,
+            .tick =
+                [](Self& self) {
+                  for (const auto& tuple : self.held) tuple->reset_timeout();
+                  if (++self.count == 100) ack_held(self);
+                }})
+      .tick = 1ms;
   engine.connect(0, 1);
   engine.run();
   CHECK((tallies.acked == 1 && tallies.failed == 0));
 }
 
-TEST_CASE("PARTIAL_KEY shares a hot key between two tasks, and LOCAL_OR_SHUFFLE keeps to its thread") {
+TEST_CASE(
+    "PARTIAL_KEY shares a hot key between two tasks, and LOCAL_OR_SHUFFLE keeps to its thread") {
   std::array<std::array<std::atomic<int>, 4>, 3> seen{};
   TestEngine engine;
-  engine.add({.next_tuple = [](Self& self) {
-    for (int i = 0; i < 100 && self.id.index == 3; ++i) self.emit({7, 0, 0});
-    return Poll::done;
-  }}, 4);
+  engine.add({.next_tuple =
+                  [](Self& self) {
+                    for (int i = 0; i < 100 && self.id.index == 3; ++i) self.emit({7, 0, 0});
+                    return Poll::done;
+                  }},
+             4);
   for (const Grouping grouping : {Grouping::partial_key, Grouping::local_or_shuffle}) {
-    engine.add({.execute = [&](Self& self, const auto&) { ++seen[self.id.vertex][self.id.index]; }}, 4);
+    engine.add({.execute = [&](Self& self, const auto&) { ++seen[self.id.vertex][self.id.index]; }},
+               4);
     engine.connect(0, grouping == Grouping::partial_key ? 1 : 2, grouping);
   }
   engine.run();
@@ -182,9 +190,12 @@ TEST_CASE("a bolt with threads of its own can wait for what another bolt does") 
   std::atomic<int> others{0};
   TestEngine engine;
   engine.add(counting_to(10, tallies));
-  engine.add({.execute = [&](Self&, const auto&) {
-    while (others < 10) std::this_thread::yield();
-  }}).own_threads = true;
+  engine
+      .add({.execute =
+                [&](Self&, const auto&) {
+                  while (others < 10) std::this_thread::yield();
+                }})
+      .own_threads = true;
   engine.add({.execute = [&](Self&, const auto&) { ++others; }});
   engine.connect(0, 1);
   engine.connect(0, 2);

@@ -77,7 +77,8 @@ TEST_CASE("a secret travels as its name, and is filled in from its file") {
   reveal(root, secrets);
   CHECK(root.items[0].text == "u:0123 x@${SECRET-db}");
   CHECK(conceal("a 0123 x b", secrets) == "a ${SECRET-db} b");
-  CHECK(conceal("abcd-more", {{"a", "abcd"}, {"b", "first\r\nabcd-more\r\nlast"}}) == "${SECRET-b}");
+  CHECK(conceal("abcd-more", {{"a", "abcd"}, {"b", "first\r\nabcd-more\r\nlast"}}) ==
+        "${SECRET-b}");
 }
 
 }  // namespace

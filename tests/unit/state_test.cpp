@@ -65,7 +65,8 @@ TEST_CASE("a value is gone after its time to live, and then its memory is") {
   const bh_value key = integer(1);
   const CurrentKey current{&key, first, 1};
   StateStore store({}, current, &shape, false);
-  host::State& state = store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), {}, 100});
+  host::State& state =
+      store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), {}, 100});
   for (const std::uint64_t now : {0, 60}) {
     store.ledger.now = now;
     state.set(integer(5));
@@ -86,7 +87,8 @@ TEST_CASE("every kind of value reads back from its bytes, and none from fewer") 
   std::string bytes;
   put_value(bytes, list);
   CHECK(same_value(Decoder(bytes).value(), list));
-  for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_THROWS(Decoder({bytes.data(), size}).value());
+  for (std::size_t size = 0; size < bytes.size(); ++size)
+    CHECK_THROWS(Decoder({bytes.data(), size}).value());
 }
 
 TEST_CASE("keyed state behaves as a map does under random changes") {

@@ -76,10 +76,13 @@ class ByParity final : public host::Grouping {
 }  // namespace
 
 host::State& Self::open(std::uint32_t scope, std::string_view name) const {
-  return services.open_state({sizeof(bh_state_spec), scope, host::text(name), host::text("integer")});
+  return services.open_state(
+      {sizeof(bh_state_spec), scope, host::text(name), host::text("integer")});
 }
 
-std::unique_ptr<host::Grouping> TestEngine::make_grouping(const config::Graph::Vertex& /*custom*/, std::uint32_t /*task_index*/, host::TaskServices& /*emitter*/) {
+std::unique_ptr<host::Grouping> TestEngine::make_grouping(const config::Graph::Vertex& /*custom*/,
+                                                          std::uint32_t /*task_index*/,
+                                                          host::TaskServices& /*emitter*/) {
   return std::make_unique<ByParity>();
 }
 

@@ -46,7 +46,8 @@ class TestEngine : private engine::Surroundings {
 
   /// It is a spout if it has next_tuple. Add them in graph order.
   config::Component& add(Behaviour behaviour, std::uint32_t parallelism = 1);
-  /// FIELDS and PARTIAL_KEY group by the key. CUSTOM goes to the tasks whose index is as even as it.
+  /// FIELDS and PARTIAL_KEY group by the key. CUSTOM goes to the tasks whose index is as even as
+  /// it.
   void connect(std::size_t from, std::size_t to,
                config::Grouping grouping = config::Grouping::shuffle);
   engine::Outcome run();
@@ -57,8 +58,11 @@ class TestEngine : private engine::Surroundings {
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
                                           host::TaskServices& services) override;
   std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
-  std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom, std::uint32_t task_index, host::TaskServices& emitter) override;
-  void log(std::optional<engine::TaskId> /*task*/, host::Level /*level*/, std::string_view /*text*/) override {}
+  std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom,
+                                                std::uint32_t task_index,
+                                                host::TaskServices& emitter) override;
+  void log(std::optional<engine::TaskId> /*task*/, host::Level /*level*/,
+           std::string_view /*text*/) override {}
   void up() override {}
 
   config::Graph graph_;

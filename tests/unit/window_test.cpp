@@ -40,7 +40,8 @@ TEST_CASE("windows by count tumble and slide, and finish closes the rest") {
   CHECK(tumbling.after({7, 8, 9}) == Texts{"2: 7 8"});
   tumbling.finish();
   CHECK(tumbling.after({}) == Texts{"4: 9"});
-  CHECK(Windows(Windowing::sliding(3, 2)).after({1, 2, 3, 4, 5, 6}) == Texts{"2: 1 2", "4: 2 3 4", "6: 4 5 6"});
+  CHECK(Windows(Windowing::sliding(3, 2)).after({1, 2, 3, 4, 5, 6}) ==
+        Texts{"2: 1 2", "4: 2 3 4", "6: 4 5 6"});
 }
 
 TEST_CASE("a window by event time waits for the lag, and what comes after that is late") {
@@ -54,7 +55,8 @@ TEST_CASE("a window by event time waits for the lag, and what comes after that i
 }
 
 TEST_CASE("a tuple is in every sliding window that covers it") {
-  CHECK(Windows(Windowing::sliding(20ms, 10ms).event_time("t")).after({5, 15, 100}) == Texts{"10: 5", "20: 5 15", "30: 15"});
+  CHECK(Windows(Windowing::sliding(20ms, 10ms).event_time("t")).after({5, 15, 100}) ==
+        Texts{"10: 5", "20: 5 15", "30: 15"});
 }
 
 TEST_CASE("a window by the clock closes on a tick, with no further input") {
@@ -68,7 +70,8 @@ TEST_CASE("a window by the clock closes on a tick, with no further input") {
 
 TEST_CASE("a window that makes no sense is refused") {
   CHECK_THROWS_WITH(Windows(Windowing::sliding(2, 3)).feed(1), has("a slide from 1 to its length"));
-  CHECK_THROWS_WITH(Windows(Windowing::tumbling(2).event_time("t")).feed(1), has("has no event time"));
+  CHECK_THROWS_WITH(Windows(Windowing::tumbling(2).event_time("t")).feed(1),
+                    has("has no event time"));
 }
 
 }  // namespace window_test

@@ -61,12 +61,13 @@ class CommandTask final : public PipelineTask {
     const MemoryFile inputs(attempt.inputs);
     const MemoryFile outputs("");
     posix::Launch launch = launch_;
-    launch.variables = posix::Variables({{"BULKHEAD_PIPELINE", std::string(view(attempt.raw.pipeline))},
-                             {"BULKHEAD_ITERATION", std::to_string(attempt.raw.iteration)},
-                             {"BULKHEAD_ATTEMPT", std::to_string(attempt.raw.number)},
-                             {"BULKHEAD_SCHEDULED", std::to_string(attempt.raw.scheduled / 1000)},
-                             {"BULKHEAD_INPUTS", inputs.path()},
-                             {"BULKHEAD_OUTPUTS", outputs.path()}});
+    launch.variables =
+        posix::Variables({{"BULKHEAD_PIPELINE", std::string(view(attempt.raw.pipeline))},
+                          {"BULKHEAD_ITERATION", std::to_string(attempt.raw.iteration)},
+                          {"BULKHEAD_ATTEMPT", std::to_string(attempt.raw.number)},
+                          {"BULKHEAD_SCHEDULED", std::to_string(attempt.raw.scheduled / 1000)},
+                          {"BULKHEAD_INPUTS", inputs.path()},
+                          {"BULKHEAD_OUTPUTS", outputs.path()}});
     launch.variables.insert(launch_.variables.begin(), launch_.variables.end());
     posix::Child child(launch);
     child.input = {};

@@ -135,10 +135,14 @@ class TaskServices {
   virtual void emit(std::span<const bh_value> /*values*/) { only_in_streams(); }
   virtual void emit_with(const bh_emit& /*request*/) { only_in_streams(); }
   /// Returns the ids of the tasks that it went to.
-  virtual std::vector<std::uint32_t> emit_and_trace(const bh_emit& /*request*/) { only_in_streams(); }
+  virtual std::vector<std::uint32_t> emit_and_trace(const bh_emit& /*request*/) {
+    only_in_streams();
+  }
   virtual void reset_timeout() { only_in_streams(); }
   virtual void tick_every(std::chrono::milliseconds /*period*/) { only_in("bolts have ticks"); }
-  virtual const bh_source& open_source(std::string_view /*name*/) { only_in("spouts have sources"); }
+  virtual const bh_source& open_source(std::string_view /*name*/) {
+    only_in("spouts have sources");
+  }
   virtual void declare_rewinding() { only_in("spouts rewind"); }
   virtual std::unique_ptr<bh_held> hold() { only_in_streams(); }
   virtual State& open_state(const bh_state_spec& /*spec*/) { only_in_streams(); }
@@ -154,15 +158,21 @@ class TaskServices {
   virtual void give_up(std::string_view /*what*/) {}
   virtual void fail_topology(std::string_view /*reason*/) {}
   virtual void set_trouble(std::string_view /*text*/) {}
-  [[nodiscard]] virtual TaskRange tasks_of(std::string_view /*component*/) const { only_in_streams(); }
+  [[nodiscard]] virtual TaskRange tasks_of(std::string_view /*component*/) const {
+    only_in_streams();
+  }
   [[nodiscard]] virtual Placement placement() const { return {}; }
   virtual bool stop_requested() = 0;
   virtual Metrics& metrics() = 0;
 
  private:
-  [[noreturn]] static void only_in(const std::string& what) { throw std::runtime_error("only " + what); }
+  [[noreturn]] static void only_in(const std::string& what) {
+    throw std::runtime_error("only " + what);
+  }
   [[noreturn]] static void only_in_streams() { only_in("spouts and bolts have streams and state"); }
-  [[noreturn]] static void only_in_tasks() { only_in("a pipeline's tasks have inputs and outputs"); }
+  [[noreturn]] static void only_in_tasks() {
+    only_in("a pipeline's tasks have inputs and outputs");
+  }
 };
 
 /// What the worker does for a component, on any thread. Results live as long as this does.

@@ -179,7 +179,10 @@ bh_status emit(bh_task* task, const bh_value* values, std::uint32_t count) {
 
 bh_status emit_with(bh_task* task, const bh_emit* request) {
   bh_emit padded;
-  return from_task(task, [&] { task->services.emit_with(request->size >= sizeof *request ? *request : padded = read_sized(request)); });
+  return from_task(task, [&] {
+    task->services.emit_with(request->size >= sizeof* request ? * request
+                                                              : padded = read_sized(request));
+  });
 }
 
 bh_status hold(bh_task* task, bh_held** held, const bh_tuple** copy) {
@@ -238,7 +241,8 @@ bh_status output(bh_task* task, bh_text key, const bh_value* value) {
   return from_task(task, [&] { task->services.output(view(key), *value); });
 }
 
-bh_status component_tasks(bh_task* task, bh_text component, std::uint32_t* first, std::uint32_t* count) {
+bh_status component_tasks(bh_task* task, bh_text component, std::uint32_t* first,
+                          std::uint32_t* count) {
   return from_any_thread([&] {
     const TaskRange range = task->services.tasks_of(view(component));
     *first = range.first;
@@ -311,7 +315,16 @@ const bh_host& host_calls() {
                                  .state_for_each = state_for_each,
                                  .stop_requested = stop_requested,
                                  .input = input,
-                                 .output = output, .component_tasks = component_tasks, .fail_topology = fail_topology, .set_trouble = set_trouble, .held_reset_timeout = held_reset_timeout, .reset_timeout = reset_timeout, .tick_every = tick_every, .source_open = source_open, .declare_rewinding = declare_rewinding, .state_select = state_select};
+                                 .output = output,
+                                 .component_tasks = component_tasks,
+                                 .fail_topology = fail_topology,
+                                 .set_trouble = set_trouble,
+                                 .held_reset_timeout = held_reset_timeout,
+                                 .reset_timeout = reset_timeout,
+                                 .tick_every = tick_every,
+                                 .source_open = source_open,
+                                 .declare_rewinding = declare_rewinding,
+                                 .state_select = state_select};
   return table;
 }
 

@@ -97,7 +97,8 @@ class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
 
 class NativeGrouping final : public Grouping, private TaskServices {
  public:
-  NativeGrouping(const NativeTask& task, TaskServices& emitter) : emitter_(emitter), instance_(task, *this) {
+  NativeGrouping(const NativeTask& task, TaskServices& emitter)
+      : emitter_(emitter), instance_(task, *this) {
     if (instance_.calls().choose == nullptr) throw std::runtime_error("the class has no choose");
   }
 
@@ -111,7 +112,9 @@ class NativeGrouping final : public Grouping, private TaskServices {
   }
 
  private:
-  [[nodiscard]] TaskRange tasks_of(std::string_view id) const override { return emitter_.tasks_of(id); }
+  [[nodiscard]] TaskRange tasks_of(std::string_view id) const override {
+    return emitter_.tasks_of(id);
+  }
   [[nodiscard]] Placement placement() const override { return emitter_.placement(); }
   bool stop_requested() override { return emitter_.stop_requested(); }
   Metrics& metrics() override { return emitter_.metrics(); }

@@ -22,7 +22,10 @@ class NativeInstance {
                  .task = &handle_,
                  .topology = text(task.identity.topology),
                  .component = text(task.identity.component),
-                 .data_folder = text(task.environment->data_folder()), .task_id = services.placement().task_id, .input_tasks = services.placement().input_tasks, .resumption = services.placement().resumption} {
+                 .data_folder = text(task.environment->data_folder()),
+                 .task_id = services.placement().task_id,
+                 .input_tasks = services.placement().input_tasks,
+                 .resumption = services.placement().resumption} {
     own_threads_.call = "a thread of its own";
     own_threads_.new_threads = &own_threads_;
     if (task.annotation->calls == nullptr) {

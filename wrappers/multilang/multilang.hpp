@@ -11,9 +11,9 @@ namespace bulkhead::multilang {
 
 struct Setup {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   posix::Launch launch;
-  nlohmann::json handshake;            ///< without pidDir
-  std::filesystem::path pid_prefix;    ///< for a scratch folder
-  std::chrono::milliseconds timeout;   ///< of silence
+  nlohmann::json handshake;           ///< without pidDir
+  std::filesystem::path pid_prefix;   ///< for a scratch folder
+  std::chrono::milliseconds timeout;  ///< of silence
   std::chrono::milliseconds tick;
   std::uint64_t longest_message;
   std::uint32_t restart_limit;

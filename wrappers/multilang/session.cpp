@@ -32,7 +32,8 @@ Session::~Session() {
 
 void Session::send(const nlohmann::json& message) {
   unsent_.erase(0, std::exchange(sent_, 0));
-  unsent_.append(message.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace)).append("\nend\n");
+  unsent_.append(message.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace))
+      .append("\nend\n");
 }
 
 void Session::expect_answer() {
@@ -95,7 +96,8 @@ std::optional<nlohmann::json> Session::receive() {
   try {
     return host::parse_bounded(text);
   } catch (const std::runtime_error& error) {
-    lost_ = fmt::format("wrote to stdout what is {}: {}", error.what(), text.substr(0, std::min<std::size_t>(text.find('\n'), 200)));
+    lost_ = fmt::format("wrote to stdout what is {}: {}", error.what(),
+                        text.substr(0, std::min<std::size_t>(text.find('\n'), 200)));
     throw Lost(lost_);
   }
 }

@@ -14,7 +14,8 @@ using nlohmann::json;
 /// Every input is held until the child acks or fails it.
 class ShellBolt final : public host::Bolt, private ShellComponent {
  public:
-  ShellBolt(Setup setup, host::TaskServices& services) : ShellComponent(std::move(setup), services) {}
+  ShellBolt(Setup setup, host::TaskServices& services)
+      : ShellComponent(std::move(setup), services) {}
 
   void open() override {
     start();
@@ -67,7 +68,11 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
 
   void send_from_system(std::string_view stream, const json::array_t& values) {
     if (!session_) return;
-    session_->send({{"id", std::to_string(++last_id_)}, {"comp", "__system"}, {"stream", stream}, {"task", -1}, {"tuple", values}});
+    session_->send({{"id", std::to_string(++last_id_)},
+                    {"comp", "__system"},
+                    {"stream", stream},
+                    {"task", -1},
+                    {"tuple", values}});
   }
 
   void watch_child() const {
@@ -80,7 +85,8 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
       while (session_) {
         try {
           if (Clock::now() >= next_heartbeat_) {
-            next_heartbeat_ = Clock::now() + std::min<Clock::duration>(std::chrono::seconds(1), setup_.timeout / 2);
+            next_heartbeat_ = Clock::now() + std::min<Clock::duration>(std::chrono::seconds(1),
+                                                                       setup_.timeout / 2);
             send_from_system("__heartbeat", {});
             session_->expect_answer();
           }
@@ -136,7 +142,8 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
       if (input != inputs_.end()) anchors.push_back(input->second.get());
     }
     try {
-      emit(message, {.flags = BH_EMIT_ANCHORED, .anchors = anchors.data(), .anchor_count = anchors.size()});
+      emit(message,
+           {.flags = BH_EMIT_ANCHORED, .anchors = anchors.data(), .anchor_count = anchors.size()});
     } catch (const std::runtime_error& error) {
       if (anchors.empty()) services_.give_up(fmt::format("an emit of the child: {}", error.what()));
       for (bh_held* anchor : anchors) anchor->fail(error.what());

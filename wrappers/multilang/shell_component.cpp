@@ -23,7 +23,8 @@ void ShellComponent::start() {
   try {
     pump_until([this] { return greeted_; });
   } catch (const Lost& lost) {
-    throw std::runtime_error(fmt::format("before it answered the handshake, the child {}", lost.what()));
+    throw std::runtime_error(
+        fmt::format("before it answered the handshake, the child {}", lost.what()));
   }
 }
 
@@ -68,11 +69,13 @@ void ShellComponent::dispatch(const json& message) {
     }
     const std::string command = message.at("command");
     if (command == "log" || command == "error") {
-      constexpr std::array levels{Level::debug, Level::debug, Level::info, Level::warn, Level::error};
+      constexpr std::array levels{Level::debug, Level::debug, Level::info, Level::warn,
+                                  Level::error};
       const json level = message.value("level", json());
       const int number = command == "error" ? 4 : level.is_number() ? level.get<int>() : 2;
       const json& text = message.at("msg");
-      log(levels.at(std::clamp(number, 0, 4)), text.is_string() ? text.get<std::string>() : text.dump());
+      log(levels.at(std::clamp(number, 0, 4)),
+          text.is_string() ? text.get<std::string>() : text.dump());
     } else if (command == "metrics") {
       const json& amount = message.at("params");
       const std::string name = message.at("name");
@@ -83,7 +86,8 @@ void ShellComponent::dispatch(const json& message) {
       obey(command, message);
     }
   } catch (const json::exception& error) {
-    throw Lost(fmt::format("sent a malformed message, {}: {}", message.dump().substr(0, 200), error.what()));
+    throw Lost(fmt::format("sent a malformed message, {}: {}", message.dump().substr(0, 200),
+                           error.what()));
   }
 }
 
@@ -97,7 +101,8 @@ void ShellComponent::emit(const json& message, bh_emit request) {
   });
   host::JsonValues memory;
   std::vector<bh_value> values;
-  for (const json& value : message.at("tuple").get_ref<const json::array_t&>()) values.push_back(memory.convert(value));
+  for (const json& value : message.at("tuple").get_ref<const json::array_t&>())
+    values.push_back(memory.convert(value));
   const json stream = message.value("stream", json());
   request.size = sizeof request;
   request.stream = stream.is_null() ? 0 : services_.find_stream(stream.get<std::string>()).index;

@@ -8,7 +8,8 @@ namespace bulkhead::multilang {
 
 class ShellComponent {
  public:
-  ShellComponent(Setup setup, host::TaskServices& services) : setup_(std::move(setup)), services_(services) {}
+  ShellComponent(Setup setup, host::TaskServices& services)
+      : setup_(std::move(setup)), services_(services) {}
   virtual ~ShellComponent() = default;
 
  protected:

@@ -7,7 +7,8 @@ using nlohmann::json;
 
 class ShellSpout final : public host::Spout, private ShellComponent {
  public:
-  ShellSpout(Setup setup, host::TaskServices& services) : ShellComponent(std::move(setup), services) {}
+  ShellSpout(Setup setup, host::TaskServices& services)
+      : ShellComponent(std::move(setup), services) {}
 
   void open() override {
     source_ = &services_.open_source("id");
@@ -38,7 +39,8 @@ class ShellSpout final : public host::Spout, private ShellComponent {
 
  private:
   void settle(std::string_view verdict, std::uint64_t id) {
-    if (auto known = ids_.extract(id)) command({{"command", verdict}, {"id", std::move(known.mapped())}});
+    if (auto known = ids_.extract(id))
+      command({{"command", verdict}, {"id", std::move(known.mapped())}});
   }
 
   void command(json message) {

@@ -119,7 +119,7 @@ typedef struct bh_state_spec {
   uint32_t size;
   uint32_t scope;
   bh_text name;
-  bh_text type; /* names the values' shape, such as "list<integer>" */
+  bh_text type;          /* names the values' shape, such as "list<integer>" */
   uint64_t time_to_live; /* milliseconds from each state_set; 0 for ever */
   uint32_t flags;
 } bh_state_spec;
@@ -199,7 +199,7 @@ typedef struct bh_host {
   void (*held_reset_timeout)(bh_held* held);
 
   /* Only inside a call that the host made to this task. */
-  bh_status (*reset_timeout)(bh_task* task); /* of the input of `execute` */
+  bh_status (*reset_timeout)(bh_task* task);                     /* of the input of `execute` */
   bh_status (*tick_every)(bh_task* task, uint64_t milliseconds); /* bolts: at least this often */
   /* Spouts: names a file, a partition or the like. One name always gives one source. */
   bh_status (*source_open)(bh_task* task, bh_text name, const bh_source** source);
@@ -218,7 +218,7 @@ typedef struct bh_context {
   bh_task* task;
   bh_text topology;
   bh_text component;
-  bh_text data_folder; /* what relative paths in the configuration start from */
+  bh_text data_folder;  /* what relative paths in the configuration start from */
   uint32_t task_id;     /* from 1, among all tasks of the topology */
   uint32_t input_tasks; /* how many tasks can send to this one */
   uint32_t resumption;  /* BH_FRESH, BH_INTERRUPTED, BH_STOPPED or BH_FINISHED */
@@ -270,7 +270,8 @@ typedef struct bh_grouping_calls {
   bh_status (*create)(const bh_context* context, void** self);
   bh_status (*destroy)(void* self);
   bh_status (*open)(void* self);
-  /* Sets `chosen[i]` for each of the `count` receiving tasks that gets the tuple. All start as 0. */
+  /* Sets `chosen[i]` for each of the `count` receiving tasks that gets the tuple. All start as 0.
+   */
   bh_status (*choose)(void* self, const bh_tuple* tuple, uint8_t* chosen, uint32_t count);
 } bh_grouping_calls;
 
@@ -312,7 +313,15 @@ typedef struct bh_pipeline_calls {
 #define BH_ANNOTATION_SECTION "bulkhead_annotations"
 #define BH_ANNOTATION_MAGIC 0x4e414842U
 
-enum { BH_SPOUT = 1, BH_BOLT = 2, BH_STREAM = 3, BH_CONFIG = 4, BH_TASK = 5, BH_PIPELINE = 6, BH_GROUPING = 7 };
+enum {
+  BH_SPOUT = 1,
+  BH_BOLT = 2,
+  BH_STREAM = 3,
+  BH_CONFIG = 4,
+  BH_TASK = 5,
+  BH_PIPELINE = 6,
+  BH_GROUPING = 7
+};
 
 typedef struct bh_annotation {
   uint32_t magic;

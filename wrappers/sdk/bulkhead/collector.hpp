@@ -103,21 +103,24 @@ class Emitter {
   friend class Collector;
 
   template <class... Values>
-  void send_each(std::uint32_t flags, std::uint64_t id, Position position, const Values&... values) const {
+  void send_each(std::uint32_t flags, std::uint64_t id, Position position,
+                 const Values&... values) const {
     [[maybe_unused]] detail::Scratch scratch;
     const std::array<bh_value, sizeof...(Values)> raw{detail::encode(values, scratch)...};
     send(flags, id, position, raw.data(), raw.size());
   }
 
-  void send(std::uint32_t flags, std::uint64_t id, Position position, const bh_value* values, std::size_t size) const {
+  void send(std::uint32_t flags, std::uint64_t id, Position position, const bh_value* values,
+            std::size_t size) const {
     const auto count = static_cast<std::uint32_t>(size);
     flags |= flags_;
     if (flags == 0 && stream_ == 0) {
       detail::check(*host_, host_->emit(task_, values, count));
       return;
     }
-    const bh_emit request{sizeof(bh_emit), flags, stream_,         count,
-                          values,          id,    anchors_.data(), anchors_.size(), position.source, position.offset, task_id_};
+    const bh_emit request{
+        sizeof(bh_emit), flags,           stream_,         count,           values,  id,
+        anchors_.data(), anchors_.size(), position.source, position.offset, task_id_};
     detail::check(*host_, host_->emit_with(task_, &request));
   }
 

@@ -111,7 +111,8 @@ class Context {
   std::vector<std::size_t> tasks_of(std::string_view component) const {
     std::uint32_t first = 0;
     std::uint32_t count = 0;
-    detail::check(host(), host().component_tasks(raw_->task, detail::text(component), &first, &count));
+    detail::check(host(),
+                  host().component_tasks(raw_->task, detail::text(component), &first, &count));
     std::vector<std::size_t> ids(count);
     for (std::size_t& id : ids) id = first++;
     return ids;
@@ -143,7 +144,8 @@ class Context {
   }
 
   template <class T>
-  KeyedState<T> keyed_state(std::string_view name, std::chrono::milliseconds time_to_live = {}) const {
+  KeyedState<T> keyed_state(std::string_view name,
+                            std::chrono::milliseconds time_to_live = {}) const {
     return {host(), open_state(BH_KEYED_STATE, name, detail::Codec<T>::name(), {time_to_live})};
   }
 
@@ -160,7 +162,8 @@ class Context {
     return opened;
   }
 
-  /// Spouts: it resumes from a position in its own state, so its acks need not wait for checkpoints.
+  /// Spouts: it resumes from a position in its own state, so its acks need not wait for
+  /// checkpoints.
   void declare_rewinding() const { detail::check(host(), host().declare_rewinding(raw_->task)); }
 
   /// Bolts: has `tick` called at least this often.
@@ -169,10 +172,14 @@ class Context {
   }
 
   /// Restarts the topology from its last checkpoint.
-  void fail_topology(std::string_view reason) const { host().fail_topology(raw_->task, detail::text(reason)); }
+  void fail_topology(std::string_view reason) const {
+    host().fail_topology(raw_->task, detail::text(reason));
+  }
 
   /// Logs, and shows in `status`, what keeps the task from working. Empty text takes that back.
-  void set_trouble(std::string_view text) const { host().set_trouble(raw_->task, detail::text(text)); }
+  void set_trouble(std::string_view text) const {
+    host().set_trouble(raw_->task, detail::text(text));
+  }
 
   /// Runs `call(Collector&)` on the task's thread, or drops it if the task is closing.
   template <class Call>
@@ -217,9 +224,13 @@ class Context {
     return descriptor;
   }
 
-  bh_state* open_state(std::uint32_t scope, std::string_view name, std::string_view type, StateOptions options) const {
+  bh_state* open_state(std::uint32_t scope, std::string_view name, std::string_view type,
+                       StateOptions options) const {
     if (options.time_to_live.count() < 0) throw Error("a time to live cannot be negative");
-    const bh_state_spec spec{sizeof(bh_state_spec), scope, detail::text(name), detail::text(type),
+    const bh_state_spec spec{sizeof(bh_state_spec),
+                             scope,
+                             detail::text(name),
+                             detail::text(type),
                              static_cast<std::uint64_t>(options.time_to_live.count()),
                              options.disposable ? std::uint32_t{BH_STATE_DISPOSABLE} : 0};
     bh_state* handle = nullptr;

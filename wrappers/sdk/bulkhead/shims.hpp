@@ -129,13 +129,15 @@ template <class T>
 struct GroupingShim {
   using It = Instance<Grouping, T>;
 
-  static bh_status choose(void* self, const bh_tuple* tuple, std::uint8_t* chosen, std::uint32_t count) {
+  static bh_status choose(void* self, const bh_tuple* tuple, std::uint8_t* chosen,
+                          std::uint32_t count) {
     Targets targets(chosen, count);
     return It::with(self, [&](It& it) { it.user().choose(Tuple(*tuple), targets); });
   }
 
   static constexpr bh_grouping_calls calls{sizeof(bh_grouping_calls), It::create, It::destroy,
-                                           It::template call_with_context<&Grouping::prepare>, choose};
+                                           It::template call_with_context<&Grouping::prepare>,
+                                           choose};
 };
 
 template <class T>

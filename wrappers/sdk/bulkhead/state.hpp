@@ -85,7 +85,8 @@ class Table : private KeyedState<T> {
   /// Calls `visit(const Key& key, const T& value)` for every entry, in no particular order.
   template <class Visit>
   void for_each(Visit&& visit) const {
-    KeyedState<T>::for_each([&](const Tuple& key, const T& value) { visit(key.get<Key>(0), value); });
+    KeyedState<T>::for_each(
+        [&](const Tuple& key, const T& value) { visit(key.get<Key>(0), value); });
   }
 
  private:

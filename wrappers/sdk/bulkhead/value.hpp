@@ -52,7 +52,8 @@ template <class T, class = void>
 struct Codec {
   static_assert(sizeof(T*) == 0,
                 "a value is null, bool, an integer, a double, a string, Bytes, a Value, or a "
-                "std::optional, std::vector, std::tuple, std::map or std::unordered_map of those; for another type, specialise bulkhead::Serializer");
+                "std::optional, std::vector, std::tuple, std::map or std::unordered_map of those; "
+                "for another type, specialise bulkhead::Serializer");
 };
 
 /// Reads a value as exactly the type that it has.

@@ -11,9 +11,13 @@ struct Windowing {
   using Duration = std::chrono::milliseconds;
 
   static Windowing tumbling(std::int64_t tuples) { return sliding(tuples, tuples); }
-  static Windowing sliding(std::int64_t tuples, std::int64_t every) { return {true, tuples, every, {}}; }
+  static Windowing sliding(std::int64_t tuples, std::int64_t every) {
+    return {true, tuples, every, {}};
+  }
   static Windowing tumbling(Duration time) { return sliding(time, time); }
-  static Windowing sliding(Duration time, Duration every) { return {false, time.count(), every.count(), {}}; }
+  static Windowing sliding(Duration time, Duration every) {
+    return {false, time.count(), every.count(), {}};
+  }
 
   /// Takes a tuple's time from a field, in milliseconds since 1970. Tuples may be out of order by
   /// `allowed_lag`. An input task that is silent for `idle_after` no longer holds windows open.
@@ -41,7 +45,8 @@ class WindowedBolt : public Bolt {
   void prepare(Context& context) final {
     context_ = &context;
     spec_ = prepare_windows(context);
-    if (spec_.slide < 1 || spec_.length < spec_.slide || spec_.length > widest || spec_.lag.count() < 0) {
+    if (spec_.slide < 1 || spec_.length < spec_.slide || spec_.length > widest ||
+        spec_.lag.count() < 0) {
       throw Error("a window needs a slide from 1 to its length, and no negative lag");
     }
     if (spec_.by_count && by_event_time()) throw Error("a window by count has no event time");
@@ -51,7 +56,8 @@ class WindowedBolt : public Bolt {
     watermark_ = spec_.by_count ? 0 : -widest;
     if (const auto saved = progress_.get(); !saved.empty()) watermark_ = saved[0];
     closed_until_ = watermark_;
-    if (!spec_.by_count) context.tick_every(Windowing::Duration(std::min<std::int64_t>(spec_.slide, 100)));
+    if (!spec_.by_count)
+      context.tick_every(Windowing::Duration(std::min<std::int64_t>(spec_.slide, 100)));
     if (by_event_time()) late_ = context.counter("late");
   }
 
@@ -108,7 +114,8 @@ class WindowedBolt : public Bolt {
 
   void add_by_event_time(const Tuple& input, Collector& out) {
     const auto time = input.get<std::int64_t>(spec_.time_field);
-    if (time <= -widest || time >= widest) throw Error("the time " + std::to_string(time) + " is out of range");
+    if (time <= -widest || time >= widest)
+      throw Error("the time " + std::to_string(time) + " is out of range");
     if (first_end_after(time) <= watermark_) {
       pass_on_late(input, out);
     } else {
@@ -118,7 +125,9 @@ class WindowedBolt : public Bolt {
       return it.task == input.source_task() && it.component == input.source_component();
     });
     if (from == inputs_.end()) {
-      from = inputs_.insert(from, {std::string(input.source_component()), input.source_task(), time, true, false, {}});
+      from = inputs_.insert(
+          from,
+          {std::string(input.source_component()), input.source_task(), time, true, false, {}});
     }
     from->latest = std::max(from->latest, time);
     from->heard = true;
@@ -152,7 +161,8 @@ class WindowedBolt : public Bolt {
   }
 
   void advance_watermark() {
-    if (inputs_.empty() || (inputs_.size() < context_->raw().input_tasks && !unheard_are_idle_)) return;
+    if (inputs_.empty() || (inputs_.size() < context_->raw().input_tasks && !unheard_are_idle_))
+      return;
     std::int64_t slowest = widest;
     std::int64_t fastest = -widest;
     for (const Input& input : inputs_) {

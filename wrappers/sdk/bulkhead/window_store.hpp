@@ -80,7 +80,8 @@ class WindowStore {
   struct Shape {
     explicit Shape(Names given) : names(std::move(given)) {
       for (const std::string& name : names) texts.push_back(detail::text(name));
-      raw = {sizeof raw, static_cast<std::uint32_t>(names.size() - 2), texts.data() + 2, texts[1], texts[0]};
+      raw = {sizeof raw, static_cast<std::uint32_t>(names.size() - 2), texts.data() + 2, texts[1],
+             texts[0]};
     }
 
     Names names;

@@ -144,7 +144,8 @@ struct StandIn {
     host.fail_topology = [](bh_task* task, bh_text why) {
       note(task, "failed the topology: " + std::string(detail::view(why)));
     };
-    host.component_tasks = [](bh_task*, bh_text, std::uint32_t* first, std::uint32_t* count) -> bh_status {
+    host.component_tasks = [](bh_task*, bh_text, std::uint32_t* first,
+                              std::uint32_t* count) -> bh_status {
       *first = *count = 1;
       return BH_OK;
     };
@@ -231,7 +232,8 @@ struct StandIn {
     host.state_open = [](bh_task* task, const bh_state_spec* spec, bh_state** state) {
       return checked([&] {
         const Store fresh{of(task), spec->scope, nullptr, {}};
-        if (fresh.scope == BH_KEYED_STATE && of(task).key_fields.empty()) throw Error("keyed state needs group_by");
+        if (fresh.scope == BH_KEYED_STATE && of(task).key_fields.empty())
+          throw Error("keyed state needs group_by");
         *state = reinterpret_cast<bh_state*>(
             &of(task).states.emplace(detail::view(spec->name), fresh).first->second);
         return BH_OK;

@@ -1,0 +1,58 @@
+// What the first release stored, which every later one has to open.
+#include <csignal>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/daemon.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+fs::path fixture(const std::string& name) {
+  return source_dir() / "tests/fixtures/format-1" / name;
+}
+
+TEST_CASE("a database and a pipeline's history of format 1 open whole") {
+  Daemon daemon;
+  daemon.stop(SIGTERM);
+  fs::copy(fixture("state"), daemon.state(),
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  daemon.start();
+  CHECK(daemon.await("job", [](const json& now) { return now["state"] != "starting"; })["state"] ==
+        "inactive");
+  CHECK(daemon.ask({"history", "job"}).size() == 2);
+  CHECK(daemon.ask({"repo", "verify"})["files"] == 1);
+  const json runs = daemon.ask({"runs", "job"});
+  CHECK(runs.at(0)["tasks"].at(0)["outputs"] == json{{"answer", 42}});
+  daemon.ask({"activate", "job"});
+  daemon.ask({"trigger", "job", "p"});
+  daemon.await_log("job", "iteration 2 succeeded");
+}
+
+TEST_CASE("a bundle of format 1 runs") {
+  CHECK_THAT(bulkhead({"run", "--once", fixture("job.zip")}).err, has("iteration 1 succeeded"));
+}
+
+TEST_CASE("checkpoints of format 1 give their state back, to any number of tasks") {
+  // They hold the totals of the numbers below 300, by their last two digits.
+  const Folder folder;
+  fs::create_directories(folder / "topologies");
+  fs::copy(fixture("checkpoints"), folder / "topologies/t");
+  const std::string yaml =
+      chain("t", {"libstateful-one.so"},
+            {"id: in, className: file-lines, config: {path: '-'}", "id: keyed"}) +
+      R"(---
+bolts: [{id: summing, parallelism: 3}, {)" +
+      to_stdout + R"(}]
+streams: [{from: keyed, to: summing, grouping: {type: FIELDS, args: [key]}}, {from: summing, to: out}])";
+  std::string input;
+  std::string expected;
+  for (int n = 300; n < 400; ++n) {
+    input += fmt::format("{}\n", n);
+    expected += fmt::format("{}\t4\t{}\n", n, 4 * n - 600);
+  }
+  CHECK(sorted_lines(run_yaml(yaml, {"--state-dir", folder.path()}, {.input = input}).out) ==
+        sorted_lines(expected));
+}
+
+}  // namespace
+}  // namespace bulkhead::test
