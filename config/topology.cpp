@@ -130,7 +130,8 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
     if (++count > limits.components.value) {
       faults.fatal(node.where, limits.components.refusal("the number of components"));
     }
-    if ((tasks += added.parallelism) > limits.tasks.value) {
+    tasks += added.parallelism;
+    if (tasks > limits.tasks.value) {
       faults.fatal(node.where, limits.tasks.refusal("the number of tasks"));
     }
   };

@@ -46,7 +46,7 @@ Option secrets_option(std::string& folder) {
           "A file for each ${SECRET-name}; default $CREDENTIALS_DIRECTORY"};
 }
 
-const std::string& checked_count(std::string_view flag, const std::string& text) {
+std::string checked_count(std::string_view flag, const std::string& text) {
   if (!text.empty() && text.find_first_not_of("0123456789") == std::string::npos) return text;
   throw std::invalid_argument(std::string(flag) + ' ' + text + ": expected a whole number");
 }

@@ -25,7 +25,7 @@ std::filesystem::path secrets_folder(const std::string& given);
 Option secrets_option(std::string& folder);
 
 /// Returns `text`. Throws std::invalid_argument unless it is a whole number.
-const std::string& checked_count(std::string_view flag, const std::string& text);
+std::string checked_count(std::string_view flag, const std::string& text);
 /// Throws std::invalid_argument unless `text` is a time.
 std::chrono::milliseconds read_timeout(const std::string& text,
                                        std::string_view flag = "--timeout");

@@ -31,7 +31,7 @@ class Conductor {
     sum_ = 0;
     for (std::size_t vertex = first; vertex < end; ++vertex) {
       for (const auto& task : network_.tasks_of(vertex)) {
-        task->lane().submit([this, action, &task = static_cast<Kind&>(*task)] {
+        task->lane().submit([&, action, &task = static_cast<Kind&>(*task)] {
           if constexpr (std::is_void_v<decltype(action(task))>) {
             action(task);
           } else {

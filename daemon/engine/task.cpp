@@ -104,7 +104,7 @@ void Task::set_trouble(std::string_view text) {
            text.empty() ? "working again" : text);
 }
 
-bool Task::post(host::Posted call) {
+bool Task::post(host::Posted&& call) {
   const std::lock_guard lock(mutex_);
   if (closed_) return false;
   posts_.push_back(std::move(call));

@@ -69,7 +69,7 @@ class Task : public host::TaskServices {
   host::StreamUse find_stream(std::string_view name) final;
   std::vector<std::uint32_t> emit_and_trace(const bh_emit& request) final;
   host::State& open_state(const bh_state_spec& spec) final;
-  bool post(host::Posted call) final;
+  bool post(host::Posted&& call) final;
   void request_finish() final;
   void give_up(std::string_view what) final;
   void fail_topology(std::string_view reason) final;

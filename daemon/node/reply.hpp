@@ -32,7 +32,7 @@ struct Reply {
 
 /// Runs `check`, which reads a request, and turns what it finds wrong into a refusal.
 template <class Check>
-auto refusing_faults(Check check) {
+auto refusing_faults(const Check& check) {
   try {
     return check();
   } catch (const std::system_error&) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 namespace bulkhead::scheduler {
 namespace {
@@ -82,8 +83,8 @@ void Planner::fire(WallTime now, const std::function<std::int64_t()>& choose) {
   } else if (known[0].progress == Progress::succeeded && !by_schedule) {
     log_(Level::info, fmt::format("iteration {} has succeeded already", number));
   }
-  for (auto at = known.rbegin(); at != known.rend(); ++at) {
-    if (at->progress != Progress::succeeded) reopen(std::move(*at), now);
+  for (Iteration& iteration : std::views::reverse(known)) {
+    if (iteration.progress != Progress::succeeded) reopen(std::move(iteration), now);
   }
   if (by_schedule) history_.save_firing(scheduled);
   history_.prune(plan_.pipeline.history);

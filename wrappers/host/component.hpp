@@ -152,7 +152,7 @@ class TaskServices {
 
   // On any thread.
   /// False if the task has closed.
-  virtual bool post(Posted /*call*/) { return false; }
+  virtual bool post(Posted&& /*call*/) { return false; }
   virtual void wake() {}
   virtual void request_finish() {}
   virtual void give_up(std::string_view /*what*/) {}

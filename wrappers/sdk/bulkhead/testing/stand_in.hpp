@@ -222,6 +222,7 @@ struct StandIn {
     if (store.scope == BH_TABLE_STATE) return {"", "", {"key"}, store.selected};
     if (store.host.current == nullptr) throw Error("outside execute there is no key");
     std::vector<bh_value> values;
+    values.reserve(store.host.key_fields.size());
     for (const std::string& field : store.host.key_fields) {
       values.push_back(store.host.current->row.get<Value>(field).raw());
     }
