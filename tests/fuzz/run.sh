@@ -14,7 +14,7 @@ echo data >"$work/project/data"
 cat >"$work/project/topology.yaml" <<'YAML'
 name: seed
 bundle: {files: {data: data}}
-spouts: [{id: file-lines}]
+spouts: [{id: file-lines, config: {path: input}}]
 bolts: [{id: broken}]
 streams: [{from: file-lines, to: broken}]
 YAML
