@@ -1,5 +1,7 @@
 #include "daemon/engine/state_table.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -14,6 +16,20 @@ constexpr bh_stream table_shape{sizeof(bh_stream), 1, &table_field, {}, {}};
 
 std::size_t storage_size(const bh_value& value) {
   return value.type < BH_STRING ? 0 : flat_size({&value, 1});
+}
+
+/// Nearly each lookup in a large table would otherwise miss the TLB as well as the cache.
+template <class Item>
+std::vector<Item> on_huge_pages(std::size_t count) {
+  constexpr std::size_t huge_page = 2 << 20;
+  std::vector<Item> items;
+  items.reserve(count);
+  void* start = items.data();
+  std::size_t size = count * sizeof(Item);
+  if (std::align(huge_page, huge_page, start, size) != nullptr)
+    madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+  items.resize(count);
+  return items;
 }
 
 }  // namespace
@@ -164,7 +180,7 @@ bool StateTable::sweep() {
 void StateTable::reserve(std::size_t keys) {
   const std::size_t capacity = std::bit_ceil(keys * 4 / 3 + 2);
   if (capacity <= entries_.size()) return;
-  for (Entry& entry : std::exchange(entries_, std::vector<Entry>(capacity))) {
+  for (Entry& entry : std::exchange(entries_, on_huge_pages<Entry>(capacity))) {
     if (!entry.used()) continue;
     std::size_t at = entry.hash & mask();
     while (entries_[at].used()) at = next(at);
@@ -186,13 +202,24 @@ void StateTable::save(std::string& out, bool whole) {
     entry.changed = 0;
     entry.saved = 1;
   };
+  // Entries and keys lie all over memory, and the spouts wait while this runs.
+  constexpr std::size_t ahead = 16;
+  const auto fetch_key = [this](std::size_t at) {
+    __builtin_prefetch(entries_[at & mask()].key.data());
+  };
   if (whole) {
-    for (Entry& entry : entries_) {
-      if (entry.used()) save_entry(entry);
+    for (std::size_t at = 0; at < entries_.size(); ++at) {
+      fetch_key(at + ahead);
+      if (entries_[at].used()) save_entry(entries_[at]);
     }
   } else {
     out += erasures_;
-    for (const std::uint64_t hash : changed_) {
+    for (std::size_t i = 0; i < changed_.size(); ++i) {
+      if (i + 2 * ahead < changed_.size()) {
+        __builtin_prefetch(&entries_[changed_[i + 2 * ahead] & mask()]);
+        fetch_key(changed_[i + ahead]);
+      }
+      const std::uint64_t hash = changed_[i];
       for (std::size_t at = hash & mask(); entries_[at].used(); at = next(at)) {
         if (entries_[at].hash == hash && entries_[at].changed) save_entry(entries_[at]);
       }
