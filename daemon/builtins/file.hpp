@@ -29,6 +29,13 @@ class File {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
+  /// In nanoseconds since 1970, or 0 where the file system does not keep it.
+  [[nodiscard]] std::int64_t birth() const {
+    struct statx result{};
+    statx(descriptor_, "", AT_EMPTY_PATH, STATX_BTIME, &result);
+    return result.stx_btime.tv_sec * 1'000'000'000 + result.stx_btime.tv_nsec;
+  }
+
   [[nodiscard]] struct stat status() const {
     struct stat result{};
     if (fstat(descriptor_, &result) != 0) fail("cannot examine");

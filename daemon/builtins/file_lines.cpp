@@ -92,11 +92,12 @@ class FileLines : public Spout {
     const Line& line = lines_[id];
     const Tries& tries = tries_[id];
     if (!replays_.is_spent(tries)) return emit(id, out);
-    if (out.subscribed("failed")) {
-      out.stream("failed").emit(line.text, tries.reason);
-    } else {
-      context_->give_up(line.file->place(line.number) + Replays::last_words(tries));
+    if (out.subscribed("failed") && !replays_.is_hopeless(tries)) {
+      out.stream("failed").emit_tracked_at({line.file->source(), line.number}, id, line.text,
+                                           tries.reason);
+      return;
     }
+    context_->give_up(line.file->place(line.number) + Replays::last_words(tries));
     forget(id);
   }
 

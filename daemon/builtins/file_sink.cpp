@@ -31,6 +31,9 @@ class FileSink : public Bolt {
     } else {
       open_file(path, replace);
     }
+    if (is_exactly_once() && context.resumption() == Resumption::interrupted &&
+        std::get<0>(written_.get()) != file_->name())
+      abandoned_ = written_.get();
     if (!is_regular_ && is_exactly_once()) {
       context.log().warn(file_->name() + " cannot be cut back, so a failure repeats rows there");
     }
@@ -59,7 +62,7 @@ class FileSink : public Bolt {
       written_.set({file_->name(), static_cast<std::int64_t>(status.st_ino), status.st_size});
   }
   void cleanup() override {
-    if (!cut_to_) sync();
+    if (!cut_to_ && !abandoned_) sync();
   }
 
  private:
@@ -121,9 +124,24 @@ class FileSink : public Bolt {
     return from;
   }
 
+  /// The rows that followed the checkpoint under an earlier `path` will come again, to this one.
+  static void cut_back(const Written& earlier) {
+    const auto& [path, inode, length] = earlier;
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || std::cmp_not_equal(status.st_ino, inode) ||
+        status.st_size <= length)
+      return;
+    const File file(path, O_WRONLY);
+    // Somebody else is writing it now.
+    if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) return;
+    if (ftruncate(file.descriptor(), length) != 0 || fdatasync(file.descriptor()) != 0)
+      file.fail("cannot cut");
+  }
+
   /// Waits out every error but a closed pipe: a full disk says nothing against a record.
   void write_rows() {
     // Not in `prepare`, since a version that fails to start must leave the file as it was.
+    if (const auto earlier = std::exchange(abandoned_, std::nullopt)) cut_back(*earlier);
     if (const auto length = std::exchange(cut_to_, std::nullopt)) {
       if (ftruncate(file_->descriptor(), *length) != 0) file_->fail("cannot cut");
       unsynced_ = true;
@@ -175,6 +193,7 @@ class FileSink : public Bolt {
   bool closed_ = false;
   bool unsynced_ = true;
   std::optional<off_t> cut_to_;
+  std::optional<Written> abandoned_;
   State<Written> written_;
 };
 BULKHEAD_BOLT(FileSink, "file-sink");

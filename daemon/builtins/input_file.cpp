@@ -23,6 +23,7 @@ InputFile::InputFile(Context& context, std::unique_ptr<File> file, const std::st
       name_(name),
       source_(context.source(name)),
       inode_(file_->status().st_ino),
+      birth_(file_->birth()),
       regular_(S_ISREG(file_->status().st_mode) && name != "stdin"),
       guard_(context.topology(), file_->status()) {
   if (S_ISDIR(file_->status().st_mode)) throw Error(name + " is a folder");
@@ -33,6 +34,7 @@ InputFile::InputFile(Context& context, std::unique_ptr<File> file, const std::st
   if (lseek(file_->descriptor(), bookmark->offset, SEEK_SET) < 0) file_->fail("cannot seek in");
   reader.resume(bookmark->offset, bookmark->line);
   head_ = bookmark->head;
+  fits_bookmark_ = true;
 }
 
 std::string InputFile::place(std::uint64_t line) const {

@@ -26,6 +26,8 @@ class InputFile {
 
   [[nodiscard]] const bh_source* source() const { return source_; }
   [[nodiscard]] std::uint64_t inode() const { return inode_; }
+  [[nodiscard]] std::int64_t birth() const { return birth_; }
+  [[nodiscard]] bool fits_bookmark() const { return fits_bookmark_; }
   [[nodiscard]] bool is_regular() const { return regular_; }
   [[nodiscard]] std::string place(std::uint64_t line) const;
   [[nodiscard]] Bookmark bookmark(std::uint64_t offset, std::uint64_t line) const {
@@ -53,7 +55,9 @@ class InputFile {
   std::string name_;
   const bh_source* source_;
   std::uint64_t inode_;
+  std::int64_t birth_;
   bool regular_;
+  bool fits_bookmark_ = false;
   std::string head_;
   OpenInput guard_;
 };

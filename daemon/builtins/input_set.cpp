@@ -36,6 +36,7 @@ InputSet::InputSet(Context& context)
       path_(context.config().get<fs::path>("path")),
       follow_(context.config().get<bool>("follow")),
       bookmarks_(context.table<std::int64_t, Bookmark>("positions")),
+      births_(context.table<std::int64_t, std::int64_t>("births", {.disposable = true})),
       reads_stream_(context.state<bool>("reads-stream", {.disposable = true})) {
   const auto written = context.config().get<std::string>("path");
   if (written.find_first_of("*?[") != std::string::npos && !status_of(path_)) {
@@ -136,7 +137,7 @@ void InputSet::find_rotated() {
     const bool was_ours = pattern_.empty()
                               ? bookmark.path == path_
                               : fnmatch(pattern_.c_str(), bookmark.path.c_str(), FNM_PATHNAME) == 0;
-    if (was_ours && bookmark.offset > 0) lost[inode] = bookmark;
+    if (was_ours) lost[inode] = bookmark;
   });
   for (const InputFile& file : files_) lost.erase(file.inode());
   std::set<fs::path> folders;
@@ -150,7 +151,12 @@ void InputSet::find_rotated() {
       if (!old) continue;
       InputFile& file = adopt(open_input(path), old.mapped().path);
       reading_.pop_back();
-      if (file.reader.next_offset() == 0) {
+      // A file that was empty has no first bytes to be known by.
+      const bool is_same =
+          !old.mapped().head.empty() ||
+          (file.birth() == births_.get(key_for(file.inode())) &&
+           path.filename().string().starts_with(fs::path(old.mapped().path).stem().string()));
+      if (!file.fits_bookmark() || !is_same) {
         files_.pop_back();  // Another file has got its inode.
         continue;
       }
@@ -212,10 +218,12 @@ void InputSet::save_bookmarks(const Unsettled& unsettled) {
   for (const InputFile& file : files_) {
     const auto open = unsettled.find(&file);
     if (!file.is_regular()) continue;
+    births_.set(key_for(file.inode()), file.birth());
     if (open != unsettled.end()) {
       bookmarks_.set(key_for(file.inode()), file.bookmark(open->second.first, open->second.second));
     } else if (file.obsolete) {
       bookmarks_.erase(key_for(file.inode()));
+      births_.erase(key_for(file.inode()));
     } else {
       bookmarks_.set(key_for(file.inode()),
                      file.bookmark(file.reader.next_offset(), file.reader.line_number()));

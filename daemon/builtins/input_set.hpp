@@ -50,6 +50,7 @@ class InputSet {
   std::string pattern_;  ///< empty for a plain path
   bool follow_;
   Table<std::int64_t, Bookmark> bookmarks_;
+  Table<std::int64_t, std::int64_t> births_;
   State<bool> reads_stream_;
   std::list<InputFile> files_;       ///< until their last line is settled and saved
   std::deque<InputFile*> reading_;   ///< in turn

@@ -25,6 +25,11 @@ class Replays {
     return tries.failures > 0 && tries.failures >= most_;
   }
 
+  /// The stream `failed` gets as many tries again.
+  [[nodiscard]] bool is_hopeless(const Tries& tries) const {
+    return tries.failures >= 2 * std::max(most_, 1U);
+  }
+
   void add(std::uint64_t id, Tries& tries, const Failure& failure) {
     // A timeout tells of an outage, and not of a bad record.
     ++(failure.timed_out ? tries.timeouts : tries.failures);
@@ -32,7 +37,8 @@ class Replays {
       tries.reason = '"' + std::string(failure.component) + "\": " + std::string(failure.reason);
     const auto delay =
         std::chrono::milliseconds(10) * (1 << std::min(tries.failures + tries.timeouts, 10U));
-    due_.emplace(is_spent(tries) ? Clock::now() : Clock::now() + delay, id);
+    due_.emplace(
+        tries.failures == most_ && !failure.timed_out ? Clock::now() : Clock::now() + delay, id);
   }
 
   /// A record whose time has come.

@@ -5,12 +5,21 @@
 namespace bulkhead::cli {
 
 Command skip_command() {
-  auto record = std::make_shared<std::pair<std::string, std::string>>();
+  struct Record {
+    std::string spout;
+    std::string position;
+    bool cancel = false;
+  };
+  auto record = std::make_shared<Record>();
   return changing_command(
       "skip", "Restart a topology, and leave out one record that it crashes on",
-      {{"SPOUT", &record->first, "", "Its id"},
-       {"POSITION", &record->second, "", "As the crash report gives it"}},
-      [record] { return nlohmann::json{{"spout", record->first}, {"position", record->second}}; });
+      {{"SPOUT", &record->spout, "", "Its id"},
+       {"POSITION", &record->position, "", "As the crash report gives it"},
+       {"--cancel", &record->cancel, "", "Take back a skip that `status` still shows"}},
+      [record] {
+        return nlohmann::json{
+            {"spout", record->spout}, {"position", record->position}, {"cancel", record->cancel}};
+      });
 }
 
 }  // namespace bulkhead::cli

@@ -14,6 +14,8 @@ class CheckpointStore {
 
   /// Passes on the last whole checkpoint, and then those after it. Each is undamaged.
   virtual void read(const std::function<void(std::string_view)>& take) = 0;
+  /// After `read`: whether there were later ones, which it had to pass over.
+  [[nodiscard]] virtual bool has_lost_any() const { return false; }
   /// Whether the next one should be whole.
   [[nodiscard]] virtual bool wants_whole() const = 0;
   /// Stores the parts as one checkpoint, durably. After it throws, the same can be tried again.

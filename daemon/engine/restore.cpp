@@ -77,10 +77,14 @@ Restored restore(const Control& control, Network& network) {
   }
   // Only the last checkpoint tells whether there is anything to lose.
   std::vector<std::pair<Section, std::string>> losses;
+  std::vector<Section> orphans;
   options.store->read([&](std::string_view checkpoint) {
     Decoder in(checkpoint);
     restored.heading = Heading::read(in);
-    if (!in.at_end()) losses.clear();
+    if (!in.at_end()) {
+      losses.clear();
+      orphans.clear();
+    }
     while (!in.at_end()) {
       const Section saved = Section::read(in);
       const std::string_view operations = in.text();
@@ -93,9 +97,26 @@ Restored restore(const Control& control, Network& network) {
         apply_operations(saved, operations, *tasks);
       } else if (saved.is_precious() && !options.drop_misfits) {
         losses.emplace_back(saved, why);
+      } else if (tasks != nullptr && saved.task >= tasks->size() && saved.size > 0) {
+        orphans.push_back(saved);
       }
     }
   });
+  // Whatever followed a stop or a finish has had effects too.
+  if (options.store->has_lost_any()) restored.heading.ending = BH_INTERRUPTED;
+  for (const std::string& id : options.drop_state) {
+    if (!components.contains(id))
+      throw std::runtime_error(
+          fmt::format("--drop-state {}: there is no such component, now or in the checkpoint", id));
+  }
+  // Only its own task can take back what a sink has written since the checkpoint.
+  if (!orphans.empty() && restored.heading.ending == BH_INTERRUPTED && !options.drop_misfits &&
+      options.guarantee == config::Guarantee::exactly_once) {
+    refuse_state(
+        orphans[0].component, orphans[0].name,
+        fmt::format("after a failure, its {} tasks have to run once more before there can be fewer",
+                    orphans[0].parallelism));
+  }
   for (const auto& [saved, why] : losses) refuse_state(saved.component, saved.name, why);
   return restored;
 }

@@ -65,6 +65,12 @@ void SpoutTask::open() {
     open_groupings();
     spout_->open();
   });
+  if (control_.options.guarantee == config::Guarantee::exactly_once && !rewinds_ &&
+      id_.index == 0) {
+    complain(host::Level::warn,
+             "it has not called declare_rewinding(), so under exactly-once a restart may repeat or "
+             "lose its records");
+  }
 }
 
 void SpoutTask::begin() { running_ = true; }
@@ -235,6 +241,7 @@ void SpoutTask::committed(std::uint64_t checkpoint) {
   if (!covered_.empty()) next_poll_ = {};
   call_ack(covered_);
   Task::committed(checkpoint);
+  for (const Setback& setback : passing_) setbacks_.erase(setback.position);
   if (!passing_.empty()) control_.surroundings.passed(std::exchange(passing_, {}));
 }
 
@@ -270,25 +277,31 @@ void SpoutTask::emit_with(const bh_emit& request) {
     return;
   }
   const Position position{request.source, request.source != nullptr ? request.offset : request.id};
-  if (!setbacks_.empty() && is_set_aside(tuple, position)) {
-    completed_.push_back(request.id);
-  } else if (control_.options.guarantee == config::Guarantee::at_most_once) {
-    send(tuple, {});
-    completed_.push_back(request.id);
-  } else {
-    Link link{pending_.open(request.id, position), 0};
-    send(tuple, {&link, 1});
-    if (const auto id = pending_.add(link)) completed_.push_back(*id);
-  }
+  if (setbacks_.empty() || !set_aside(tuple, request.id, position))
+    send_tracked(tuple, request.id, position);
 }
 
-bool SpoutTask::is_set_aside(const Outgoing& tuple, Position position) {
-  auto found = setbacks_.extract(position.text());
-  if (!found) return false;
-  const Setback& setback = reached_.emplace_back(std::move(found.mapped()));
-  if (!setback.skip && setback.tries < definition_.tries) return false;
+void SpoutTask::send_tracked(const Outgoing& tuple, std::uint64_t id, Position position) {
+  if (control_.options.guarantee == config::Guarantee::at_most_once) {
+    send(tuple, {});
+    completed_.push_back(id);
+    return;
+  }
+  Link link{pending_.open(id, position), 0};
+  send(tuple, {&link, 1});
+  if (const auto done = pending_.add(link)) completed_.push_back(*done);
+}
+
+bool SpoutTask::set_aside(const Outgoing& tuple, std::uint64_t id, Position position) {
+  const auto found = setbacks_.find(position.text());
+  if (found == setbacks_.end()) return false;
+  const Setback setback = reached_.emplace_back(found->second);
+  const std::uint64_t usual_tries = setback.skip ? 0 : definition_.tries;
+  if (setback.tries < usual_tries) return false;
+  // The stream `failed` gets as many tries again.
+  const bool is_hopeless = setback.tries >= usual_tries + definition_.tries;
   control_.raise(&Signals::checkpoint_wanted);
-  for (std::uint32_t i = 0; i < outputs_.size(); ++i) {
+  for (std::uint32_t i = 0; i < outputs_.size() && !is_hopeless; ++i) {
     const bh_stream& stream = *outputs_[i].stream;
     if (host::view(stream.name) != "failed" || outputs_[i].routes.empty() ||
         outputs_[i].is_direct || stream.field_count != tuple.values.size() + 1)
@@ -297,12 +310,13 @@ bool SpoutTask::is_set_aside(const Outgoing& tuple, Position position) {
     values.push_back({BH_STRING,
                       static_cast<std::uint32_t>(setback.reason.size()),
                       {.data = setback.reason.data()}});
-    send({i, values, flat_size(values)}, {});
+    send_tracked({i, values, flat_size(values)}, id, position);
     return true;
   }
   give_up(setback.skip ? fmt::format("{}: {}", setback.position, setback.reason)
                        : fmt::format("{} after {} tries, the last failed by {}", setback.position,
                                      setback.tries, setback.reason));
+  completed_.push_back(id);
   return true;
 }
 

@@ -51,7 +51,9 @@ class SpoutTask final : public Task {
   void deliver_failure(Root root, const bh_failure& failure);
   void call_ack(std::vector<std::uint64_t>& ids);
   /// True if the record is not to be sent.
-  bool is_set_aside(const Outgoing& tuple, Position position);
+  void send_tracked(const Outgoing& tuple, std::uint64_t id, Position position);
+  /// False if the record is to go its usual way.
+  bool set_aside(const Outgoing& tuple, std::uint64_t id, Position position);
   void poll();
   void signal_progress(bool emitted);
 
@@ -64,7 +66,7 @@ class SpoutTask final : public Task {
   std::vector<std::uint64_t> uncovered_;  ///< complete, and waiting for a checkpoint
   std::vector<std::uint64_t> covered_;    ///< by the one that is being written
   bool asked_for_checkpoint_ = false;
-  std::map<std::string, Setback> setbacks_;  ///< by position, until it is emitted
+  std::map<std::string, Setback> setbacks_;  ///< by position, until a checkpoint is past it
   std::vector<Setback> reached_;
   std::vector<Setback> passing_;
   bool active_ = false;

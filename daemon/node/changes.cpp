@@ -102,7 +102,7 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
     throw std::runtime_error(fmt::format(
         "\"{}\" is no position; a crash report gives one as SOURCE:NUMBER or NUMBER", position));
   }
-  change.skip = {spout, position, 0, true, "skipped by an operator"};
+  change.skip = {spout, position, 0, !request.value("cancel", false), "skipped by an operator"};
   return change;
 }
 

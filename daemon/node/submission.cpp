@@ -57,8 +57,7 @@ void Submission::admit() {
                                 name(), to_string(state)));
     }
     const bool is_same = existing.version == change_.version.digest;
-    const bool drops = change_.consent.fresh || !change_.consent.drop_state.empty();
-    if (is_same && change_.kind == Change::Kind::replace && !drops &&
+    if (is_same && change_.kind == Change::Kind::replace && !change_.consent.drops() &&
         (existing.status.is_up() || state == State::finished)) {
       succeed(false);
       return;
@@ -132,7 +131,7 @@ supervisor::Status Submission::first_status(const supervisor::Status& before) co
     return (change_.kind != Change::Kind::restart && !known.skip) ||
            (change_.skip && change_.skip->is_about(known));
   });
-  if (change_.skip) status.setbacks.push_back(*change_.skip);
+  if (change_.skip && change_.skip->skip) status.setbacks.push_back(*change_.skip);
   return status;
 }
 
@@ -141,7 +140,9 @@ void Submission::judge_start() {
   const supervisor::Status& status = topology.status;
   try {
     if (status.state == State::failed || status.failures > 0) {
-      const std::string consequence = previous_ ? "\n  the version before is back" : "";
+      std::string consequence = previous_ ? "\n  the version before is back" : "";
+      if (previous_ && change_.consent.drops())
+        consequence += ", without the state that was dropped";
       throw Refusal(Refusal::Kind::invalid,
                     recorded_
                         ? "it failed while it was settling: " + status.explanation() + consequence

@@ -13,10 +13,10 @@ struct Change {
   Kind kind = Kind::replace;
   storage::Version version;
   protocol::Consent consent;
-  std::chrono::milliseconds settle{};  ///< for how long a failure after the start undoes it
-  std::optional<bool> active;          ///< otherwise as it was
-  std::optional<protocol::Setback> skip;
-  std::string origin;  ///< who asked, for the log
+  std::chrono::milliseconds settle{};     ///< for how long a failure after the start undoes it
+  std::optional<bool> active;             ///< otherwise as it was
+  std::optional<protocol::Setback> skip;  ///< takes the place of what is known of that record
+  std::string origin;                     ///< who asked, for the log
 };
 
 class Submission : public std::enable_shared_from_this<Submission> {

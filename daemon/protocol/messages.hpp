@@ -72,6 +72,8 @@ struct Consent {
   bool fresh = false;
   std::vector<std::string> drop_state;
   bool drop_misfits = false;
+
+  [[nodiscard]] bool drops() const { return fresh || !drop_state.empty(); }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consent, fresh, drop_state, drop_misfits)
 

@@ -19,6 +19,7 @@ class CheckpointFiles final : public engine::CheckpointStore {
   CheckpointFiles(std::filesystem::path folder, Warn warn);
 
   void read(const std::function<void(std::string_view)>& take) override;
+  [[nodiscard]] bool has_lost_any() const override { return number_ != 0 && !can_append_; }
   [[nodiscard]] bool wants_whole() const override;
   void write(const std::vector<std::string>& parts, bool whole) override;
 

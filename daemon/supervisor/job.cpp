@@ -221,8 +221,11 @@ void Job::take_end(const nlohmann::json& event) {
   if (event.at("setback").is_object()) {
     protocol::Setback setback = event.at("setback");
     setback.reason = config::conceal(setback.reason, secrets_);
-    for (const protocol::Setback& known : status_.setbacks)
-      setback.tries += known.is_about(setback) ? known.tries : 0;
+    for (const protocol::Setback& known : status_.setbacks) {
+      if (!known.is_about(setback)) continue;
+      setback.tries += known.tries;
+      setback.skip = known.skip;
+    }
     std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(setback); });
     status_.setbacks.push_back(setback);
   }

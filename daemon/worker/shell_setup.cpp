@@ -69,6 +69,7 @@ multilang::Setup shell_setup(const protocol::Assignment& assignment,
                      "bulkhead-pids-";
   setup.timeout = topology.settings.subprocess_timeout;
   setup.tick = component.tick;
+  setup.longest_hold = 2 * std::max(topology.settings.message_timeout, component.tick);
   // JSON takes up to six bytes for one.
   setup.longest_message =
       6 * config::Limits::with(assignment.limits).tuple_bytes.value + (64 << 10);

@@ -54,6 +54,20 @@ TEST_CASE("a bad record that the failed stream takes is no failure") {
   CHECK(sorted_lines(result.out) == Strings{"a", "bad\t\"picky\": bad record"});
 }
 
+TEST_CASE("a record that fails on the failed stream too is given up") {
+  const Folder folder;
+  const std::string yaml = chain(
+      "t", {"libprobes.so"},
+      {"id: in, className: file-lines, config: {path: in}", "id: misbehave, config: {does: throw}"},
+      GENERATE("guarantee: at-least-once", "guarantee: exactly-once"));
+  folder.write("in", "bad\n");
+  const Result result =
+      run_yaml(yaml + "  - {from: in, to: misbehave, grouping: {streamId: failed}}\n", {},
+               {.folder = folder.path()});
+  CHECK(result.status == 1);
+  CHECK_THAT(result.err, has("after 6 tries") && has("records given up: 1"));
+}
+
 TEST_CASE("file-sink appends or replaces, relative to the caller's folder") {
   const Folder folder;
   folder.write("out", "unfinished");

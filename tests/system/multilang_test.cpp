@@ -68,6 +68,29 @@ TEST_CASE("a record that ends a child is given up, and those around it are not")
   CHECK_THAT(result.err, has("gave up on line 2 of stdin after 3 tries") && has(cause));
 }
 
+TEST_CASE("a record that ends a batching child takes none of its batch with it") {
+  const Folder folder;
+  write_with_script(
+      folder, chain("t", {}, {"id: file-lines, config: {path: in}", shell_bolt("batch"), to_stdout},
+                    "config: {topology.tick.tuple.freq.secs: 1}"));
+  folder.write("in", "a\nb\npoison\nc\n");
+  const Result result = bulkhead({"run", "."}, {.folder = folder.path()});
+  CHECK(sorted_lines(result.out) == Strings{"a\tbatch", "b\tbatch", "c\tbatch"});
+  CHECK(count_of("gave up", result.err) == 1);
+  CHECK_THAT(result.err, has("gave up on line 3 of"));
+}
+
+TEST_CASE("a tuple that a child never answers is replayed, and is not held for ever") {
+  const Folder folder;
+  write_with_script(
+      folder, chain("t", {}, {"id: file-lines, config: {path: '-'}", shell_bolt("echo"), to_stdout},
+                    "config: {topology.message.timeout.secs: 1}"));
+  const Result result = bulkhead({"run", "."}, {"ignored\n", folder.path()});
+  CHECK(result.status == 0);
+  CHECK_THAT(result.out, has("ignored\techo\n"));
+  CHECK_THAT(result.err, has("the child has never answered it"));
+}
+
 TEST_CASE("Flux's shell classes run from the bundle's resources, and a spout is restarted") {
   const Folder folder;
   write_with_script(folder, R"(name: t

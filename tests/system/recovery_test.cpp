@@ -93,6 +93,71 @@ TEST_CASE("a crash names the record in flight, and skip gets past it") {
   daemon.await("t", [](const json& now) { return now["setbacks"].empty() && now["givenUp"] == 1; });
 }
 
+TEST_CASE("a skip that has not been used can be taken back") {
+  const Folder folder;
+  append_numbers(folder / "in", 0, 10);
+  const Daemon daemon;
+  daemon.submit(write_summing(folder));
+  const std::string position = (folder / "in:15").string();
+  CHECK(daemon.ask({"skip", "t", "in", position})["setbacks"].size() == 1);
+  CHECK(daemon.ask({"skip", "t", "in", position, "--cancel"})["setbacks"].empty());
+  append_numbers(folder / "in", 10, 20);
+  check_exact(folder, 20);
+}
+
+TEST_CASE("when all checkpoints since a clean stop are lost, exactly-once still repeats no row") {
+  const Folder folder;
+  const Strings arguments =
+      command({"run", write_summing(folder), "--state-dir", folder / "state"});
+  const fs::path checkpoints = folder / "state/topologies/t/checkpoints-00000001";
+  const auto run_up_to = [&](std::int64_t end) {
+    append_numbers(folder / "in", end - 100, end);
+    Process running(arguments);
+    check_exact(folder, end);
+    running.signal(SIGINT);
+    running.wait();
+  };
+  run_up_to(100);
+  const std::size_t stopped = fs::file_size(checkpoints);
+  run_up_to(200);
+  flip_a_bit(checkpoints, stopped + 14);
+  run_up_to(300);
+}
+
+TEST_CASE("after a crash, a sink takes its rows back under a new path, and cannot lose tasks") {
+  const Folder folder;
+  append_numbers(folder / "in", 0, 100);
+  const fs::path yaml = folder.write(
+      "t.yaml", chain("t", {},
+                      {"id: file-lines, config: {path: in, follow: '${follow}'}",
+                       "id: file-sink, parallelism: '${tasks}', config: {path: '${out}/{task}'}"},
+                      "guarantee: exactly-once\nconfig: {topology.checkpoint.interval.secs: 1h}"));
+  const auto with = [&](const std::string& follow, const std::string& tasks,
+                        const std::string& out) {
+    return command({"run", yaml, "--state-dir", "state", "--set", "follow=" + follow, "--set",
+                    "tasks=" + tasks, "--set", "out=" + out});
+  };
+  const auto rows = [&](const std::string& out) {
+    return lines_of(read_file(folder / out / "0") + read_file(folder / out / "1")).size();
+  };
+  Process crashing(with("true", "2", "a"), {.folder = folder.path()});
+  REQUIRE(eventually([&] { return rows("a") == 100; }));
+  crashing.signal(SIGKILL);
+  crashing.wait();
+  CHECK_THAT(run(with("false", "1", "a"), {.folder = folder.path()}).err,
+             has("its 2 tasks have to run once more"));
+  run_checked(with("false", "2", "b"), {.folder = folder.path()});
+  CHECK(rows("a") == 0);
+  CHECK(rows("b") == 100);
+}
+
+TEST_CASE("exactly-once warns of a spout that cannot go back") {
+  CHECK_THAT(
+      run_yaml(chain("t", {"libnumbers.so"}, {"id: numbers", "id: log"}, "guarantee: exactly-once"))
+          .err,
+      has("[numbers:0] it has not called declare_rewinding()"));
+}
+
 TEST_CASE("a full disk stops progress with a clear status, and work goes on when space returns") {
   const Folder folder;
   append_numbers(folder / "in", 0, 1000);

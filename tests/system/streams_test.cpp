@@ -88,5 +88,22 @@ TEST_CASE("follow goes on across creation, rotation, truncation and a rotation w
       [&] { return sorted_lines(read_file(folder / "out")) == sorted_lines(expected); }));
 }
 
+TEST_CASE(
+    "follow finds a file that was empty when it stopped, and has been filled and rotated since") {
+  const Folder folder;
+  const Strings arguments = command({"run", "--state-dir", "state",
+                                     folder.write("t.yaml", following("path: log, follow: true"))});
+  folder.write("log", "");
+  Process first(arguments, {.folder = folder.path()});
+  first.await_err("running in worker");
+  first.signal(SIGINT);
+  first.wait();
+  std::ofstream(folder / "log", std::ios::app) << "old\n";
+  fs::rename(folder / "log", folder / "log.1");
+  folder.write("log", "new\n");
+  const Process second(arguments, {.folder = folder.path()});
+  CHECK(eventually([&] { return read_file(folder / "out") == "old\nnew\n"; }));
+}
+
 }  // namespace
 }  // namespace bulkhead::test

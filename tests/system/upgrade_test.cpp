@@ -96,6 +96,8 @@ TEST_CASE("task state cannot be rebalanced, and a flag drops state") {
   CHECK_THAT(daemon.call({"rebalance", "t", "-e", "in=2"}).err,
              has("cannot be shared out among 2"));
   CHECK_THAT(daemon.call({"rollback", "t"}).err, has("has no earlier version"));
+  CHECK_THAT(daemon.replace("version=two", {"--drop-state", "smu"}).err,
+             has("--drop-state smu: there is no such component"));
   CHECK(daemon.replace("key=n", {"--drop-state", "sum"}).status == 0);
   append_numbers(daemon.folder / "in", 1000, 1001);
   CHECK(

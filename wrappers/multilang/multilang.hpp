@@ -15,6 +15,7 @@ struct Setup {  // NOLINT(bugprone-exception-escape): json's destructor allocate
   std::filesystem::path pid_prefix;   ///< for a scratch folder
   std::chrono::milliseconds timeout;  ///< of silence
   std::chrono::milliseconds tick;
+  std::chrono::milliseconds longest_hold;  ///< of a tuple that a bolt has read and never answers
   std::uint64_t longest_message;
   std::uint32_t restart_limit;
   host::Environment* environment;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <deque>
 
 #include "wrappers/host/json_values.hpp"
 #include "wrappers/multilang/alarm.hpp"
@@ -32,7 +33,7 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
   void execute(const bh_tuple& input) override {
     if (!session_) throw std::runtime_error("the child is gone");
     const json message = message_for(last_id_ + 1, input);
-    inputs_[++last_id_] = services_.hold();
+    inputs_[++last_id_] = {services_.hold(), Clock::now()};
     session_->send(message);
     attend();
   }
@@ -49,6 +50,12 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  struct Input {
+    std::unique_ptr<bh_held> held;
+    Clock::time_point sent;
+    bool was_probed = false;
+  };
 
   static json message_for(std::uint64_t id, const bh_tuple& input, std::uint32_t first_task) {
     json values = json::array();
@@ -84,11 +91,10 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
     try {
       while (session_) {
         try {
+          send_again();
           if (Clock::now() >= next_heartbeat_) {
-            next_heartbeat_ = Clock::now() + std::min<Clock::duration>(std::chrono::seconds(1),
-                                                                       setup_.timeout / 2);
-            send_from_system("__heartbeat", {});
-            session_->expect_answer();
+            send_heartbeat();
+            fail_unanswered();
           }
           pump_until([this] { return !session_->has_unsent(); });
           return;
@@ -102,14 +108,55 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
     }
   }
 
-  /// Only the input that it was at is to blame, so the next child gets the others.
+  void send_heartbeat() {
+    next_heartbeat_ =
+        Clock::now() + std::min<Clock::duration>(std::chrono::seconds(1), setup_.timeout / 2);
+    send_from_system("__heartbeat", {});
+    heartbeats_.push_back(last_id_);
+    session_->expect_answer();
+  }
+
+  /// Their roots have timed out long since, and they would hold up every drain.
+  void fail_unanswered() {
+    while (!inputs_.empty() && inputs_.begin()->first < last_answered_ &&
+           Clock::now() > inputs_.begin()->second.sent + setup_.longest_hold)
+      inputs_.extract(inputs_.begin()).mapped().held->fail("the child has never answered it");
+  }
+
+  /// A child may hold many inputs, and only one is to blame. So where that is not plain, the next
+  /// child gets them one at a time, each with a heartbeat that shows whether it has survived.
   void replace_child(const Lost& lost) {
-    if (!std::exchange(just_failed_, false) && !inputs_.empty()) {
-      inputs_.extract(inputs_.begin()).mapped()->fail(fmt::format("the child {}", lost.what()));
-    }
+    const auto is_probed = [](const auto& entry) { return entry.second.was_probed; };
+    auto culprit = inputs_.find(std::exchange(on_probation_, 0));
+    if (culprit == inputs_.end() &&
+        (inputs_.size() == 1 || std::ranges::all_of(inputs_, is_probed)))
+      culprit = inputs_.begin();
+    const bool is_explained = std::exchange(just_failed_, false);
+    probes_ = !is_explained && culprit == inputs_.end();
+    if (!is_explained && !probes_)
+      inputs_.extract(culprit).mapped().held->fail(fmt::format("the child {}", lost.what()));
     restart(lost);
     watch_child();
-    for (const auto& [id, input] : inputs_) session_->send(message_for(id, input->tuple()));
+    heartbeats_.clear();
+    last_answered_ = 0;
+    unsent_from_ = 1;
+  }
+
+  void send_again() {
+    while (unsent_from_ != 0) {
+      const auto next = inputs_.lower_bound(unsent_from_);
+      if (next == inputs_.end()) break;
+      auto& [id, input] = *next;
+      unsent_from_ = id + 1;
+      input.sent = Clock::now();
+      session_->send(message_for(id, input.held->tuple()));
+      if (!probes_) continue;
+      input.was_probed = true;
+      on_probation_ = id;
+      send_heartbeat();
+      pump_until([this] { return heartbeats_.empty(); });
+    }
+    unsent_from_ = on_probation_ = 0;
   }
 
   /// Zero for what is no id of ours.
@@ -128,9 +175,12 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
       if (!input) return;
       has_worked_ = true;
       just_failed_ = command == "fail";
-      just_failed_ ? input.mapped()->fail("the child failed it") : input.mapped()->ack();
+      just_failed_ ? input.mapped().held->fail("the child failed it") : input.mapped().held->ack();
     } else if (command != "sync") {
       throw Lost("sent the command \"" + command + "\", which no bolt has");
+    } else if (!heartbeats_.empty()) {
+      last_answered_ = heartbeats_.front();
+      heartbeats_.pop_front();
     }
   }
 
@@ -139,7 +189,7 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
     // A single id iterates as itself. Those of ticks are not held.
     for (const json& id : message.value("anchors", json())) {
       const auto input = inputs_.find(number_of(id));
-      if (input != inputs_.end()) anchors.push_back(input->second.get());
+      if (input != inputs_.end()) anchors.push_back(input->second.held.get());
     }
     try {
       emit(message,
@@ -150,7 +200,12 @@ class ShellBolt final : public host::Bolt, private ShellComponent {
     }
   }
 
-  std::map<std::uint64_t, std::unique_ptr<bh_held>> inputs_;
+  std::map<std::uint64_t, Input> inputs_;
+  std::deque<std::uint64_t> heartbeats_;  ///< that are not answered yet
+  std::uint64_t last_answered_ = 0;
+  std::uint64_t unsent_from_ = 0;  ///< the first input that a new child has not got, or 0
+  std::uint64_t on_probation_ = 0;
+  bool probes_ = false;
   std::uint64_t last_id_ = 0;
   bool just_failed_ = false;
   Clock::time_point next_heartbeat_;

@@ -52,10 +52,17 @@ def spout():
 
 
 def bolt(role):
+    batch = []
     while True:
         item = unread.pop(0) if unread else read()
         if item["stream"] == "__heartbeat":
             send(command="sync")
+            continue
+        if item["stream"] == "__tick":
+            while batch:
+                held = batch.pop(0)
+                emit([held["tuple"][0], role], anchors=held["id"])
+                send(command="ack", id=held["id"])
             continue
         value = item["tuple"][0]
         if role == "slow":
@@ -66,6 +73,11 @@ def bolt(role):
             sleeper.wait()
         if value == "poison":
             sys.exit("poisoned")
+        if role == "batch":
+            batch.append(item)
+            continue
+        if value == "ignored" and first_time("ignored"):
+            continue
         if value == "chatter":
             print("debugging")
         send(command="metrics", name="seen", params=1)
