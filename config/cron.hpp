@@ -12,6 +12,10 @@ namespace bulkhead::config {
 
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
 
+inline WallTime wall_now() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+}
+
 /// Such as "2026-01-02T03:04:05.678Z".
 std::string format_time(WallTime time);
 

@@ -22,6 +22,12 @@ DaemonSettings read_daemon_settings(const std::filesystem::path& path) {
   settings.allow_plaintext = keys.flag("allowPlaintext");
   settings.state_dir = place(keys.word("stateDir"));
   settings.token_file = place(keys.word("tokenFile"));
+  settings.read_token_file = place(keys.word("readTokenFile"));
+  Mapping tls = keys.mapping("tls");
+  settings.cert = place(tls.word("cert"));
+  settings.key = place(tls.word("key"));
+  settings.client_ca = place(tls.word("clientCa"));
+  tls.refuse_unknown();
   settings.secrets_dir = place(keys.word("secretsDir"));
   if (const Node* node = keys.find("repository");
       node != nullptr && node->kind == Node::Kind::scalar) {

@@ -13,10 +13,16 @@ struct DaemonSettings {
   bool allow_plaintext = false;
   std::string state_dir;
   std::string token_file;
+  std::string read_token_file;
+  std::string cert;
+  std::string key;
+  std::string client_ca;
   std::string secrets_dir;
   std::string repository;
   std::vector<std::string> backups;
   std::vector<std::string> limits;  ///< as NAME=VALUE
+
+  bool operator==(const DaemonSettings&) const = default;
 };
 
 /// Reads a file or a folder. Relative paths start from the file that names them. Throws Faults.

@@ -30,6 +30,8 @@ struct Limits {
   Limit tuple_bytes{"tuple-bytes", 64ULL << 20};
   Limit connections{"connections", 1'024};
   Limit load_seconds{"load-seconds", 30};
+  Limit log_bytes{"log-bytes", 80ULL << 20};
+  Limit log_rate{"log-rate", 1ULL << 20};
 
   /// The defaults, changed by settings of the form NAME=VALUE.
   static Limits with(const std::vector<std::string>& settings);

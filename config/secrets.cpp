@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "config/component.hpp"
@@ -60,9 +61,15 @@ void reveal(Node& node, const Secrets& secrets) {
   node = Node::scalar(std::move(text), node.where);
 }
 
-std::string conceal(std::string text, const Secrets& secrets) {
+Masks masks_of(const Secrets& secrets) {
+  Masks masks;
+  for (const auto& [name, value] : secrets) masks["SECRET-" + name] = value;
+  return masks;
+}
+
+std::string conceal(std::string text, const Masks& masks) {
   std::vector<std::pair<std::string, const std::string*>> found;
-  for (const auto& [name, value] : secrets) {
+  for (const auto& [name, value] : masks) {
     std::istringstream lines(value);
     for (std::string line; std::getline(lines, line);) {
       if (line.ends_with('\r')) line.pop_back();
@@ -73,13 +80,21 @@ std::string conceal(std::string text, const Secrets& secrets) {
   // The longest first, since one may hold another.
   std::ranges::sort(found, std::greater(), [](const auto& entry) { return entry.first.size(); });
   for (const auto& [line, name] : found) {
-    const std::string mask = fmt::format("${{SECRET-{}}}", *name);
+    const std::string mask = fmt::format("${{{}}}", *name);
     for (auto at = text.find(line); at != std::string::npos;
          at = text.find(line, at + mask.size())) {
       text.replace(at, line.size(), mask);
     }
   }
   return text;
+}
+
+nlohmann::json conceal_within(nlohmann::json value, const Masks& masks) {
+  if (value.is_string()) return conceal(value, masks);
+  if (value.is_structured()) {
+    for (nlohmann::json& item : value) item = conceal_within(std::move(item), masks);
+  }
+  return value;
 }
 
 }  // namespace bulkhead::config

@@ -2,12 +2,18 @@
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 
 #include "config/node.hpp"
 
 namespace bulkhead::config {
 
 using Secrets = std::map<std::string, std::string>;
+/// Texts to hide, by the label that stands in for each as ${LABEL}.
+using Masks = std::map<std::string, std::string>;
+
+/// The setting that carries the masks of what came from the submitter's environment.
+constexpr std::string_view conceal_key = "topology.conceal";
 
 /// Reads each secret that `root` names from its file in `folder`. Throws if one is missing.
 Secrets read_secrets(const Node& root, const std::filesystem::path& folder);
@@ -15,7 +21,10 @@ Secrets read_secrets(const Node& root, const std::filesystem::path& folder);
 /// Turns each secret whose values are given into text.
 void reveal(Node& node, const Secrets& secrets);
 
-/// Puts each secret's placeholder where its value, or a line of that, stands in `text`.
-std::string conceal(std::string text, const Secrets& secrets);
+Masks masks_of(const Secrets& secrets);
+/// Puts a mask's label where its text, or a line of that, stands in `text`.
+std::string conceal(std::string text, const Masks& masks);
+/// The same for each text in the value.
+nlohmann::json conceal_within(nlohmann::json value, const Masks& masks);
 
 }  // namespace bulkhead::config

@@ -19,12 +19,12 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::optional<std::string> look_up(std::string_view placeholder, const Variables& variables,
-                                   const Location& where, Diagnostics& faults) {
+                                   const Location& where, Masks& taken, Diagnostics& faults) {
   const std::size_t split = placeholder.find(":-");
   const std::string key(placeholder.substr(0, split));
   const bool from_environment = key.starts_with("ENV-");
   if (from_environment) {
-    if (const char* value = std::getenv(key.substr(4).c_str())) return value;
+    if (const char* value = std::getenv(key.substr(4).c_str())) return taken[key] = value;
   } else if (const auto found = variables.find(key); found != variables.end()) {
     return found->second;
   }
@@ -62,8 +62,9 @@ void read_filter(std::string_view text, const std::string& file_name, Variables&
   faults.raise();
 }
 
-void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
-  for (Node& item : node.items) substitute(item, variables, faults);
+Masks substitute(Node& node, const Variables& variables, Diagnostics& faults) {
+  Masks taken;
+  for (Node& item : node.items) taken.merge(substitute(item, variables, faults));
   std::string result;
   bool resolved = true;
   for (std::string_view rest = node.text; !rest.empty();) {
@@ -75,7 +76,7 @@ void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
       if (end == std::string_view::npos) {
         faults.error(node.where, "a placeholder has no closing brace",
                      "write $${ for a literal ${");
-        return;
+        return taken;
       }
       constexpr std::string_view secret = "SECRET-";
       if (const std::string_view key = rest.substr(2, end - 2); key.starts_with(secret)) {
@@ -86,7 +87,7 @@ void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
           faults.error(node.where, fmt::format("${{{}}}: that is not a valid name", key));
         }
       } else {
-        const auto value = look_up(key, variables, node.where, faults);
+        const auto value = look_up(key, variables, node.where, taken, faults);
         resolved = resolved && value;
         result += value.value_or("");
       }
@@ -100,6 +101,7 @@ void substitute(Node& node, const Variables& variables, Diagnostics& faults) {
     node.items.push_back(Node::scalar(std::exchange(result, {})));
   node.text = std::move(result);
   if (!resolved) faults.excuse(node.where);
+  return taken;
 }
 
 void excuse_placeholders(const Node& node, Diagnostics& faults) {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "config/node.hpp"
+#include "config/secrets.hpp"
 
 namespace bulkhead::config {
 
@@ -14,7 +14,8 @@ using Variables = std::map<std::string, std::string, std::less<>>;
 void read_filter(std::string_view text, const std::string& file_name, Variables& variables);
 
 /// A scalar with a placeholder that has no value gets that one fault, and is excused from others.
-void substitute(Node& node, const Variables& variables, Diagnostics& faults);
+/// Returns what it took from the environment.
+Masks substitute(Node& node, const Variables& variables, Diagnostics& faults);
 
 /// Excuses every scalar that holds a placeholder, for checking a document that keeps them open.
 void excuse_placeholders(const Node& node, Diagnostics& faults);

@@ -8,7 +8,6 @@ namespace bulkhead::config {
 namespace {
 
 constexpr std::uint32_t default_max_pending = 1024;
-constexpr std::string_view unsupported = "is not supported by this release";
 constexpr std::string_view jvm_only = "only makes sense on a JVM; pass values in config";
 
 /// The settings that a component may override.
@@ -31,6 +30,11 @@ Settings read_settings(Mapping& config) {
   s.checkpoint_interval =
       config.duration("topology.checkpoint.interval.secs", s.checkpoint_interval);
   s.queue_bytes = config.count("topology.queue.bytes", s.queue_bytes, 1 << 30);
+  if (config.find("topology.log.level") != nullptr)
+    s.log_level = static_cast<int>(config.choice("topology.log.level", level_names));
+  Mapping concealed = config.mapping(conceal_key);
+  for (const Node& label : concealed.node().keys)
+    s.concealed[label.text] = concealed.word(label.text).value_or(Word{}).text;
   return s;
 }
 
@@ -117,6 +121,7 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
     topology.worker = worker->text;
   }
   topology.guarantee = static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
+  topology.limits = read_resources(keys.mapping("limits"));
 
   Mapping config = keys.mapping("config");
   topology.config = config.node();
@@ -158,7 +163,6 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
 
   keys.find("bundle");
   keys.find("includes");
-  keys.refuse({"limits"}, unsupported);
   keys.refuse({"components", "topologySource"}, jvm_only);
   keys.refuse_unknown();
   return topology;

@@ -5,7 +5,10 @@
 #include <optional>
 
 #include "config/limits.hpp"
+#include "config/log_level.hpp"
 #include "config/pipeline.hpp"
+#include "config/resources.hpp"
+#include "config/secrets.hpp"
 
 namespace bulkhead::config {
 
@@ -46,12 +49,15 @@ struct Settings {
   std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(1);
   std::uint32_t restart_limit = 8;
   std::uint64_t queue_bytes = 256 << 10;
+  int log_level = default_level;
+  Masks concealed;  ///< what a status does not show
 };
 
 struct Topology {
   std::string name;
   std::string worker;  ///< empty for one of its own
   Guarantee guarantee = Guarantee::at_least_once;
+  Resources limits;
   Settings settings;
   Node config;
   std::vector<Component> components;

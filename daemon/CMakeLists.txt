@@ -1,8 +1,8 @@
 bulkhead_library(engine
   SOURCES engine/bolt_task.cpp engine/channel.cpp engine/checkpointer.cpp engine/encoding.cpp
-          engine/engine.cpp engine/lane.cpp engine/network.cpp engine/restore.cpp
+          engine/engine.cpp engine/lane.cpp engine/network.cpp engine/observing.cpp engine/restore.cpp
           engine/routing.cpp engine/spout_task.cpp engine/state_store.cpp engine/state_table.cpp
-          engine/task.cpp engine/values.cpp
+          engine/stopwatch.cpp engine/task.cpp engine/values.cpp
   USES bulkhead_config bulkhead_wrappers)
 
 bulkhead_library(scheduler
@@ -18,7 +18,8 @@ bulkhead_library(protocol
   SOURCES protocol/installation.cpp
   USES Boost::headers nlohmann_json::nlohmann_json)
 target_compile_definitions(bulkhead_protocol PRIVATE
-  BOOST_DLL_USE_STD_FS BULKHEAD_PRIVATE_DIR="${BULKHEAD_PRIVATE_DIR}")
+  BOOST_DLL_USE_STD_FS BULKHEAD_PRIVATE_DIR="${BULKHEAD_PRIVATE_DIR}"
+  BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bulkhead-worker
   worker/call_watch.cpp worker/component_environment.cpp worker/faults.cpp
@@ -37,8 +38,9 @@ set_target_properties(bulkhead-builtins PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
 
 bulkhead_library(logs
-  SOURCES logs/entry.cpp logs/log_file.cpp
-  USES bulkhead_posix spdlog::spdlog)
+  SOURCES logs/console.cpp logs/entry.cpp logs/filter.cpp logs/log_file.cpp logs/log_reader.cpp
+          logs/throttle.cpp
+  USES bulkhead_config bulkhead_posix spdlog::spdlog PkgConfig::systemd)
 
 bulkhead_library(repository
   SOURCES repository/folder_store.cpp repository/repository.cpp repository/upload.cpp
@@ -49,26 +51,26 @@ bulkhead_library(storage
   USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
 
 bulkhead_library(supervisor
-  SOURCES supervisor/deployment.cpp supervisor/event_loop.cpp supervisor/fault_report.cpp
-          supervisor/job.cpp supervisor/status.cpp supervisor/worker.cpp
-          supervisor/worker_pool.cpp supervisor/worker_process.cpp
+  SOURCES supervisor/confinement.cpp supervisor/control_group.cpp supervisor/deployment.cpp
+          supervisor/event_loop.cpp supervisor/fault_report.cpp supervisor/job.cpp
+          supervisor/status.cpp supervisor/worker.cpp supervisor/worker_pool.cpp
+          supervisor/worker_process.cpp
   USES bulkhead_protocol bulkhead_repository bulkhead_storage)
 
 bulkhead_library(node
-  SOURCES node/changes.cpp node/node.cpp node/repository_care.cpp node/runs.cpp
-          node/state_folder.cpp node/submission.cpp node/token.cpp
-          node/uploads.cpp
+  SOURCES node/changes.cpp node/disk.cpp node/node.cpp node/repository_care.cpp node/runs.cpp
+          node/service_manager.cpp node/state_folder.cpp node/submission.cpp node/tap.cpp
+          node/token.cpp node/uploads.cpp
   USES bulkhead_supervisor)
 
 bulkhead_library(api
-  SOURCES api/address.cpp api/client.cpp api/exchange.cpp api/routes.cpp api/routing.cpp
-          api/server.cpp
-  USES bulkhead_node)
+  SOURCES api/address.cpp api/client.cpp api/exchange.cpp api/metrics.cpp api/observing.cpp
+          api/routes.cpp api/routing.cpp api/server.cpp api/tls.cpp
+  USES bulkhead_node OpenSSL::SSL)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(bulkhead ${commands})
 target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
-target_compile_definitions(bulkhead PRIVATE BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 # No tuple passes through these, and optimising their templates would double the time to build.
 foreach(target bulkhead bulkhead_api bulkhead_node bulkhead_supervisor)

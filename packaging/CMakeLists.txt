@@ -4,4 +4,4 @@ install(FILES cmake/BulkheadConfig.cmake cmake/BulkheadFunctions.cmake
               "${CMAKE_CURRENT_BINARY_DIR}/BulkheadConfigVersion.cmake"
         DESTINATION lib/cmake/Bulkhead)
 install(DIRECTORY template DESTINATION share/bulkhead)
-install(FILES topology.schema.json DESTINATION share/bulkhead)
+install(FILES openapi.yaml topology.schema.json DESTINATION share/bulkhead)

@@ -44,7 +44,7 @@ target_link_libraries(unit_tests PRIVATE
 
 file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 test_suite(system ${system_sources})
-target_link_libraries(system_tests PRIVATE bulkhead_bundle)
+target_link_libraries(system_tests PRIVATE bulkhead_api)
 
 test_suite(isolation
   isolation/crash_test.cpp isolation/libraries_test.cpp isolation/namespace_test.cpp

@@ -10,9 +10,9 @@ namespace bulkhead::api {
 
 Address Address::parse(std::string_view text) {
   std::string_view host = text;
-  if (host.starts_with("http://")) host.remove_prefix(std::string_view("http://").size());
+  Address address{.uses_tls = host.starts_with("https://")};
+  if (address.uses_tls || host.starts_with("http://")) host.remove_prefix(host.find("//") + 2);
   if (host.ends_with('/')) host.remove_suffix(1);
-  Address address;
   if (const std::size_t colon = host.rfind(':');
       colon != std::string_view::npos && !host.ends_with(']')) {
     address.port = host.substr(colon + 1);
@@ -27,7 +27,8 @@ Address Address::parse(std::string_view text) {
   if (address.host.empty() ||
       address.host.find_first_of(bracketed ? "/@ \r\n" : "/@ \r\n:[") != std::string::npos ||
       parsed.ec != std::errc() || parsed.ptr != end) {
-    throw std::invalid_argument(fmt::format("\"{}\" is not HOST:PORT or an http:// URL", text));
+    throw std::invalid_argument(
+        fmt::format("\"{}\" is not HOST:PORT or an http:// or https:// URL", text));
   }
   return address;
 }

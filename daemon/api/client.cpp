@@ -1,6 +1,7 @@
 #include "daemon/api/client.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -19,6 +20,10 @@ void Client::begin(Exchange& exchange, std::string_view method, const std::strin
         fmt::format("no token for the daemon at {}\n"
                     "  pass the file `token` of its state folder with --token-file",
                     address_.text()));
+  }
+  if (credentials_.is_default && access(file.c_str(), R_OK) != 0) {
+    throw std::runtime_error(fmt::format(
+        "you may not read {}\n  join the group bulkhead, and log in again", file.string()));
   }
   exchange.send_header(method, target, node::read_token(file), body_size);
 }
@@ -49,7 +54,7 @@ json Client::read_json(Exchange& exchange) const {
 }
 
 json Client::get(const std::string& target, std::chrono::milliseconds patience) const {
-  Exchange exchange(address_, patience);
+  Exchange exchange(address_, credentials_.tls, patience);
   begin(exchange, "GET", target, 0);
   expect_success(exchange);
   return read_json(exchange);
@@ -57,7 +62,7 @@ json Client::get(const std::string& target, std::chrono::milliseconds patience) 
 
 json Client::call(std::string_view method, const std::string& target,
                   const std::string& body) const {
-  Exchange exchange(address_, std::nullopt);
+  Exchange exchange(address_, credentials_.tls, std::nullopt);
   begin(exchange, method, target, body.size());
   exchange.send_body(body);
   expect_success(exchange);
@@ -65,7 +70,7 @@ json Client::call(std::string_view method, const std::string& target,
 }
 
 void Client::download(const std::string& target, const Pieces& take) const {
-  Exchange exchange(address_, std::nullopt);
+  Exchange exchange(address_, credentials_.tls, std::nullopt);
   begin(exchange, "GET", target, 0);
   expect_success(exchange);
   exchange.read_body(take);
@@ -73,7 +78,7 @@ void Client::download(const std::string& target, const Pieces& take) const {
 
 void Client::upload(const std::string& target, std::uint64_t size,
                     const std::function<void(const Pieces&)>& produce) const {
-  Exchange exchange(address_, std::nullopt);
+  Exchange exchange(address_, credentials_.tls, std::nullopt);
   begin(exchange, "PUT", target, size);
   produce([&](std::string_view piece) {
     if (exchange.send_body(piece)) return;
@@ -87,6 +92,14 @@ std::string topology_target(const std::string& name, std::string_view rest) {
   if (!config::is_name(name))
     throw std::runtime_error(fmt::format("no topology \"{}\": that is not a valid name", name));
   return fmt::format("/v1/topologies/{}{}", name, rest);
+}
+
+std::string query_part(std::string_view name, std::string_view value) {
+  std::string part = value.empty() ? "" : fmt::format("&{}=", name);
+  for (const unsigned char byte : value)
+    part += std::isalnum(byte) != 0 ? std::string(1, static_cast<char>(byte))
+                                    : fmt::format("%{:02X}", byte);
+  return part;
 }
 
 }  // namespace bulkhead::api

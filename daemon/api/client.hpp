@@ -11,6 +11,7 @@ namespace bulkhead::api {
 struct Credentials {
   std::filesystem::path token_file;
   bool is_default = false;  ///< nobody chose it, so it goes to this machine only
+  TlsFiles tls;
 };
 
 class Client {
@@ -19,6 +20,8 @@ class Client {
 
   Client(Address address, Credentials credentials)
       : address_(std::move(address)), credentials_(std::move(credentials)) {}
+
+  [[nodiscard]] const Address& address() const { return address_; }
 
   /// For what the daemon answers at once, so that silence is a fault.
   [[nodiscard]] nlohmann::json get(const std::string& target, std::chrono::milliseconds patience =
@@ -43,5 +46,7 @@ class Client {
 
 /// The target of a topology, with `rest` after it. Throws for what cannot be a topology's name.
 std::string topology_target(const std::string& name, std::string_view rest = {});
+/// "&NAME=VALUE" with the value percent-encoded, or nothing for an empty value.
+std::string query_part(std::string_view name, std::string_view value);
 
 }  // namespace bulkhead::api

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
+
+#include "daemon/api/transport.hpp"
 
 namespace bulkhead::api {
 
@@ -19,44 +19,79 @@ using Error = boost::system::error_code;
 using Patience = std::optional<std::chrono::milliseconds>;
 
 struct Exchange::Parts {
+  using Outcome = std::optional<Error>;
+
   Address address;
   Patience patience;
   asio::io_context context{1};
-  tcp::socket socket{context};
+  Transport stream{Transport::Tcp(context)};
   boost::beast::flat_buffer buffer;
   http::response_parser<http::buffer_body> parser;
+  Outcome header;  ///< read while the request is still being sent
+  Outcome written;
 
-  /// Starts an operation with a handler, and waits for it.
-  template <class Start>
-  Error await(Patience limit, Start start) {
-    Error result = asio::error::timed_out;
-    start([&](Error error, const auto&) { result = error; });
+  static auto into(Outcome& outcome) {
+    outcome.reset();
+    return [&outcome](Error error, const auto&...) { outcome = error; };
+  }
+
+  Error await(const Outcome& outcome, Patience limit) {
+    using Clock = std::chrono::steady_clock;
+    const auto deadline = limit ? Clock::now() + *limit : Clock::time_point::max();
     context.restart();
-    if (limit) context.run_for(*limit);
-    if (limit && !context.stopped()) {
-      socket.close();
-      context.run();
-      return asio::error::timed_out;
+    while (!outcome && context.run_one_until(deadline) > 0) {
     }
+    if (outcome) return *outcome;
+    stream.tcp().close();
     context.run();
-    return result;
+    return asio::error::timed_out;
   }
 
   void check(const Error& error) const {
     if (!error || error == http::error::need_buffer) return;
+    // With TLS 1.3, a client learns only now that its certificate will not do.
+    if (error.category() == asio::error::get_ssl_category()) refuse_tls(error.message());
     throw Unreachable(fmt::format("lost the connection to the daemon at {}: {}", address.text(),
                                   error.message()));
   }
+
+  [[noreturn]] void refuse_tls(std::string_view reason) const {
+    throw std::runtime_error(fmt::format(
+        "no TLS connection to {}: {}\n  --ca-file names who vouches for the daemon, and --cert and "
+        "--key are for one that asks for them",
+        address.text(), reason));
+  }
+
+  void shake_hands(const TlsContext& settings, Patience limit) {
+    Transport::Tls& tls = stream.add_tls(settings);
+    SSL* session = tls.native_handle();
+    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), address.host.c_str()) != 1) {
+      SSL_set1_host(session, address.host.c_str());
+      SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+               address.host.data());
+    }
+    Outcome shaken;
+    tls.async_handshake(Transport::Tls::client, into(shaken));
+    const Error error = await(shaken, limit);
+    if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK)
+      refuse_tls(X509_verify_cert_error_string(verdict));
+    if (ERR_GET_REASON(error.value()) == SSL_R_WRONG_VERSION_NUMBER)
+      throw std::runtime_error(
+          fmt::format("what answers at {} does not speak TLS", address.text()));
+    check(error);
+  }
 };
 
-Exchange::Exchange(const Address& address, Patience patience)
+Exchange::Exchange(const Address& address, const TlsFiles& tls, Patience patience)
     : parts_(new Parts{address, patience}) {
+  const TlsContext settings = address.uses_tls ? client_tls(tls) : nullptr;
+  const Patience limit = patience.value_or(std::chrono::seconds(10));
   Error error;
   const auto endpoints = tcp::resolver(parts_->context).resolve(address.host, address.port, error);
   if (!error) {
-    error = parts_->await(patience.value_or(std::chrono::seconds(10)), [&](auto handler) {
-      asio::async_connect(parts_->socket, endpoints, handler);
-    });
+    Parts::Outcome connected;
+    parts_->stream.tcp().async_connect(endpoints, Parts::into(connected));
+    error = parts_->await(connected, limit);
   }
   if (error) {
     throw Unreachable(
@@ -64,38 +99,43 @@ Exchange::Exchange(const Address& address, Patience patience)
                     "  start one with `bulkhead serve`, or name another with --host",
                     address.text(), error.message()));
   }
-  parts_->socket.set_option(tcp::no_delay(true));
-  parts_->socket.set_option(asio::socket_base::keep_alive(true));
+  parts_->stream.tcp().socket().set_option(tcp::no_delay(true));
+  parts_->stream.tcp().socket().set_option(asio::socket_base::keep_alive(true));
+  if (settings) parts_->shake_hands(settings, limit);
   parts_->parser.body_limit(std::numeric_limits<std::uint64_t>::max());
 }
 
 Exchange::~Exchange() = default;
 
 bool Exchange::is_loopback() const {
-  return parts_->socket.remote_endpoint().address().is_loopback();
+  return parts_->stream.tcp().socket().remote_endpoint().address().is_loopback();
 }
 
 void Exchange::send_header(std::string_view method, const std::string& target,
                            const std::string& token, std::uint64_t body_size) {
-  send_body(
-      fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\n"
-                  "Content-Length: {}\r\nConnection: close\r\n\r\n",
-                  method, target, parts_->address.text(), token, body_size));
+  Parts& parts = *parts_;
+  const std::string header = fmt::format(
+      "{} {} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\n"
+      "Content-Length: {}\r\nConnection: close\r\n\r\n",
+      method, target, parts.address.text(), token, body_size);
+  // If the connection is broken, reading the response will say so.
+  asio::async_write(parts.stream, asio::buffer(header), Parts::into(parts.written));
+  parts.await(parts.written, parts.patience);
+  http::async_read_header(parts.stream, parts.buffer, parts.parser, Parts::into(parts.header));
 }
 
 bool Exchange::send_body(std::string_view piece) {
-  // If the connection is broken, reading the response will say so.
-  Error error;
-  if (parts_->socket.available(error) > 0) return false;
-  asio::write(parts_->socket, asio::buffer(piece), error);
-  return !error;
+  Parts& parts = *parts_;
+  if (parts.header) return false;
+  asio::async_write(parts.stream, asio::buffer(piece), Parts::into(parts.written));
+  parts.context.restart();
+  while (!parts.written && !parts.header) parts.context.run_one();
+  return parts.written == Error();
 }
 
 unsigned Exchange::read_header() {
   Parts& parts = *parts_;
-  parts.check(parts.await(parts.patience, [&](auto handler) {
-    http::async_read_header(parts.socket, parts.buffer, parts.parser, handler);
-  }));
+  parts.check(parts.await(parts.header, parts.patience));
   return parts.parser.get().result_int();
 }
 
@@ -103,11 +143,10 @@ void Exchange::read_body(const std::function<void(std::string_view)>& take) {
   Parts& parts = *parts_;
   std::string piece(64 << 10, '\0');
   parts.buffer.reserve(piece.size());
-  while (!parts.parser.is_done()) {
+  for (Parts::Outcome read; !parts.parser.is_done();) {
     parts.parser.get().body() = {piece.data(), piece.size(), true};
-    parts.check(parts.await(parts.patience, [&](auto handler) {
-      http::async_read_some(parts.socket, parts.buffer, parts.parser, handler);
-    }));
+    http::async_read_some(parts.stream, parts.buffer, parts.parser, Parts::into(read));
+    parts.check(parts.await(read, parts.patience));
     take({piece.data(), piece.size() - parts.parser.get().body().size});
   }
 }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "daemon/api/address.hpp"
+#include "daemon/api/tls.hpp"
 
 namespace bulkhead::api {
 
@@ -19,13 +20,15 @@ class Unreachable : public std::runtime_error {
 class Exchange {
  public:
   /// Connects. With `patience`, a daemon that is silent for that long counts as unreachable.
-  Exchange(const Address& address, std::optional<std::chrono::milliseconds> patience);
+  Exchange(const Address& address, const TlsFiles& tls,
+           std::optional<std::chrono::milliseconds> patience);
   ~Exchange();
 
   [[nodiscard]] bool is_loopback() const;
   void send_header(std::string_view method, const std::string& target, const std::string& token,
                    std::uint64_t body_size);
-  /// False if the daemon has answered early, and wants no more.
+  /// False if the daemon has answered early, and wants no more. Then keep the piece until the
+  /// response is read.
   bool send_body(std::string_view piece);
   /// Returns the status.
   unsigned read_header();

@@ -1,8 +1,6 @@
 #include "daemon/api/routes.hpp"
 
-#include <charconv>
-
-#include "config/node_json.hpp"
+#include "daemon/api/observing.hpp"
 #include "daemon/node/changes.hpp"
 #include "daemon/node/repository_care.hpp"
 #include "daemon/node/runs.hpp"
@@ -15,8 +13,6 @@ using nlohmann::json;
 using node::Refusal;
 using Handler = std::function<void(Request&, const Respond&)>;
 
-Response json_response(const json& body) { return {200, config::dump_json(body) + '\n'}; }
-
 node::Reply reply_by(const Respond& respond) {
   return {[respond](const json& answer) { respond(json_response(answer)); },
           [respond](const std::exception_ptr& error) { respond(error_response(error)); }};
@@ -28,31 +24,10 @@ Handler at_once(const std::function<json(const std::string& parameter)>& answer)
   };
 }
 
-void respond_later(node::Node& node, const Respond& respond, const std::function<json()>& work) {
-  const auto response = std::make_shared<Response>();
-  node.loop().offload([work, response] { *response = json_response(work()); },
-                      [respond, response](const std::exception_ptr& thrown) {
-                        respond(thrown ? error_response(thrown) : std::move(*response));
-                      });
-}
-
 Handler in_background(node::Node& node, json (*work)(node::Node&)) {
   return [&node, work](Request&, const Respond& respond) {
     respond_later(node, respond, [&node, work] { return work(node); });
   };
-}
-
-bool is_set(Request& request, const std::string& name) {
-  return request.query[name] == "true" || request.query[name] == "1";
-}
-
-std::optional<std::size_t> read_count(const Request& request, const std::string& name) {
-  if (!request.query.contains(name)) return std::nullopt;
-  const std::string_view text = request.query.at(name);
-  std::uint32_t count = 0;
-  const auto parsed = std::from_chars(text.begin(), text.end(), count);
-  if (parsed.ec == std::errc() && parsed.ptr == text.end()) return count;
-  throw Refusal(Refusal::Kind::invalid, name + " must be a whole number");
 }
 
 void send_runs(node::Node& node, Request& request, const Respond& respond) {
@@ -72,10 +47,8 @@ json read_object(const node::Node& node, Request& request) {
 }
 
 void kill(node::Node& node, Request& request, const Respond& respond) {
-  std::optional<std::chrono::milliseconds> timeout = supervisor::default_stop_timeout;
-  if (request.query.contains("timeout")) timeout = config::parse_duration(request.query["timeout"]);
-  if (!timeout) throw Refusal(Refusal::Kind::invalid, "timeout must be a number of seconds");
-  const node::Killing killing{*timeout, is_set(request, "keepState"), is_set(request, "purge"),
+  const auto timeout = read_duration(request, "timeout", supervisor::default_stop_timeout);
+  const node::Killing killing{timeout, is_set(request, "keepState"), is_set(request, "purge"),
                               request.origin};
   if (killing.keep_state && killing.purge)
     throw Refusal(Refusal::Kind::invalid, "a purge cannot keep state");
@@ -121,21 +94,6 @@ Handler activating(node::Node& node, bool active) {
   };
 }
 
-void send_logs(node::Node& node, Request& request, const Respond& respond) {
-  const std::string& name = request.parameter;
-  // The log of a killed topology stays readable.
-  if (!config::is_name(name) || !std::filesystem::exists(node.log_folder(name)))
-    std::ignore = node.find(name);
-  const auto tail = read_count(request, "tail");
-  const bool follow = is_set(request, "follow");
-  const auto reader = std::make_shared<logs::LogReader>(node.log_folder(name), tail);
-  respond({.stream = [&node, name, follow, reader]() -> std::optional<std::string> {
-    std::string piece = reader->read();
-    if (piece.empty() && !(follow && node.is_live(name))) return std::nullopt;
-    return piece;
-  }});
-}
-
 BodySink receive_files(node::Node& node, node::Uploads& uploads, const Request& request) {
   const auto upload = std::make_shared<repository::Upload>(node.repository().local(),
                                                            uploads.find(request.parameter));
@@ -151,10 +109,12 @@ BodySink receive_files(node::Node& node, node::Uploads& uploads, const Request& 
 
 std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
   const Handler ok = at_once([](auto&) { return json{{"status", "ok"}}; });
+  const auto on_node = [&](auto handle) { return std::bind_front(handle, std::ref(node)); };
   return {
-      {"GET", "/healthz", ok, {}, true},
-      {"GET", "/v1/topologies", at_once([&](auto&) { return node.list(); })},
-      {"POST", "/v1/topologies",
+      {"GET", "/healthz", Access::open, ok},
+      {"GET", "/metrics", Access::read, on_node(send_metrics)},
+      {"GET", "/v1/topologies", Access::read, at_once([&](auto&) { return node.list(); })},
+      {"POST", "/v1/topologies", Access::full,
        [&](Request& request, const Respond& respond) {
          json body = read_object(node, request);
          auto upload = body["upload"].is_string() ? uploads.take(body["upload"]) : nullptr;
@@ -163,37 +123,39 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
                       std::bind_front(node::read_submit, std::ref(node), std::move(body)), respond,
                       std::move(upload));
        }},
-      {"GET", "/v1/topologies/*", at_once([&](auto& name) { return node.describe(name); })},
-      {"DELETE", "/v1/topologies/*", std::bind_front(kill, std::ref(node))},
-      {"GET", "/v1/topologies/*/logs", std::bind_front(send_logs, std::ref(node))},
-      {"GET", "/v1/topologies/*/libraries",
+      {"GET", "/v1/topologies/*", Access::read, on_node(send_status)},
+      {"DELETE", "/v1/topologies/*", Access::full, on_node(kill)},
+      {"GET", "/v1/topologies/*/logs", Access::read, on_node(send_logs)},
+      {"POST", "/v1/topologies/*/log-level", Access::full, on_node(set_log_level)},
+      {"GET", "/v1/topologies/*/tap", Access::full, on_node(send_tuples)},
+      {"GET", "/v1/topologies/*/libraries", Access::read,
        at_once([&](auto& name) { return node.find(name).status.libraries; })},
-      {"GET", "/v1/topologies/*/runs", std::bind_front(send_runs, std::ref(node))},
-      {"POST", "/v1/topologies/*/trigger",
+      {"GET", "/v1/topologies/*/runs", Access::read, on_node(send_runs)},
+      {"POST", "/v1/topologies/*/trigger", Access::full,
        [&](Request& request, const Respond& respond) {
          respond(json_response(node::trigger(node, request.parameter, request.query["pipeline"])));
        }},
-      {"GET", "/v1/topologies/*/history",
+      {"GET", "/v1/topologies/*/history", Access::read,
        [&](Request& request, const Respond& respond) {
          std::ignore = node.find(request.parameter);
          respond_later(node, respond,
                        std::bind_front(node::list_history, std::ref(node), request.parameter));
        }},
-      {"POST", "/v1/topologies/*/activate", activating(node, true)},
-      {"POST", "/v1/topologies/*/deactivate", activating(node, false)},
-      {"POST", "/v1/topologies/*/restart", changing(node, node::read_restart)},
-      {"POST", "/v1/topologies/*/rollback", changing(node, node::read_rollback)},
-      {"POST", "/v1/topologies/*/rebalance", changing(node, node::read_rebalance)},
-      {"POST", "/v1/topologies/*/skip", changing(node, node::read_skip)},
-      {"POST", "/v1/uploads",
+      {"POST", "/v1/topologies/*/activate", Access::full, activating(node, true)},
+      {"POST", "/v1/topologies/*/deactivate", Access::full, activating(node, false)},
+      {"POST", "/v1/topologies/*/restart", Access::full, changing(node, node::read_restart)},
+      {"POST", "/v1/topologies/*/rollback", Access::full, changing(node, node::read_rollback)},
+      {"POST", "/v1/topologies/*/rebalance", Access::full, changing(node, node::read_rebalance)},
+      {"POST", "/v1/topologies/*/skip", Access::full, changing(node, node::read_skip)},
+      {"POST", "/v1/uploads", Access::full,
        [&](Request& request, const Respond& respond) {
          uploads.open(std::move(read_object(node, request)["manifest"]), reply_by(respond));
        }},
-      {"PUT", "/v1/uploads/*", ok,
+      {"PUT", "/v1/uploads/*", Access::full, ok,
        std::bind_front(receive_files, std::ref(node), std::ref(uploads))},
-      {"GET", "/v1/repository", in_background(node, node::list_repository)},
-      {"POST", "/v1/repository/verify", in_background(node, node::verify_repository)},
-      {"POST", "/v1/repository/gc", in_background(node, node::collect_garbage)},
+      {"GET", "/v1/repository", Access::read, in_background(node, node::list_repository)},
+      {"POST", "/v1/repository/verify", Access::full, in_background(node, node::verify_repository)},
+      {"POST", "/v1/repository/gc", Access::full, in_background(node, node::collect_garbage)},
   };
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -29,31 +30,52 @@ bool has_token(std::string_view authorization, std::string_view token) {
          node::is_same_token(authorization.substr(scheme.size()), token);
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '%') {
+      const std::string_view digits = text.substr(i + 1, 2);
+      if (digits.size() < 2 ||
+          std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end())
+        throw HttpError(400, "in the query, % must be followed by two hexadecimal digits");
+      i += 2;
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
+}
+
 }  // namespace
 
-const Route& match(const ServerOptions& options, const RequestHeader& header, Request& request) {
-  // Names and parameters hold nothing that needs percent-encoding.
-  const std::string_view path = header.target.substr(0, header.target.find('?'));
-  std::istringstream query(
-      std::string(header.target.substr(std::min(path.size() + 1, header.target.size()))));
-  for (std::string pair; std::getline(query, pair, '&');) {
-    const std::size_t equals = pair.find('=');
-    request.query[pair.substr(0, equals)] =
-        equals == std::string::npos ? "true" : pair.substr(equals + 1);
-  }
+void authorize(const Keys& keys, std::string_view authorization, Access needed) {
+  if (needed == Access::open || has_token(authorization, keys.token)) return;
+  if (!has_token(authorization, keys.read_token))
+    throw HttpError(401, "the token is missing or wrong");
+  if (needed == Access::full)
+    throw HttpError(403, "that token is read-only, and this needs the other");
+}
 
+const Route& match(const ServerOptions& options, const RequestHeader& header, Request& request) {
+  const std::string_view path = header.target.substr(0, header.target.find('?'));
   const Route* found = nullptr;
   for (const Route& route : options.routes) {
     if (!fits(route.path, path, request.parameter)) continue;
     found = &route;
     if (route.method == header.method) break;
   }
-  if ((found == nullptr || !found->is_open) && !has_token(header.authorization, options.token)) {
-    throw HttpError(401, "the token is missing or wrong");
-  }
+  authorize(*options.keys, header.authorization, found != nullptr ? found->access : Access::read);
   if (found == nullptr) throw HttpError(404, fmt::format("there is nothing at {}", path));
   if (found->method != header.method)
     throw HttpError(405, fmt::format("{} does not take {}", path, header.method));
+
+  std::istringstream query(
+      std::string(header.target.substr(std::min(path.size() + 1, header.target.size()))));
+  for (std::string pair; std::getline(query, pair, '&');) {
+    const std::size_t equals = pair.find('=');
+    request.query[pair.substr(0, equals)] =
+        equals == std::string::npos ? "true" : percent_decoded(pair.substr(equals + 1));
+  }
   return *found;
 }
 

@@ -22,6 +22,9 @@ struct RequestHeader {
   std::string_view authorization;
 };
 
+/// Throws HttpError unless the header has a token that gives that access.
+void authorize(const Keys& keys, std::string_view authorization, Access needed);
+
 /// Fills in the request's parameter and query. Throws HttpError without a route or the token.
 const Route& match(const ServerOptions& options, const RequestHeader& header, Request& request);
 

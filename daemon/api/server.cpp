@@ -8,13 +8,14 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
+#include <boost/beast/core/detect_ssl.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
 
 #include "daemon/api/routing.hpp"
+#include "daemon/api/transport.hpp"
 
 namespace bulkhead::api {
 namespace {
@@ -63,13 +64,14 @@ class Promise {
 class Connection {
  public:
   Connection(supervisor::EventLoop& loop, const ServerOptions& options, tcp::socket socket)
-      : loop_(loop), options_(options), stream_(std::move(socket)) {}
+      : loop_(loop), options_(options), stream_(Transport::Tcp(std::move(socket))) {}
 
   Async<> serve(bool admitted) {
-    for (bool again = true; again;) {
+    stream_.tcp().expires_after(admitted ? header_timeout : 1s);
+    for (bool again = co_await secure(); again;) {
       Parser parser;
       parser.body_limit(std::numeric_limits<std::uint64_t>::max());
-      stream_.expires_after(admitted ? header_timeout : 1s);
+      stream_.tcp().expires_after(admitted ? header_timeout : 1s);
       Error error;
       co_await http::async_read_header(stream_, buffer_, parser, into(error));
       if (error == http::error::end_of_stream || error == boost::beast::error::timeout) co_return;
@@ -88,13 +90,44 @@ class Connection {
   }
 
  private:
+  /// False if the client does not get through.
+  Async<bool> secure() {
+    const TlsContext tls = options_.keys->tls;
+    if (!tls) co_return true;
+    const bool is_tls =
+        co_await boost::beast::async_detect_ssl(stream_.tcp(), buffer_, asio::use_awaitable);
+    if (!is_tls) {
+      Response refusal = error_response(400, "this daemon speaks TLS: use an https:// URL");
+      co_await send(std::move(refusal), false);
+      co_return false;
+    }
+    Error error;
+    buffer_.consume(co_await stream_.add_tls(tls).async_handshake(Transport::Tls::server,
+                                                                  buffer_.data(), into(error)));
+    co_return !error;
+  }
+
+  std::string origin() {
+    std::string origin = stream_.tcp().socket().remote_endpoint().address().to_string();
+    const X509* certificate = stream_.tls() != nullptr
+                                  ? SSL_get0_peer_certificate(stream_.tls()->native_handle())
+                                  : nullptr;
+    if (certificate == nullptr) return origin;
+    std::array<char, 256> subject{};
+    return fmt::format(
+        "{} ({})", origin,
+        X509_NAME_oneline(X509_get_subject_name(certificate), subject.data(), subject.size()));
+  }
+
   Async<Response> answer(Parser& parser) {
     try {
       const auto& header = parser.get();
       const RequestHeader wanted{header.method_string(), header.target(),
                                  header[http::field::authorization]};
-      Request request{.origin = stream_.socket().remote_endpoint().address().to_string()};
+      Request request{.origin = origin()};
       const Route& route = match(options_, wanted, request);
+      authorization_ = wanted.authorization;
+      access_ = route.access;
       if (!route.sink && parser.content_length().value_or(0) > options_.largest_body) refuse_body();
       const BodySink sink = route.sink ? route.sink(request) : BodySink{};
       if (header[http::field::expect] == "100-continue") {
@@ -124,7 +157,7 @@ class Connection {
     std::exception_ptr thrown;
     while (!parser.is_done() && !error && !thrown) {
       parser.get().body() = {piece.data(), piece.size(), true};
-      stream_.expires_after(stall_timeout);
+      stream_.tcp().expires_after(stall_timeout);
       co_await http::async_read(stream_, buffer_, parser, into(error));
       if (error == http::error::need_buffer) error = {};
       const std::string_view arrived(piece.data(), piece.size() - parser.get().body().size);
@@ -151,7 +184,7 @@ class Connection {
   }
 
   Async<> write(const std::string& bytes) {
-    stream_.expires_after(stall_timeout);
+    stream_.tcp().expires_after(stall_timeout);
     co_await asio::async_write(stream_, asio::buffer(bytes), asio::use_awaitable);
   }
 
@@ -161,51 +194,54 @@ class Connection {
                     std::string_view(http::obsolete_reason(http::int_to_status(response.status))));
     if (!keep_alive) text += "Connection: close\r\n";
     if (response.status == 401) text += "WWW-Authenticate: Bearer\r\n";
-    if (response.stream) {
-      text += "Content-Type: text/plain; charset=utf-8\r\nTransfer-Encoding: chunked\r\n\r\n";
-    } else {
-      text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
-                          response.body.size(), response.body);
-    }
+    text += fmt::format("Content-Type: {}\r\n", response.type);
+    text += response.stream
+                ? "Transfer-Encoding: chunked\r\n\r\n"
+                : fmt::format("Content-Length: {}\r\n\r\n{}", response.body.size(), response.body);
     co_await write(text);
     if (response.stream) co_await send_stream(response);
   }
 
   Async<> send_stream(const Response& response) {
     // A pager may take as long as it likes.
-    stream_.expires_never();
+    stream_.tcp().expires_never();
     asio::steady_timer pause(loop_.context());
-    for (bool ended = false; !ended;) {
-      const std::optional<std::string> piece = response.stream();
-      ended = !piece;
-      if (ended || !piece->empty()) {
-        const std::string chunk =
-            fmt::format("{:x}\r\n{}\r\n", piece.value_or("").size(), piece.value_or(""));
-        co_await asio::async_write(stream_, asio::buffer(chunk), asio::use_awaitable);
+    for (Flow flow = Flow::going; flow != Flow::ended;) {
+      // A token that a reload has withdrawn ends its streams.
+      authorize(*options_.keys, authorization_, access_);
+      std::string piece;
+      flow = response.stream(piece);
+      if (!piece.empty()) piece = fmt::format("{:x}\r\n{}\r\n", piece.size(), piece);
+      if (flow == Flow::ended) piece += "0\r\n\r\n";
+      if (!piece.empty()) {
+        co_await asio::async_write(stream_, asio::buffer(piece), asio::use_awaitable);
         continue;
       }
       char next = 0;
-      if (recv(stream_.socket().native_handle(), &next, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 ||
-          errno != EAGAIN) {
+      if (flow == Flow::waiting &&
+          (recv(stream_.tcp().socket().native_handle(), &next, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 ||
+           errno != EAGAIN)) {
         throw std::runtime_error("the client has gone");
       }
-      pause.expires_after(50ms);
+      pause.expires_after(flow == Flow::waiting ? 50ms : 0ms);
       co_await pause.async_wait(asio::use_awaitable);
     }
   }
 
   /// Closing with input unread would reset the connection, and the client might lose the answer.
   Async<> linger() {
-    stream_.socket().shutdown(tcp::socket::shutdown_send);
-    stream_.expires_after(2s);
+    stream_.tcp().socket().shutdown(tcp::socket::shutdown_send);
+    stream_.tcp().expires_after(2s);
     buffer_.clear();
-    for (;;) co_await stream_.async_read_some(buffer_.prepare(16 << 10), asio::use_awaitable);
+    for (;;) co_await stream_.tcp().async_read_some(buffer_.prepare(16 << 10), asio::use_awaitable);
   }
 
   supervisor::EventLoop& loop_;
   const ServerOptions& options_;
-  boost::beast::tcp_stream stream_;
+  Transport stream_;
   boost::beast::flat_buffer buffer_;
+  std::string authorization_;  ///< of the request that is being answered
+  Access access_ = Access::full;
 };
 
 /// Each connection holds the options, which is how they are counted.
@@ -240,10 +276,10 @@ Address listen(supervisor::EventLoop& loop, ServerOptions options) {
   try {
     const tcp::endpoint endpoint =
         *tcp::resolver(loop.context()).resolve(wanted.host, wanted.port).begin();
-    if (!endpoint.address().is_loopback() && !options.allow_plaintext) {
+    if (!endpoint.address().is_loopback() && !options.keys->tls && !options.allow_plaintext) {
       throw std::runtime_error(fmt::format(
           "{} is not a loopback address, and the token would cross the network unencrypted\n"
-          "  on a network that you trust, pass --allow-plaintext",
+          "  pass --cert and --key, or on a network that you trust --allow-plaintext",
           wanted.text()));
     }
     tcp::acceptor acceptor(loop.context(), endpoint);

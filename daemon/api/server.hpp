@@ -7,6 +7,7 @@
 
 #include "config/limits.hpp"
 #include "daemon/api/address.hpp"
+#include "daemon/api/tls.hpp"
 #include "daemon/supervisor/event_loop.hpp"
 
 namespace bulkhead::api {
@@ -15,15 +16,17 @@ struct Request {
   std::string parameter;  ///< what the route's "*" matched
   std::map<std::string, std::string> query;
   std::string body;
-  std::string origin;  ///< the client's address
+  std::string origin;  ///< the client's address, and whom its certificate names
 };
+
+enum class Flow : std::uint8_t { going, waiting, ended };
 
 struct Response {
   unsigned status = 200;
   std::string body;
-  /// If set, the body is plain text and comes from here: nothing ends it, and an empty piece means
-  /// that there is none yet.
-  std::function<std::optional<std::string>()> stream;
+  std::string type = "application/json";
+  /// If set, the body comes from here. Each call is short, and may put a piece in its argument.
+  std::function<Flow(std::string&)> stream;
 };
 
 /// Takes a request's body as it arrives. Its calls run in the background, one at a time.
@@ -35,19 +38,28 @@ struct BodySink {
 
 using Respond = std::function<void(Response)>;
 
+/// The least that a client must have.
+enum class Access : std::uint8_t { open, read, full };
+
 struct Route {
   std::string method;
   std::string path;  ///< one segment may be "*"
+  Access access;
   /// Runs once the body has arrived, and responds once, then or later.
   std::function<void(Request&, const Respond&)> handle;
   std::function<BodySink(const Request&)> sink;  ///< optional
-  bool is_open = false;                          ///< it needs no token
+};
+
+struct Keys {
+  std::string token;
+  std::string read_token;
+  TlsContext tls;  ///< null for plain text
 };
 
 struct ServerOptions {
   Address address;
-  bool allow_plaintext = false;  ///< beyond loopback
-  std::string token;
+  bool allow_plaintext = false;      ///< beyond loopback
+  std::shared_ptr<const Keys> keys;  ///< their owner may change them on the event loop
   config::Limit connections;
   std::uint64_t largest_body = 0;  ///< of a route without a sink
   std::vector<Route> routes;

@@ -100,6 +100,24 @@ void read_definition(Project& project, const ProjectOptions& options, config::Di
   project.searched = std::move(sources.folders);
 }
 
+/// What is of the wrong type stays as it is, for the reader to report.
+void add_masks(config::Node& definition, const config::Masks& masks) {
+  using config::Node;
+  const auto is_open = [](const Node& node) {
+    return node.kind == Node::Kind::map || node.kind == Node::Kind::null;
+  };
+  if (masks.empty() || !is_open(definition)) return;
+  Node settings = definition.take("config");
+  if (is_open(settings)) {
+    Node concealed = settings.take(config::conceal_key);
+    for (const auto& [label, text] : masks) {
+      if (is_open(concealed) && !text.empty()) concealed.set(label, Node::scalar(text));
+    }
+    settings.set(config::conceal_key, std::move(concealed));
+  }
+  definition.set("config", std::move(settings));
+}
+
 }  // namespace
 
 Project load_project(const fs::path& path, const ProjectOptions& options) {
@@ -116,7 +134,7 @@ Project load_project(const fs::path& path, const ProjectOptions& options) {
   if (options.keep_placeholders) {
     config::excuse_placeholders(definition, faults);
   } else {
-    config::substitute(definition, options.variables, faults);
+    add_masks(definition, config::substitute(definition, options.variables, faults));
   }
   project.topology = config::read_topology(definition, options.limits, faults);
 

@@ -10,7 +10,8 @@
 namespace bulkhead::cli {
 
 struct Option {
-  /// "--flag", "-f,--flag", or a word in capitals for a positional argument, which is required.
+  /// "--flag", "-f,--flag", or a word in capitals for a positional argument, in brackets if it is
+  /// optional.
   std::string names;
   std::variant<bool*, std::string*, std::vector<std::string>*> target;
   std::string value_name;
@@ -33,13 +34,18 @@ struct Command {
   }
 };
 
+/// In the order of --help.
+std::vector<Command> all_commands();
+
 Command activate_command();
 Command check_command();
 Command deactivate_command();
+Command generate_command();
 Command history_command();
 Command kill_command();
 Command libs_command();
 Command list_command();
+Command log_level_command();
 Command logs_command();
 Command new_command();
 Command pack_command();
@@ -53,6 +59,8 @@ Command serve_command();
 Command skip_command();
 Command status_command();
 Command submit_command();
+Command tap_command();
+Command top_command();
 Command trigger_command();
 Command wait_command();
 

@@ -9,6 +9,7 @@ namespace bulkhead::cli {
 struct DaemonOptions {
   std::string host;
   std::string token_file;
+  api::TlsFiles tls;
   bool json = false;
 
   std::vector<Option> options();

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "config/node_json.hpp"
 #include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/lines.hpp"
 #include "daemon/logs/entry.hpp"
+#include "daemon/logs/filter.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -13,41 +16,43 @@ struct LogsArguments {
   std::string name;
   bool follow = false;
   std::string tail;
+  std::string since;
+  std::string level;
+  std::string component;
   DaemonOptions daemon;
 };
 
-void print_as_json(std::string_view line) {
+nlohmann::json line_as_json(std::string_view line) {
   const auto parsed = logs::parse(line).value_or(logs::ParsedLine{"", {"warn", std::string(line)}});
-  const std::string& source = parsed.entry.source;
   nlohmann::json object{{"time", parsed.time},
                         {"level", parsed.entry.level},
-                        {"source", source},
+                        {"source", parsed.entry.source},
                         {"text", parsed.entry.text}};
-  if (const std::size_t colon = source.find(':'); colon != std::string::npos) {
-    object.update(
-        {{"component", source.substr(0, colon)}, {"task", std::atoi(&source[colon + 1])}});
-  }
-  fmt::print("{}\n", config::dump_json(object));
+  if (const auto [component, task] = parsed.entry.component_and_task(); !component.empty())
+    object.update({{"component", component}, {"task", std::atoi(task.c_str())}});
+  return object;
+}
+
+std::string logs_target(const LogsArguments& arguments) {
+  if (!arguments.tail.empty()) checked_count("--tail", arguments.tail);
+  // Read here for the error alone: "10m" means by the daemon's clock.
+  if (!arguments.since.empty()) logs::read_since(arguments.since);
+  if (!arguments.level.empty()) logs::read_level(arguments.level);
+  return api::topology_target(arguments.name, fmt::format("/logs?follow={}", arguments.follow)) +
+         api::query_part("tail", arguments.tail) + api::query_part("since", arguments.since) +
+         api::query_part("level", arguments.level) +
+         api::query_part("component", arguments.component);
 }
 
 int show_logs(const LogsArguments& arguments) {
-  std::string query = fmt::format("/logs?follow={}", arguments.follow);
-  if (!arguments.tail.empty()) query += "&tail=" + checked_count("--tail", arguments.tail);
-  std::string unprinted;
-  arguments.daemon.client().download(
-      api::topology_target(arguments.name, query), [&](std::string_view piece) {
-        std::string_view rest = unprinted.append(piece);
-        for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
-          if (arguments.daemon.json) {
-            print_as_json(rest.substr(0, end));
-          } else {
-            fmt::print("{}\n", rest.substr(0, end));
-          }
-          rest.remove_prefix(end + 1);
-        }
-        unprinted.erase(0, unprinted.size() - rest.size());
-        std::fflush(stdout);
-      });
+  const bool colours = logs::wants_colour(STDOUT_FILENO);
+  stream_lines(arguments.daemon.client(), logs_target(arguments), [&](std::string_view line) {
+    if (arguments.daemon.json) {
+      fmt::print("{}\n", config::dump_json(line_as_json(line)));
+    } else {
+      fmt::print("{}\n", colours ? logs::coloured(line) : line);
+    }
+  });
   return 0;
 }
 
@@ -55,13 +60,18 @@ int show_logs(const LogsArguments& arguments) {
 
 Command logs_command() {
   auto arguments = std::make_shared<LogsArguments>();
-  return Command{"logs",
-                 "Print a topology's log",
-                 {name_option(arguments->name),
-                  {"-f,--follow", &arguments->follow, "",
-                   "Keep printing until it has finished, failed or been killed"},
-                  {"--tail", &arguments->tail, "N", "Start with the last N lines"}},
-                 [arguments] { return show_logs(*arguments); }}
+  return Command{
+      "logs",
+      "Print a topology's log",
+      {name_option(arguments->name),
+       {"-f,--follow", &arguments->follow, "",
+        "Keep printing until it has finished, failed or been killed"},
+       {"--tail", &arguments->tail, "N", "Start with the last N of the lines that are wanted"},
+       {"--since", &arguments->since, "TIME",
+        "Such as 10m, 2026-01-02 or 2026-01-02T03:04:05, in UTC"},
+       {"--level", &arguments->level, "LEVEL", "That level and above: debug, info, warn or error"},
+       {"--component", &arguments->component, "ID", "Also ID:TASK, stdout, stderr or bulkhead"}},
+      [arguments] { return show_logs(*arguments); }}
       .with(arguments->daemon.options());
 }
 

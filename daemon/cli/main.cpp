@@ -6,6 +6,7 @@
 #include "config/diagnostics.hpp"
 #include "daemon/cli/command.hpp"
 #include "daemon/logs/entry.hpp"
+#include "daemon/protocol/installation.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -21,6 +22,11 @@ void add_option(CLI::App& app, const Option& option) {
   std::string* const* single = std::get_if<std::string*>(&option.target);
   if (!option.implied.empty()) {
     app.add_flag(option.names + '{' + option.implied + '}', **single, option.help);
+    return;
+  }
+  if (option.names.starts_with('[')) {
+    app.add_option(option.names.substr(1, option.names.size() - 2), **single, option.help)
+        ->type_name("");
     return;
   }
   CLI::Option* added =
@@ -52,18 +58,12 @@ int complain(std::string_view prefix, const std::exception& error, int status) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<Command> commands{
-      new_command(),      check_command(),      run_command(),     pack_command(),
-      libs_command(),     serve_command(),      submit_command(),  list_command(),
-      status_command(),   logs_command(),       wait_command(),    kill_command(),
-      activate_command(), deactivate_command(), restart_command(), rebalance_command(),
-      rollback_command(), history_command(),    skip_command(),    runs_command(),
-      trigger_command(),  repo_command()};
+  const std::vector<Command> commands = all_commands();
   CLI::App app(
       "Runs native stream topologies, each with its own libraries in a linker namespace of its "
       "own.",
       "bulkhead");
-  app.set_version_flag("--version", "bulkhead " BULKHEAD_VERSION);
+  app.set_version_flag("--version", "bulkhead " + std::string(protocol::release()));
   app.require_subcommand(1);
   const Command* chosen = nullptr;
   for (const Command& command : commands) add_command(app, command, chosen);
@@ -84,6 +84,17 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
+
+std::vector<Command> all_commands() {
+  return {new_command(),        check_command(),   run_command(),       pack_command(),
+          libs_command(),       serve_command(),   submit_command(),    list_command(),
+          status_command(),     logs_command(),    log_level_command(), top_command(),
+          tap_command(),        wait_command(),    kill_command(),      activate_command(),
+          deactivate_command(), restart_command(), rebalance_command(), rollback_command(),
+          history_command(),    skip_command(),    runs_command(),      trigger_command(),
+          repo_command(),       generate_command()};
+}
+
 }  // namespace bulkhead::cli
 
 int main(int argc, char** argv) {

@@ -5,6 +5,7 @@
 #include "daemon/cli/change_options.hpp"
 #include "daemon/cli/in_place.hpp"
 #include "daemon/cli/project_options.hpp"
+#include "daemon/logs/console.hpp"
 #include "daemon/node/state_folder.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 

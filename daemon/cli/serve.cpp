@@ -7,32 +7,72 @@
 #include "daemon/api/routes.hpp"
 #include "daemon/cli/daemon_options.hpp"
 #include "daemon/cli/project_options.hpp"
+#include "daemon/node/service_manager.hpp"
 #include "daemon/node/token.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using Settings = config::DaemonSettings;
 
 struct ServeArguments {
   std::string config;
-  config::DaemonSettings flags;
+  Settings flags;
 };
 
+constexpr std::array key_settings{&Settings::token_file, &Settings::read_token_file,
+                                  &Settings::cert, &Settings::key, &Settings::client_ca};
+
 /// Flags win over the file.
-config::DaemonSettings settle(const ServeArguments& arguments) {
-  using Settings = config::DaemonSettings;
+Settings settle(const ServeArguments& arguments) {
   const Settings& flags = arguments.flags;
   Settings settings =
       arguments.config.empty() ? Settings{} : config::read_daemon_settings(arguments.config);
-  for (const auto member : {&Settings::listen, &Settings::state_dir, &Settings::token_file,
-                            &Settings::secrets_dir, &Settings::repository}) {
+  const auto override = [&](auto member) {
     if (!(flags.*member).empty()) settings.*member = flags.*member;
-  }
-  if (!flags.backups.empty()) settings.backups = flags.backups;
+  };
+  std::ranges::for_each(key_settings, override);
+  for (const auto member :
+       {&Settings::listen, &Settings::state_dir, &Settings::secrets_dir, &Settings::repository})
+    override(member);
+  override(&Settings::backups);
   settings.limits.insert(settings.limits.end(), flags.limits.begin(), flags.limits.end());
   settings.allow_plaintext = settings.allow_plaintext || flags.allow_plaintext;
   return settings;
+}
+
+api::Keys read_keys(const Settings& settings, const fs::path& state_dir) {
+  const auto token = [](const std::string& given, const fs::path& own) {
+    if (given.empty()) node::create_token(own);
+    return node::read_token(given.empty() ? own : fs::path(given));
+  };
+  api::Keys keys;
+  keys.token = token(settings.token_file, state_dir / "token");
+  keys.read_token = token(settings.read_token_file, state_dir / "read-token");
+  if (keys.token == keys.read_token)
+    throw std::runtime_error("the read-only token is the same as the other");
+  if (!(settings.cert + settings.key + settings.client_ca).empty())
+    keys.tls = api::server_tls({settings.cert, settings.key, settings.client_ca});
+  return keys;
+}
+
+/// Changes all of the keys, or none.
+void reload(const ServeArguments& arguments, const Settings& running, const fs::path& state_dir,
+            api::Keys& keys) {
+  try {
+    Settings wanted = settle(arguments);
+    api::Keys fresh = read_keys(wanted, state_dir);
+    if (static_cast<bool>(fresh.tls) != static_cast<bool>(keys.tls))
+      throw std::runtime_error("turning TLS on or off takes a restart");
+    keys = std::move(fresh);
+    logs::print({"info", "reloaded the tokens and certificates"});
+    for (const auto member : key_settings) wanted.*member = running.*member;
+    if (wanted != running)
+      logs::print({"warn", "other settings have changed too, and take a restart"});
+  } catch (const std::exception& error) {
+    logs::print({"error", fmt::format("not reloaded, and all stays as it was: {}", error.what())});
+  }
 }
 
 void prepare_process() {
@@ -47,8 +87,17 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
+fs::path control_group() {
+  try {
+    return supervisor::take_delegated_group();
+  } catch (const std::runtime_error& error) {
+    logs::print({"warn", fmt::format("going on without a control group: {}", error.what())});
+    return {};
+  }
+}
+
 int serve(const ServeArguments& arguments) {
-  const config::DaemonSettings settings = settle(arguments);
+  const Settings settings = settle(arguments);
   const api::Address address =
       settings.listen.empty() ? api::Address{} : api::Address::parse(settings.listen);
   const config::Limits limits = config::Limits::with(settings.limits);
@@ -58,30 +107,44 @@ int serve(const ServeArguments& arguments) {
 
   supervisor::EventLoop loop;
   node::Node node(loop, {state_dir, settings.repository, settings.backups, limits,
-                         secrets_folder(settings.secrets_dir)});
+                         secrets_folder(settings.secrets_dir), control_group()});
   node::Uploads uploads(node);
-  const fs::path token_file =
-      settings.token_file.empty() ? state_dir / "token" : fs::path(settings.token_file);
-  if (settings.token_file.empty()) node::create_token(token_file);
+  const auto keys = std::make_shared<api::Keys>(read_keys(settings, state_dir));
+  if (address.uses_tls && !keys->tls)
+    throw std::invalid_argument("https:// needs --cert and --key");
   const api::Address bound = api::listen(
       loop, {.address = address,
              .allow_plaintext = settings.allow_plaintext,
-             .token = node::read_token(token_file),
+             .keys = keys,
              .connections = limits.connections,
              .largest_body = 2 * limits.yaml_bytes.value + bundle::largest_manifest(limits),
              .routes = api::make_routes(node, uploads)});
+  const std::string serving =
+      fmt::format("listening {}on {}, with state in {}", keys->tls ? "by TLS " : "", bound.text(),
+                  state_dir.string());
+
+  logs::detach_console();
+  const node::ServiceManager manager(loop);
   bool stopping = false;
-  const auto signals = loop.on_signals({SIGINT, SIGTERM}, [&] {
+  const auto stop_signals = loop.on_signals({SIGINT, SIGTERM}, [&] {
     if (std::exchange(stopping, true)) std::_Exit(1);
+    node::ServiceManager::stopping();
     logs::print({"info", "draining; a second signal stops at once"});
     node.shut_down([&] { loop.stop(); });
   });
+  const auto reload_signals = loop.on_signals({SIGHUP}, [&] {
+    if (stopping) return;
+    node::ServiceManager::reloading();
+    reload(arguments, settings, state_dir, *keys);
+    node::ServiceManager::ready(serving);
+  });
   node.restore();
-  logs::print(
-      {"info", fmt::format("listening on {}, with state in {}", bound.text(), state_dir.string())});
+  logs::print({"info", serving});
+  node::ServiceManager::ready(serving);
   loop.run();
   // Requests that are under way hold parts of the node, and all that must last is synced.
   logs::print({"info", "stopped"});
+  logs::drain_console();
   std::_Exit(0);
 }
 
@@ -100,6 +163,12 @@ Command serve_command() {
            {"--state-dir", &flags.state_dir, "DIR", "Default ~/.local/state/bulkhead"},
            {"--token-file", &flags.token_file, "FILE",
             "Default: STATE-DIR/token, written at the first start"},
+           {"--read-token-file", &flags.read_token_file, "FILE",
+            "A token that can only look; default STATE-DIR/read-token"},
+           {"--cert", &flags.cert, "FILE", "Speak TLS, with this certificate and its chain"},
+           {"--key", &flags.key, "FILE", "That certificate's key"},
+           {"--client-ca", &flags.client_ca, "FILE",
+            "Admit only clients with a certificate from these authorities"},
            {"--repository", &flags.repository, "URL",
             "A folder or file:// URL for bundles' files; default STATE-DIR/repository"},
            {"--backup", &flags.backups, "URL", "A further place to keep them in"},

@@ -50,8 +50,36 @@ void print_pipelines(const json& pipelines) {
   print_table(rows);
 }
 
+void add_resources(const json& resources, Table& rows) {
+  std::string memory = byte_count(resources.at("memoryBytes"));
+  if (const json& limit = resources.at("memoryLimit"); !limit.is_null())
+    memory += " of " + byte_count(limit);
+  std::string cpu = fmt::format("{:.1f} s", resources.at("cpuSeconds").get<double>());
+  if (const json& limit = resources.at("cpuLimit"); !limit.is_null()) {
+    cpu += fmt::format("; limits.cpu, {:g}, ", limit.get<double>());
+    cpu += resources.at("cgroup") ? fmt::format("has held it back for {:.1f} s",
+                                                resources.at("throttledSeconds").get<double>())
+                                  : "is not enforced without a control group";
+  }
+  rows.insert(rows.end(), {{"memory", memory}, {"cpu", cpu}});
+}
+
+void add_storage(const json& status, Table& rows) {
+  std::string disk;
+  for (const char* part : {"state", "logs", "data", "bundles"})
+    disk += fmt::format("{}{} {}", disk.empty() ? "" : ", ", part,
+                        byte_count(status.at("disk").at(part)));
+  rows.insert(rows.end(),
+              {{"disk", disk}, {"data", status.at("dataDir")}, {"logs", status.at("logDir")}});
+  if (const json& set = status.at("logLevel"); !set.is_null())
+    rows.push_back({"log level", cell(set.at("level")) + " until " + cell(set.at("until"))});
+  if (status.at("droppedLogLines") != 0)
+    rows.push_back({"dropped", cell(status.at("droppedLogLines")) + " log lines"});
+}
+
 int show_status(const StatusArguments& arguments) {
-  const json status = arguments.daemon.client().get(api::topology_target(arguments.name));
+  const json status =
+      arguments.daemon.client().get(api::topology_target(arguments.name, "?disk=true"));
   if (arguments.daemon.json) {
     print_json(status);
     return 0;
@@ -72,8 +100,8 @@ int show_status(const StatusArguments& arguments) {
     rows.push_back({it.at("skip") ? "to skip" : "failing",
                     fmt::format("record {} of {}", cell(it.at("position")), cell(it.at("spout")))});
   }
-  rows.push_back({"data", status.at("dataDir")});
-  rows.push_back({"logs", status.at("logDir")});
+  if (!status.at("resources").is_null()) add_resources(status.at("resources"), rows);
+  add_storage(status, rows);
   print_table(rows);
   if (!status.at("components").empty()) print_components(status.at("components"));
   if (!status.at("pipelines").empty()) print_pipelines(status.at("pipelines"));

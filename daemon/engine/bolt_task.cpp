@@ -213,6 +213,22 @@ std::set<std::uint64_t> BoltTask::held_roots() const {
   return roots;
 }
 
+void BoltTask::observe_input() {
+  const auto has_fields = [](const Output& output) { return output.stream->field_count > 0; };
+  if (is_tapped_ && std::ranges::none_of(outputs_, has_fields))
+    offer_to_tap(*input_->stream, input_->values, true);
+  start_timing();
+}
+
+void BoltTask::add_statistics(Statistics& total) {
+  Task::add_statistics(total);
+  total.pending += held_;
+  for (const Input& input : inputs_) {
+    total.queued_bytes += input.channel->queued_bytes();
+    total.queue_capacity += input.channel->capacity();
+  }
+}
+
 std::uint64_t BoltTask::backlog() const {
   std::uint64_t batches = 0;
   for (const Input& input : inputs_) {

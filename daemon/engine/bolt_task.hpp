@@ -27,11 +27,16 @@ class BoltTask final : public Task {
     key_ = {values, source.key, executed_.get()};
     input_ = &tuple;
     links_ = links;
+    const bool is_timed = stopwatch_.is_due();
+    if (is_timed) [[unlikely]]
+      observe_input();
     try {
       bolt_->execute(tuple);
     } catch (const std::exception& error) {
       fail_and_block(links, error.what());
     }
+    if (is_timed) [[unlikely]]
+      stop_timing();
     key_.values = nullptr;
     input_ = nullptr;
     links_ = {&unanchored_, 1};
@@ -50,7 +55,8 @@ class BoltTask final : public Task {
     return input_ != nullptr ? links_ : Links();
   }
 
-  // Any thread may call these two.
+  // Any thread may call these three.
+  void add_statistics(Statistics& total) override;
   [[nodiscard]] std::set<std::uint64_t> held_roots() const;
   /// In batches.
   [[nodiscard]] std::uint64_t backlog() const;
@@ -70,6 +76,7 @@ class BoltTask final : public Task {
   };
 
   host::Component* component() override { return bolt_.get(); }
+  void observe_input();
   void reset_timeouts(std::span<const Link> links) const;
 
   std::unique_ptr<host::Bolt> bolt_;

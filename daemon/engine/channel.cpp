@@ -25,7 +25,9 @@ bool Channel::open_batch(std::size_t size) {
 
 void Channel::publish() {
   if (write_ == nullptr) return;
-  batches_[published_ % batch_count].end = std::exchange(write_, nullptr);
+  Batch& batch = batches_[published_ % batch_count];
+  batch.end = std::exchange(write_, nullptr);
+  bytes_in_.add(batch.end - batch.memory.get());
   room_ = 0;
   ++published_;
   consumer_.ring();
@@ -40,8 +42,9 @@ bool Channel::start_reading() {
 }
 
 void Channel::finish_reading() {
-  // A batch that grew for one large tuple does not keep its memory.
   Batch& batch = batches_[consumed_ % batch_count];
+  bytes_out_.add(batch.end - batch.memory.get());
+  // A batch that grew for one large tuple does not keep its memory.
   if (batch.capacity > std::max<std::size_t>(batch_bytes_, 1 << 20)) batch = {};
   ++consumed_;
   if (producer_waits_ && producer_waits_.exchange(false)) producer_.ring();

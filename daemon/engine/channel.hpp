@@ -2,10 +2,12 @@
 // consumer. A tuple is copied in once, and is read where it lies.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "daemon/engine/doorbell.hpp"
+#include "daemon/engine/tally.hpp"
 #include "daemon/engine/tracking.hpp"
 #include "daemon/engine/values.hpp"
 
@@ -53,6 +55,13 @@ class Channel {
   [[nodiscard]] std::uint64_t published() const { return published_; }
   [[nodiscard]] std::uint64_t consumed() const { return consumed_; }
 
+  // Any thread may call these two.
+  [[nodiscard]] std::uint64_t queued_bytes() const {
+    const std::uint64_t taken = bytes_out_.get();
+    return std::max(bytes_in_.get(), taken) - taken;
+  }
+  [[nodiscard]] std::uint64_t capacity() const { return batch_bytes_ * batch_count; }
+
  private:
   static constexpr std::size_t batch_count = 8;
 
@@ -72,9 +81,11 @@ class Channel {
 
   alignas(64) std::byte* write_ = nullptr;
   std::size_t room_ = 0;
+  Tally bytes_in_;
 
   alignas(64) std::byte* read_ = nullptr;
   std::byte* read_end_ = nullptr;
+  Tally bytes_out_;
 
   alignas(64) std::atomic<std::uint64_t> published_{0};
   std::atomic<std::uint64_t> consumed_{0};

@@ -30,7 +30,7 @@ struct Signals {
 class Control {
  public:
   Control(const config::Graph& of, Options given, Surroundings& around)
-      : graph(of), options(std::move(given)), surroundings(around) {
+      : graph(of), options(std::move(given)), surroundings(around), taps(of.vertices.size()) {
     signals_.active_wanted = options.active;
   }
 
@@ -73,8 +73,9 @@ class Control {
   const config::Graph& graph;
   const Options options;
   Surroundings& surroundings;
-  std::vector<SpoutTask*> spouts;  ///< by the number in a root
-  std::vector<BoltTask*> bolts;    ///< in graph order
+  std::vector<std::atomic<std::int64_t>> taps;  ///< by vertex, how many tuples are still wanted
+  std::vector<SpoutTask*> spouts;               ///< by the number in a root
+  std::vector<BoltTask*> bolts;                 ///< in graph order
   std::uint32_t resumption = BH_FRESH;
   std::atomic<bool> bolts_have_state{false};
   std::atomic<bool> halted{false};

@@ -144,6 +144,13 @@ void Engine::stop(std::chrono::milliseconds drain) {
   });
 }
 
+void Engine::tap(std::string_view component, std::int64_t count) {
+  for (std::size_t vertex = 0; vertex < control_.taps.size(); ++vertex) {
+    if (control_.graph.vertices[vertex].component.id.text == component)
+      control_.taps[vertex] = count;
+  }
+}
+
 std::vector<Statistics> Engine::statistics() const {
   std::vector<Statistics> all(conductor_.size());
   for (std::size_t vertex = 0; vertex < all.size(); ++vertex) {

@@ -20,6 +20,8 @@ class Engine {
   void finish();
   /// Stops polling, and gives open tuples and a checkpoint `drain`. The bolts do not finish.
   void stop(std::chrono::milliseconds drain);
+  /// Has the next `count` tuples of a component shown to the surroundings.
+  void tap(std::string_view component, std::int64_t count);
   /// One entry for each vertex.
   [[nodiscard]] std::vector<Statistics> statistics() const;
   [[nodiscard]] CheckpointSummary checkpoint() const { return checkpointer_.summary(); }

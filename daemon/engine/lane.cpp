@@ -40,6 +40,7 @@ void Lane::run() {
     run_steps();
     for (Task* task : tasks_) {
       task->tend_state();
+      task->tend_observation();
       task->take_turn();
     }
     publish();

@@ -27,6 +27,7 @@ struct Options {
   bool fresh = false;
   std::vector<std::string> drop_state;  ///< components
   bool drop_misfits = false;            ///< drop what would be refused
+  bool refuses_keyed_state = false;
   std::vector<Setback> setbacks;
 };
 

@@ -27,6 +27,10 @@ inline void Task::deliver(const Route& route, const Target& target, const Outgoi
 }
 
 void Task::send(const Outgoing& tuple, Links links) {
+  if (is_observed_) [[unlikely]] {
+    send_observed(tuple, links);
+    return;
+  }
   emitted_.add();
   for (Route& route : outputs_[tuple.stream].routes) {
     const std::size_t count = route.targets.size();

@@ -100,6 +100,12 @@ void SpoutTask::take_turn() {
   if (may_poll) lane_.turn_by(next_poll_);
   if (pending_.size() > 0) lane_.turn_by(next_epoch_);
   signal_progress(may_poll || frozen_);
+  open_roots_.store(pending_.size(), std::memory_order_relaxed);
+}
+
+void SpoutTask::add_statistics(Statistics& total) {
+  Task::add_statistics(total);
+  total.pending += open_roots_;
 }
 
 void SpoutTask::poll() {
@@ -107,7 +113,12 @@ void SpoutTask::poll() {
   essential("next_tuple", [&] {
     for (Pace pace; result == host::Poll::more && running_ &&
                     pending_.size() < definition_.max_pending && pace.more();) {
+      const bool is_timed = stopwatch_.is_due();
+      if (is_timed) [[unlikely]]
+        start_timing();
       result = spout_->next_tuple();
+      if (is_timed) [[unlikely]]
+        stop_timing();
       if (result == host::Poll::more) idle_delay_ = {};
       if (!completed_.empty()) deliver_acks();
     }

@@ -25,7 +25,8 @@ class SpoutTask final : public Task {
   /// Null unless the root is open. A signal handler may call it.
   [[nodiscard]] const Position* position_of(Root root) const { return pending_.position_of(root); }
 
-  // Any thread may call these three, and they never wait for the spout.
+  // Any thread may call these four, and they never wait for the spout.
+  void add_statistics(Statistics& total) override;
   void receive_reports(std::span<const Link> reports);
   void receive_reset(Root root);
   void receive_failure(Root root, std::string_view component, std::string_view reason);
@@ -79,6 +80,7 @@ class SpoutTask final : public Task {
   Clock::duration flush_delay_{};
 
   alignas(64) std::atomic<bool> woken_{false};
+  std::atomic<std::size_t> open_roots_{0};  ///< as of the last turn
   std::mutex mail_mutex_;
   std::vector<Link> reports_;
   std::vector<Failure> failures_;

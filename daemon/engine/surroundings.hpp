@@ -3,6 +3,7 @@
 
 #include "config/graph.hpp"
 #include "daemon/engine/options.hpp"
+#include "daemon/engine/values.hpp"
 #include "wrappers/host/component.hpp"
 
 namespace bulkhead::engine {
@@ -30,6 +31,9 @@ class Surroundings {
   virtual void up() = 0;
   /// The spouts have been activated, or deactivated.
   virtual void activity_changed(bool /*active*/) {}
+  /// A tuple that `Engine::tap` has asked for: an emit, or the input of a bolt that has none.
+  virtual void tapped(TaskId /*task*/, const bh_stream& /*stream*/, Values /*values*/,
+                      bool /*is_input*/) {}
   /// A checkpoint is durable, and no restart will come to those records again.
   virtual void passed(const std::vector<Setback>& /*records*/) {}
 };

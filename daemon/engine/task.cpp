@@ -40,6 +40,11 @@ host::Placement Task::placement() const {
 }
 
 host::State& Task::open_state(const bh_state_spec& spec) {
+  if (spec.scope == BH_KEYED_STATE && control_.options.refuses_keyed_state) {
+    throw std::runtime_error(
+        "it has keyed state, and each node would keep its own values for a key\n"
+        "  if that is meant, as when a topic brings each key to one node, pass --per-node-state");
+  }
   host::State& state = states_.open(spec);
   if (definition_.role == config::Role::bolt) control_.bolts_have_state = true;
   return state;
@@ -202,6 +207,7 @@ void Task::add_statistics(Statistics& total) {
   total.failed += failed_;
   total.state_keys += states_.ledger.keys.get();
   total.state_bytes += states_.ledger.bytes.get();
+  stopwatch_.add_to(total.timings);
   metrics_.add_to(total.metrics);
   const std::lock_guard lock(mutex_);
   if (total.trouble.empty()) total.trouble = trouble_;

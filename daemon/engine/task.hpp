@@ -6,6 +6,7 @@
 
 #include "daemon/engine/lane.hpp"
 #include "daemon/engine/state_store.hpp"
+#include "daemon/engine/stopwatch.hpp"
 #include "daemon/engine/wiring.hpp"
 
 namespace bulkhead::engine {
@@ -17,7 +18,11 @@ struct Statistics {
   std::uint64_t failed = 0;
   std::uint64_t state_keys = 0;
   std::uint64_t state_bytes = 0;
-  std::map<std::string, double> metrics;
+  std::uint64_t queued_bytes = 0;
+  std::uint64_t queue_capacity = 0;
+  std::uint64_t pending = 0;  ///< a spout's open roots, or the tuples that a bolt holds
+  Timings timings;
+  host::MetricTotals metrics;
   std::string trouble;
 };
 
@@ -55,6 +60,7 @@ class Task : public host::TaskServices {
   virtual bool end_start();
   virtual void begin() = 0;
   void tend_state();
+  void tend_observation();
   virtual void take_turn() = 0;
   /// Executes waiting tuples for a moment. False if there were none.
   virtual bool serve_inputs() { return false; }
@@ -125,18 +131,26 @@ class Task : public host::TaskServices {
   void fail_run(std::string_view call, std::string_view reason);
   void run_posted();
 
+  /// These two go around a call for which the stopwatch is due.
+  void start_timing();
+  void stop_timing();
+  void offer_to_tap(const bh_stream& stream, const bh_value* values, bool is_input);
+
   TaskId id_;
   const config::Component& definition_;
   Control& control_;
   Lane& lane_;
   bool running_ = false;
   bool frozen_ = false;
+  bool is_tapped_ = false;
+  bool is_observed_ = false;  ///< tapped, or in a call that is timed
   CurrentKey key_;
   Tally executed_;
   Tally acked_;
   std::atomic<std::uint64_t> failed_{0};
   std::vector<Output> outputs_;
   std::set<const Task*> senders_;
+  Stopwatch stopwatch_;
 
  private:
   [[noreturn]] void refuse_emit(std::uint32_t stream, std::size_t count, bool direct) const;
@@ -144,6 +158,7 @@ class Task : public host::TaskServices {
   [[nodiscard]] Outgoing check_direct(const bh_emit& request) const;
   void deliver(const Route& route, const Target& target, const Outgoing& tuple, Links links);
   void send_by_other_rules(Route& route, const Outgoing& tuple, Links links);
+  void send_observed(const Outgoing& tuple, Links links);
   void log_suppressed();
   void run_each(const std::vector<host::Posted>& calls, bool cancelled);
 

@@ -1,9 +1,10 @@
 #include "daemon/logs/entry.hpp"
 
 #include <fmt/chrono.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <cstdlib>
 
 namespace bulkhead::logs {
 namespace {
@@ -22,6 +23,12 @@ std::string recased(std::string_view word, int (*change)(int)) {
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> Entry::component_and_task() const {
+  const std::size_t colon = source.find(':');
+  if (colon == std::string::npos) return {};
+  return {source.substr(0, colon), source.substr(colon + 1)};
+}
 
 std::string printable(std::string_view text) {
   std::string result;
@@ -66,8 +73,31 @@ std::optional<ParsedLine> parse(std::string_view line) {
        std::string(line.substr(close + 2)), std::string(line.substr(open + 2, close - open - 2))}};
 }
 
-void print(const Entry& entry, std::string_view topology) {
-  std::fputs(format(entry, topology).c_str(), stderr);
+bool wants_colour(int descriptor) {
+  const auto variable = [](const char* name) -> std::string_view {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+  };
+  return isatty(descriptor) == 1 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+std::string coloured(std::string_view lines) {
+  std::string result;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
+    lines.remove_prefix(line.size());
+    const auto parsed = parse(line);
+    if (!parsed) {
+      result += line;
+      continue;
+    }
+    const std::string& level = parsed->entry.level;
+    const int colour = level == "error" ? 31 : level == "warn" ? 33 : level == "info" ? 32 : 36;
+    result +=
+        fmt::format("\33[2m{}\33[0m \33[{}m{}\33[0m{}", parsed->time, colour,
+                    recased(level, toupper), line.substr(parsed->time.size() + 1 + level.size()));
+  }
+  return result;
 }
 
 }  // namespace bulkhead::logs

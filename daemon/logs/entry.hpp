@@ -11,6 +11,10 @@ struct Entry {
   std::string level;  ///< debug, info, warn or error
   std::string text;
   std::string source = "bulkhead";  ///< or "ID:TASK" for a component, "stdout", "stderr"
+
+  [[nodiscard]] bool is_from_bulkhead() const { return source == "bulkhead"; }
+  /// The two halves of "ID:TASK". Both are empty for any other source.
+  [[nodiscard]] std::pair<std::string, std::string> component_and_task() const;
 };
 
 /// One line for each line of the text, each with the full prefix, so that no text can pose as
@@ -27,7 +31,9 @@ std::optional<ParsedLine> parse(std::string_view line);
 /// Spells out control characters other than tab and LF, which could drive a terminal.
 std::string printable(std::string_view text);
 
-/// Writes to stderr.
-void print(const Entry& entry, std::string_view topology = {});
+/// Whether escape sequences for colour are welcome on that descriptor.
+bool wants_colour(int descriptor);
+/// Formatted lines, with their times dimmed and their levels coloured.
+std::string coloured(std::string_view lines);
 
 }  // namespace bulkhead::logs

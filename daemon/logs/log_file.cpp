@@ -1,100 +1,90 @@
 #include "daemon/logs/log_file.hpp"
 
+#include <fcntl.h>
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/rotating_file_sink.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include <fstream>
+
+#include "daemon/logs/console.hpp"
+#include "isolation/posix/descriptor.hpp"
 
 namespace bulkhead::logs {
 namespace {
 
 namespace fs = std::filesystem;
-using Sink = spdlog::sinks::rotating_file_sink_st;
+using RotatingSink = spdlog::sinks::rotating_file_sink_st;
 
-constexpr std::size_t older_files = 4;
-constexpr std::size_t piece_size = 64 << 10;
-
-/// Age 0 is the file being written.
-fs::path file_of_age(const fs::path& folder, std::size_t age) {
-  return Sink::calc_filename(folder / "topology.log", age);
-}
-
-posix::Descriptor open_oldest(const fs::path& folder) {
-  for (std::size_t age = older_files + 1; age-- > 0;) {
-    if (fs::exists(file_of_age(folder, age))) return posix::open_file(file_of_age(folder, age));
-  }
-  return {};
-}
-
-std::optional<std::size_t> age_of(const posix::Descriptor& file, const fs::path& folder) {
-  struct stat own{};
-  fstat(file.get(), &own);
-  for (std::size_t age = 0; age <= older_files; ++age) {
-    struct stat named{};
-    if (stat(file_of_age(folder, age).c_str(), &named) == 0 && named.st_ino == own.st_ino)
-      return age;
-  }
-  return std::nullopt;
+/// As a full disk or a power cut can leave it.
+bool ends_within_a_line(const fs::path& file) {
+  std::ifstream in(file);
+  char last = '\n';
+  in.seekg(-1, std::ios::end).get(last);
+  return last != '\n';
 }
 
 }  // namespace
 
-LogFile::LogFile(const fs::path& folder, std::size_t size) {
-  fs::create_directories(folder);
+fs::path file_of_age(const fs::path& folder, std::size_t age) {
+  return RotatingSink::calc_filename(folder / "topology.log", age);
+}
+
+LogFile::LogFile(fs::path folder, std::size_t size)
+    : folder_(std::move(folder)), size_(std::max<std::size_t>(size, 1)) {
+  // A daemon has to start on a full disk.
+  std::error_code found_by_the_first_write;
+  fs::create_directories(folder_, found_by_the_first_write);
+}
+
+LogFile::~LogFile() = default;
+
+void LogFile::open() {
+  // spdlog would try again and again, and sleep in between.
+  fs::create_directories(folder_);
+  posix::open_file(file_of_age(folder_, 0), O_WRONLY | O_CREAT, 0666);
+
   spdlog::file_event_handlers events;
   events.after_open = [](const std::string&, FILE* file) {
     fcntl(fileno(file), F_SETFD, FD_CLOEXEC);
   };
-  logger_ = std::make_shared<spdlog::logger>(
-      folder.filename(),
-      std::make_shared<Sink>(file_of_age(folder, 0), size, older_files, false, events));
+  // A reader that has stalled in the oldest file would keep its space after it is deleted.
+  events.after_close = [this](const std::string&) {
+    std::error_code there_may_be_none;
+    if (is_writing_) fs::resize_file(file_of_age(folder_, kept_files - 1), 0, there_may_be_none);
+  };
+  logger_ = std::make_unique<spdlog::logger>(
+      folder_.filename(), std::make_shared<RotatingSink>(file_of_age(folder_, 0), size_,
+                                                         kept_files - 1, false, events));
   logger_->set_formatter(
       std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
+  logger_->set_error_handler([](const std::string& what) { throw std::runtime_error(what); });
   logger_->flush_on(spdlog::level::info);
+  if (ends_within_a_line(file_of_age(folder_, 0))) append("\n");
 }
 
-void LogFile::write(const Entry& entry) { logger_->log(spdlog::level::info, format(entry)); }
-
-LogReader::LogReader(fs::path folder, std::optional<std::size_t> tail)
-    : folder_(std::move(folder)), file_(open_oldest(folder_)) {
-  if (tail) seek_tail(*tail);
+void LogFile::append(std::string_view lines) {
+  is_writing_ = true;
+  logger_->log(spdlog::level::info, lines);
+  is_writing_ = false;
 }
 
-void LogReader::seek_tail(std::size_t lines) {
-  // Going backwards, the line end before the wanted lines is the first after `lines` of them.
-  std::string piece(piece_size, '\0');
-  for (std::size_t age = 0; age <= older_files && fs::exists(file_of_age(folder_, age)); ++age) {
-    posix::Descriptor file = posix::open_file(file_of_age(folder_, age));
-    for (off_t end = lseek(file.get(), 0, SEEK_END); end > 0;) {
-      const off_t start = std::max<off_t>(0, end - off_t{piece_size});
-      const ssize_t size =
-          posix::checked(pread(file.get(), piece.data(), end - start, start), "cannot read a log");
-      for (ssize_t i = size; i-- > 0;) {
-        if (piece[i] != '\n' || lines-- > 0) continue;
-        lseek(file.get(), start + i + 1, SEEK_SET);
-        file_ = std::move(file);
-        return;
-      }
-      end = start;
+void LogFile::write(const Entry& entry) {
+  const std::string lines = format(entry);
+  try {
+    if (!logger_) open();
+    if (lost_ > reported_) {
+      append(format({"warn", fmt::format("lines lost here, since the log could not be written: {}",
+                                         lost_ - reported_)}));
+      reported_ = lost_;
     }
+    append(lines);
+  } catch (const std::exception& error) {
+    is_writing_ = false;
+    logger_.reset();
+    if (lost_ == reported_) print({"error", error.what()}, folder_.filename().string());
+    lost_ += std::ranges::count(lines, '\n');
   }
-}
-
-std::string LogReader::read() {
-  std::string piece(piece_size, '\0');
-  while (file_) {
-    if (const std::size_t size = posix::read_some(file_, piece, "a log"))
-      return piece.substr(0, size);
-    const auto age = age_of(file_, folder_);
-    if (age == 0) return {};
-    if (!age) {
-      file_ = open_oldest(folder_);
-      return format({"warn", "this reader fell behind, and may have missed lines here"});
-    }
-    file_ = posix::open_file(file_of_age(folder_, *age - 1));
-  }
-  return {};
 }
 
 }  // namespace bulkhead::logs

@@ -1,10 +1,10 @@
 // A topology's log: topology.log in its folder, rotated to topology.1.log and onwards.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 
 #include "daemon/logs/entry.hpp"
-#include "isolation/posix/descriptor.hpp"
 
 namespace spdlog {
 class logger;
@@ -12,33 +12,33 @@ class logger;
 
 namespace bulkhead::logs {
 
+constexpr std::size_t kept_files = 5;
+
+/// Age 0 is the file being written.
+std::filesystem::path file_of_age(const std::filesystem::path& folder, std::size_t age);
+
 class LogFile {
  public:
-  static constexpr std::size_t default_size = 16 << 20;
+  /// `size` is that of each file.
+  LogFile(std::filesystem::path folder, std::size_t size);
+  LogFile(const LogFile&) = delete;
+  LogFile& operator=(const LogFile&) = delete;
+  ~LogFile();
 
-  explicit LogFile(const std::filesystem::path& folder, std::size_t size = default_size);
-
-  /// The line is in the file when this returns. A failure to write is reported on stderr.
+  /// The entry is in the file when this returns, or is counted as lost.
   void write(const Entry& entry);
+  [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
  private:
-  std::shared_ptr<spdlog::logger> logger_;
-};
-
-/// Reads a log from its oldest line on, across rotations. Use it on the thread that writes the log.
-class LogReader {
- public:
-  /// Starts with the last `tail` lines, if that is given.
-  LogReader(std::filesystem::path folder, std::optional<std::size_t> tail);
-
-  /// The next piece, which is empty if all that has been written so far is read.
-  std::string read();
-
- private:
-  void seek_tail(std::size_t lines);
+  void open();
+  void append(std::string_view lines);
 
   std::filesystem::path folder_;
-  posix::Descriptor file_;
+  std::size_t size_;
+  bool is_writing_ = false;
+  std::uint64_t lost_ = 0;
+  std::uint64_t reported_ = 0;
+  std::unique_ptr<spdlog::logger> logger_;  ///< null after a failure
 };
 
 }  // namespace bulkhead::logs

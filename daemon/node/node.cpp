@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "config/cron.hpp"
 #include "config/node_json.hpp"
 #include "daemon/node/state_folder.hpp"
 
@@ -21,10 +22,12 @@ Node::Node(supervisor::EventLoop& loop, NodeOptions options)
     : options_(std::move(options)),
       lock_(lock_state(options_.state_dir)),
       catalog_(options_.state_dir / "bulkhead.db"),
+      reserve_(options_.state_dir / "reserve"),
       repository_(options_.repository.empty() ? (options_.state_dir / "repository").string()
                                               : options_.repository,
                   options_.backups),
-      pool_(loop, {}) {
+      pool_(loop, {.control_group = options_.control_group}),
+      tending_(loop.every(std::chrono::seconds(1), [this] { tend_logs(); })) {
   fs::remove_all(options_.state_dir / "bundles");
   for (const std::string_view part : {"bundles", "data", "logs", "topologies"}) {
     fs::create_directory(options_.state_dir / part);
@@ -79,7 +82,7 @@ void Node::restore(const storage::StoredTopology& stored) {
   topology.version = stored.current.digest;
   topology.worker = record.at("worker").is_string() ? record.at("worker") : "";
   topology.status = supervisor::decode_status(record);
-  topology.log = std::make_unique<logs::LogFile>(log_folder(name));
+  topology.log = std::make_unique<logs::TopologyLog>(log_folder(name), limits());
   if (topology.status.is_over()) return;
 
   auto deployment = std::make_shared<supervisor::Deployment>();
@@ -94,8 +97,7 @@ void Node::restore(const storage::StoredTopology& stored) {
           // Not recorded, so that the next daemon tries again.
           topology.status.state = State::failed;
           topology.status.reason = error.what();
-          topology.log->write({"error", error.what()});
-          logs::print({"error", error.what()}, name);
+          topology.log->announce({"error", error.what()});
         }
       });
 }
@@ -113,10 +115,15 @@ void Node::start(Topology& topology, supervisor::Deployment deployment, Job::Ret
       record_status(name);
     }
   };
+  const auto tapped = [&topology](const json& tuple) {
+    for (const auto& weak : topology.taps) {
+      if (const auto tap = weak.lock()) tap->offer(tuple);
+    }
+  };
   topology.job = std::make_unique<Job>(
       pool_, std::move(deployment), topology.status, retry,
-      Job::Listener{[&topology](const logs::Entry& entry) { topology.log->write(entry); },
-                    changed});
+      Job::Listener{[&topology](const logs::Entry& entry) { topology.log->write(entry); }, changed,
+                    tapped});
   topology.job->start();
 }
 
@@ -176,6 +183,8 @@ json Node::describe(const std::string& name) const {
   all.update({{"name", name},
               {"version", topology.version},
               {"worker", topology.worker.empty() ? json() : json(topology.worker)},
+              {"resources", topology.job ? topology.job->resources() : json()},
+              {"droppedLogLines", topology.log->dropped()},
               {"dataDir", data_folder(name)},
               {"logDir", log_folder(name)}});
   return all;
@@ -197,19 +206,63 @@ void Node::claim_state(const std::string& name) const {
   fs::remove(state_folder(name) / kept_marker);
 }
 
-void Node::set_active(const std::string& name, bool active, const std::string& origin) {
-  std::ignore = find(name);
+Topology& Node::amend(const std::string& name,
+                      const std::function<void(supervisor::Status&)>& change) {
+  const supervisor::Status before = find(name).status;
   const auto held = claim(name);
   Topology& topology = topologies_.at(name);
-  const bool before = std::exchange(topology.status.wants_active, active);
+  change(topology.status);
   try {
     catalog_.set_status(name, config::dump_json(describe(name)));
   } catch (const std::runtime_error&) {
-    topology.status.wants_active = before;
+    topology.status = before;
     throw;
   }
-  topology.log->write({"info", (active ? "activated by " : "deactivated by ") + origin});
+  return topology;
+}
+
+void Node::set_active(const std::string& name, bool active, const std::string& origin) {
+  const Topology& topology = amend(name, [&](auto& status) { status.wants_active = active; });
+  topology.log->announce({"info", (active ? "activated by " : "deactivated by ") + origin});
   topology.job->apply_activity();
+}
+
+void Node::set_log_level(const std::string& name, std::optional<supervisor::LogLevel> level,
+                         const std::string& origin) {
+  const Topology& topology = amend(name, [&](auto& status) { status.log_level = level; });
+  topology.log->announce({"info", level ? fmt::format("log level set to {} until {} by {}",
+                                                      level->level, level->until, origin)
+                                        : "log level reset by " + origin});
+  if (topology.job) topology.job->apply_log_level();
+}
+
+void Node::tend_logs() {
+  const std::string now = config::format_time(config::wall_now());
+  for (auto& [name, topology] : topologies_) {
+    topology.log->tend();
+    auto& level = topology.status.log_level;
+    if (!level || now < level->until) continue;
+    topology.log->write({"info", fmt::format("log level {} has expired", level->level)});
+    level.reset();
+    if (topology.job) topology.job->apply_log_level();
+  }
+}
+
+std::shared_ptr<Tap> Node::tap(const std::string& name, const std::string& component,
+                               std::size_t rate, std::size_t count) {
+  if (!find(name).job || !is_live(name))
+    throw Refusal(Refusal::Kind::conflict, fmt::format("topology \"{}\" is not running", name));
+  Topology& topology = topologies_.at(name);
+  const std::vector<std::string>& ids = topology.job->deployment().components;
+  if (std::ranges::count(ids, component) == 0) {
+    throw Refusal(Refusal::Kind::not_found,
+                  fmt::format("there is no spout or bolt \"{}\"\n  {}", component,
+                              config::suggest(component, ids)));
+  }
+  topology.taps.remove_if([](const auto& weak) { return weak.expired(); });
+  auto tap = std::make_shared<Tap>(component, rate, count);
+  topology.taps.push_back(tap);
+  return tap;
 }
 
 void Node::kill(const std::string& name, const Killing& killing, const Reply& reply) {
@@ -239,7 +292,7 @@ void Node::kill(const std::string& name, const Killing& killing, const Reply& re
   }
   bool on_record = true;
   try {
-    catalog_.remove(name);
+    reserve_.draw_on([&] { catalog_.remove(name); });
     on_record = false;
   } catch (const std::runtime_error&) {
     // On a full disk, this can work once the files are gone.
@@ -256,6 +309,7 @@ void Node::kill(const std::string& name, const Killing& killing, const Reply& re
     try {
       remove_files();
       if (on_record) catalog_.remove(name);
+      reserve_.refill();
       reply.answer(answer);
     } catch (const std::runtime_error&) {
       reply.fail(std::current_exception());

@@ -106,7 +106,7 @@ void Submission::start() {
     if (old.job && !old.status.is_over()) previous_->deployment = old.job->deployment();
   } else {
     node_.discard_state(name());
-    auto log = std::make_unique<logs::LogFile>(node_.log_folder(name()));
+    auto log = std::make_unique<logs::TopologyLog>(node_.log_folder(name()), node_.limits());
     node_.topologies_[name()].log = std::move(log);
   }
   Topology& topology = node_.topologies_.at(name());
@@ -124,6 +124,7 @@ supervisor::Status Submission::first_status(const supervisor::Status& before) co
   supervisor::Status status;
   status.started = supervisor::name_of_new_run();
   status.alone = before.alone;
+  status.log_level = before.log_level;
   status.wants_active = change_.active.value_or(before.wants_active);
   if (!change_.consent.fresh) status.setbacks = before.setbacks;
   // Other code gets tries of its own.
@@ -175,6 +176,9 @@ void Submission::record() {
   }
   recorded_ = true;
   node_.claim_state(name());
+  node_.reserve_.refill();
+  // The journal has it already, from the topology's log.
+  if (logs::console_is_journal()) return;
   logs::print({"info", fmt::format("{} by {}, as version {}", change_.version.cause, change_.origin,
                                    change_.version.digest)},
               name());

@@ -1,6 +1,9 @@
 #include "daemon/protocol/installation.hpp"
 
+#include <sys/stat.h>
+
 #include <boost/dll/runtime_symbol_info.hpp>
+#include <vector>
 
 namespace bulkhead::protocol {
 
@@ -13,6 +16,25 @@ const Installation& installation() {
                         programs.parent_path() / "share/bulkhead"};
   }();
   return found;
+}
+
+std::string_view release() { return BULKHEAD_VERSION; }
+
+void require_same_installation() {
+  const auto stamps = [] {
+    const Installation& parts = installation();
+    std::vector<std::tuple<ino_t, off_t, time_t, long>> all;
+    for (const auto& file : {parts.worker, parts.runtime, parts.builtins, parts.keeper}) {
+      struct stat found{};
+      stat(file.c_str(), &found);
+      all.emplace_back(found.st_ino, found.st_size, found.st_mtim.tv_sec, found.st_mtim.tv_nsec);
+    }
+    return all;
+  };
+  static const auto first = stamps();
+  if (stamps() == first) return;
+  throw Superseded(
+      "Bulkhead's files have been replaced, and no worker starts until the daemon is restarted");
 }
 
 }  // namespace bulkhead::protocol

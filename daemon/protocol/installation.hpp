@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <stdexcept>
 
 namespace bulkhead::protocol {
 
@@ -14,5 +15,17 @@ struct Installation {
 };
 
 const Installation& installation();
+
+/// The variable in which a supervisor tells a worker which release it expects.
+constexpr const char* release_variable = "BULKHEAD_RELEASE";
+std::string_view release();
+
+class Superseded : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws Superseded if a worker would not be made of the files that were there at the first call.
+void require_same_installation();
 
 }  // namespace bulkhead::protocol

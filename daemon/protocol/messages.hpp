@@ -8,8 +8,9 @@
 //   symbolize  frames                       crowded    it does not fit beside the others
 //   trigger    topology, pipeline           loaded     static constructors have run
 //   activate   topology, active             up         every open and prepare has returned
-//                                           counts     components, pipelines, checkpoint, ...
-//                                           activity   active
+//   tap        topology, component, count   counts     components, pipelines, checkpoint, ...
+//   log-level  topology, least              activity   active
+//                                           tapped     tuple
 //                                           passed     setbacks that are behind a checkpoint
 //                                           overran    reason: a task will not stop
 //                                           libraries  libraries
@@ -72,10 +73,11 @@ struct Consent {
   bool fresh = false;
   std::vector<std::string> drop_state;
   bool drop_misfits = false;
+  bool refuse_keyed_state = false;  ///< it goes to several nodes, and nobody has said that it may
 
   [[nodiscard]] bool drops() const { return fresh || !drop_state.empty(); }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consent, fresh, drop_state, drop_misfits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consent, fresh, drop_state, drop_misfits, refuse_keyed_state)
 
 struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   std::string topology;
@@ -94,6 +96,7 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::string crashed_component;  ///< in the worker before, with what is known of that
   std::string crash;
   std::vector<std::string> limits;
+  int log_level = 0;              ///< the least that anyone wants of its components
   bool trial = false;             ///< load it, and no more
   bool once = false;              ///< run each pipeline once, and no streams
   bool standard_streams = false;  ///< it may use the data descriptors
@@ -101,8 +104,8 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts,
                                    bundle_folder, data_folder, state_folder, secrets, run, active,
-                                   consent, setbacks, crashed_component, crash, limits, trial, once,
-                                   standard_streams, own_output)
+                                   consent, setbacks, crashed_component, crash, limits, log_level,
+                                   trial, once, standard_streams, own_output)
 
 /// The worker fills in the first two members, and symbolizing the rest.
 struct Frame {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/logs/entry.hpp"
+#include "daemon/logs/console.hpp"
 
 namespace bulkhead::repository {
 namespace {

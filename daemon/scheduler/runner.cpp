@@ -10,7 +10,7 @@ using std::chrono::milliseconds;
 /// The wall clock can be set, so no wait on it is longer than this.
 constexpr milliseconds longest_wait{1000};
 
-WallTime wall_now() { return std::chrono::floor<milliseconds>(std::chrono::system_clock::now()); }
+using config::wall_now;
 
 std::string timeout_reason(const config::Task& task) {
   return fmt::format("timed out after {} s", std::chrono::duration<double>(task.timeout).count());

@@ -29,6 +29,7 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
                                        .definition = definition,
                                        .limits = limits.settings()},
                         .worker = topology.worker,
+                        .limits = topology.limits,
                         .settings = topology.settings,
                         .load_seconds = limits.load_seconds,
                         .uses_builtins = graph.uses_builtins()};
@@ -50,6 +51,8 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   }
   for (const auto& [owner, path] : contents.manifest.scripts)
     deployment.assignment.scripts[owner] = contents.places.at(path);
+  for (const config::Component& component : topology.components)
+    deployment.components.push_back(component.id.text);
   for (const config::Pipeline& pipeline : topology.pipelines)
     deployment.pipelines.push_back(pipeline.id.text);
   for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);

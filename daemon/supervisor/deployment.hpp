@@ -10,11 +10,13 @@ namespace bulkhead::supervisor {
 struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   protocol::Assignment assignment;
   std::string worker;  ///< the name of a shared one, or empty
+  config::Resources limits;
   config::Settings settings;
   config::Limit load_seconds;
   int namespaces = 0;  ///< its own, apart from the built-ins'
   bool uses_builtins = false;
   config::Guarantee guarantee = config::Guarantee::at_least_once;
+  std::vector<std::string> components;
   std::vector<std::string> pipelines;
   std::vector<std::string> tasks;
   std::filesystem::path secrets_folder;

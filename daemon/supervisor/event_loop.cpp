@@ -75,6 +75,17 @@ EventLoop::Watch EventLoop::after(std::chrono::milliseconds delay, Callback call
   return timer;
 }
 
+EventLoop::Watch EventLoop::every(std::chrono::milliseconds period, Callback callback) {
+  using Timer = Watched<asio::steady_timer>;
+  auto watch =
+      std::make_shared<Timer>(Timer{asio::steady_timer(parts_->context), std::move(callback)});
+  keep_waiting(watch, [period](asio::steady_timer& timer, auto handler) {
+    timer.expires_after(period);
+    timer.async_wait(handler);
+  });
+  return watch;
+}
+
 EventLoop::Watch EventLoop::while_readable(int descriptor, Callback callback) {
   return watch_descriptor(parts_->context, descriptor, Stream::wait_read, std::move(callback));
 }

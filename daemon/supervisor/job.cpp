@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "daemon/protocol/installation.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
 namespace bulkhead::supervisor {
@@ -35,44 +36,77 @@ void Job::start() {
   attempt_ = {};
   try {
     secrets_ = deployment_.secrets();
+    secret_masks_ = config::masks_of(secrets_);
     worker_ = &pool_.place(*this);
   } catch (const std::runtime_error& error) {
+    // An upgrade under way is not the topology's failure, and must not use up its restarts.
+    if (retry_ == Retry::always && dynamic_cast<const protocol::Superseded*>(&error) != nullptr) {
+      if (status_.reason != error.what()) change(State::restarting, error.what());
+      timer_ = pool_.loop().after(1s, [this] { start(); });
+      return;
+    }
     attempt_.failure = error.what();
     timer_ = pool_.loop().after({}, [this] { left_worker(); });
     return;
   }
   status_.pid = worker_->pid();
+  if (deployment_.limits.cpu > 0 && pool_.options().control_group.empty())
+    log({"warn", "limits.cpu is not enforced, since no control group is delegated to Bulkhead"});
   if (finishing_) finish();
   expect_load();
 }
 
-void Job::apply_activity() {
-  if (worker_ == nullptr) return;
-  worker_->send(
-      {{"op", "activate"}, {"topology", deployment_.name()}, {"active", status_.wants_active}});
+void Job::order(std::string_view op, nlohmann::json details) {
+  details.update({{"op", op}, {"topology", deployment_.name()}});
+  if (worker_ != nullptr) worker_->send(details);
+}
+
+void Job::apply_activity() { order("activate", {{"active", status_.wants_active}}); }
+void Job::apply_log_level() { order("log-level", {{"least", log_level()}}); }
+void Job::trigger(const std::string& pipeline) { order("trigger", {{"pipeline", pipeline}}); }
+
+void Job::tap(const std::string& component, std::size_t count) {
+  order("tap", {{"component", component}, {"count", count}});
+}
+
+nlohmann::json Job::resources() const {
+  return worker_ != nullptr ? worker_->confinement().describe() : nlohmann::json();
+}
+
+int Job::log_level() const {
+  const int own = deployment_.settings.log_level;
+  return status_.log_level ? config::parse_level(status_.log_level->level).value_or(own) : own;
 }
 
 protocol::Assignment Job::assignment() const {
-  protocol::Assignment order = deployment_.assignment;
-  order.secrets = secrets_;
-  order.run = status_.started;
-  order.active = status_.wants_active;
-  order.setbacks = status_.setbacks;
+  protocol::Assignment assigned = deployment_.assignment;
+  assigned.secrets = secrets_;
+  assigned.run = status_.started;
+  assigned.active = status_.wants_active;
+  assigned.setbacks = status_.setbacks;
+  assigned.log_level = log_level();
   if (task_crash_) {
-    order.crashed_component = task_crash_->component;
-    order.crash = task_crash_->summary;
+    assigned.crashed_component = task_crash_->component;
+    assigned.crash = task_crash_->summary;
   }
-  return order;
+  return assigned;
 }
 
 void Job::log(logs::Entry entry) const {
-  entry.text = config::conceal(std::move(entry.text), secrets_);
+  if (!entry.is_from_bulkhead() && config::parse_level(entry.level) < log_level()) return;
+  entry.text = config::conceal(std::move(entry.text), secret_masks_);
   listener_.log(entry);
 }
 
-void Job::trigger(const std::string& pipeline) {
-  if (worker_ == nullptr) return;
-  worker_->send({{"op", "trigger"}, {"topology", deployment_.name()}, {"pipeline", pipeline}});
+std::string Job::shown(std::string text) const {
+  return config::conceal(config::conceal(std::move(text), secret_masks_),
+                         deployment_.settings.concealed);
+}
+
+FaultReport Job::shown(FaultReport report) const {
+  report.summary = shown(report.summary);
+  for (std::string& line : report.output) line = shown(line);
+  return report;
 }
 
 void Job::expect_load() {
@@ -83,7 +117,7 @@ void Job::expect_load() {
 
 void Job::finish() {
   finishing_ = true;
-  if (worker_ != nullptr) worker_->send({{"op", "finish"}, {"topology", deployment_.name()}});
+  order("finish", {});
 }
 
 void Job::stop(milliseconds timeout, EventLoop::Callback stopped) {
@@ -113,7 +147,7 @@ void Job::leave_within(milliseconds time) {
   if (attempt_.must_leave_by && *attempt_.must_leave_by < Clock::now() + time) return;
   attempt_.must_leave_by = Clock::now() + time;
   const milliseconds drain = time * (worker_->would_evict_for(*this) ? 4 : 7) / 10;
-  worker_->send({{"op", "stop"}, {"topology", deployment_.name()}, {"drain_ms", drain.count()}});
+  order("stop", {{"drain_ms", drain.count()}});
   const milliseconds patience = drain + time * 3 / 20;
   leave_timer_ = pool_.loop().after(patience, [this, patience] {
     log({"warn", attempt_.interruption.empty()
@@ -155,9 +189,12 @@ void Job::take_event(const nlohmann::json& event) {
   } else if (kind == "counts") {
     status_.components = event.at("components");
     status_.pipelines = event.at("pipelines");
-    status_.trouble = config::conceal(event.at("trouble"), secrets_);
+    status_.trouble = shown(event.at("trouble").get<std::string>());
+    status_.counted_at = std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
     status_.given_up = event.at("given_up");
     if (!event.at("checkpoint").is_null()) status_.checkpoint = event.at("checkpoint");
+  } else if (kind == "tapped") {
+    listener_.tapped(config::conceal_within(event.at("tuple"), secret_masks_));
   } else if (kind == "activity") {
     const State state = event.at("active") ? State::active : State::inactive;
     if (status_.is_up() && status_.state != state) change(state);
@@ -220,7 +257,7 @@ void Job::take_end(const nlohmann::json& event) {
   }
   if (event.at("setback").is_object()) {
     protocol::Setback setback = event.at("setback");
-    setback.reason = config::conceal(setback.reason, secrets_);
+    setback.reason = shown(setback.reason);
     for (const protocol::Setback& known : status_.setbacks) {
       if (!known.is_about(setback)) continue;
       setback.tries += known.tries;
@@ -236,7 +273,7 @@ void Job::take_end(const nlohmann::json& event) {
 
 void Job::take_stuck_report(FaultReport report, bool still_stuck) {
   log({"warn", report.text()});
-  if (still_stuck) status_.stuck = std::move(report);
+  if (still_stuck) status_.stuck = shown(std::move(report));
 }
 
 void Job::go_alone(std::string_view why) {
@@ -244,15 +281,14 @@ void Job::go_alone(std::string_view why) {
   log({"warn", fmt::format("{}, and runs in one of its own from now on", why)});
 }
 
-void Job::take_crash(FaultReport report, bool in_shared_worker) {
-  for (std::string& line : report.output) line = config::conceal(line, secrets_);
+void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
   const bool is_own = report.topology == deployment_.name();
   if (!is_own && !report.topology.empty()) {
     attempt_.interruption = "its worker ended: " + report.summary;
     return;
   }
-  status_.crash = report;
-  if (std::ranges::count(deployment_.tasks, report.component) > 0) task_crash_ = report;
+  status_.crash = shown(report);
+  if (std::ranges::count(deployment_.tasks, report.component) > 0) task_crash_ = status_.crash;
   if (attempt_.failure.empty() && !attempt_.finished && !stopping_) {
     attempt_.failure = report.text();
   } else {
@@ -336,7 +372,7 @@ void Job::restart_after(milliseconds delay, std::string reason) {
 
 void Job::change(State state, std::string reason) {
   status_.state = state;
-  status_.reason = config::conceal(std::move(reason), secrets_);
+  status_.reason = shown(std::move(reason));
   listener_.changed();
 }
 

@@ -16,11 +16,12 @@ class Job {
   /// Which failures lead to another attempt.
   enum class Retry : std::uint8_t { never, once_up, always };
 
-  /// Neither may destroy the job.
+  /// None may destroy the job.
   struct Listener {
     std::function<void(const logs::Entry&)> log;
     /// The state has changed, or something else that is worth recording.
     std::function<void()> changed;
+    std::function<void(const nlohmann::json& tuple)> tapped = [](const auto&) {};
   };
 
   /// The job updates `status`, which must outlive it. Destroy it only once it is over or stopped,
@@ -32,12 +33,17 @@ class Job {
 
   [[nodiscard]] const Deployment& deployment() const { return deployment_; }
   [[nodiscard]] const Status& status() const { return status_; }
+  /// What its worker uses and may use, or null.
+  [[nodiscard]] nlohmann::json resources() const;
 
   void start();
   /// Drains, and has the bolts finish.
   void finish();
-  /// Tells the worker what the status says is wanted.
+  /// These two tell the worker what the status says is wanted.
   void apply_activity();
+  void apply_log_level();
+  /// Asks for the component's next `count` tuples, in place of any that are still owed.
+  void tap(const std::string& component, std::size_t count);
   void trigger(const std::string& pipeline);
   /// Drains, and calls `stopped` within `timeout`, when none of its code runs any more.
   void stop(std::chrono::milliseconds timeout, EventLoop::Callback stopped);
@@ -51,7 +57,7 @@ class Job {
   void take_stuck_report(FaultReport report, bool still_stuck);
   /// It has to leave the worker within `time`, and goes on in another.
   void evict(std::chrono::milliseconds time, std::string_view why);
-  void take_crash(FaultReport report, bool in_shared_worker);
+  void take_crash(const FaultReport& report, bool in_shared_worker);
   void left_worker();
 
  private:
@@ -69,6 +75,11 @@ class Job {
     std::string interruption;  ///< the reason, if it leaves through no fault of its own
   };
 
+  void order(std::string_view op, nlohmann::json details);
+  [[nodiscard]] int log_level() const;
+  /// As a status may show it.
+  [[nodiscard]] std::string shown(std::string text) const;
+  [[nodiscard]] FaultReport shown(FaultReport report) const;
   void leave_within(std::chrono::milliseconds time);
   void expect_within(std::chrono::milliseconds time, std::string failure);
   void expect_load();
@@ -90,6 +101,7 @@ class Job {
   Listener listener_;
   Worker* worker_ = nullptr;
   config::Secrets secrets_;
+  config::Masks secret_masks_;
   Attempt attempt_;
   std::uint32_t failures_in_a_row_ = 0;
   std::uint32_t unexplained_ends_ = 0;

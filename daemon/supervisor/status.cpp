@@ -8,7 +8,7 @@ using nlohmann::json;
 
 std::string name_of_new_run() {
   static config::WallTime last;
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  const auto now = config::wall_now();
   return config::format_time(last = std::max(now, last + std::chrono::milliseconds(1)));
 }
 
@@ -31,6 +31,8 @@ json encode(const Status& status) {
           {"checkpoint", status.checkpoint},
           {"crash", status.crash ? json(*status.crash) : json()},
           {"stuck", status.stuck ? json(*status.stuck) : json()},
+          {"logLevel", status.log_level ? json(*status.log_level) : json()},
+          {"countedAt", status.counted_at},
           {"components", status.components},
           {"pipelines", status.pipelines}};
 }
@@ -50,6 +52,8 @@ Status decode_status(const json& json) {
   }
   if (status.is_over() && json.at("reason").is_string()) status.reason = json.at("reason");
   if (json.at("crash").is_object()) status.crash = json.at("crash").get<FaultReport>();
+  if (const auto level = json.find("logLevel"); level != json.end() && level->is_object())
+    status.log_level = level->get<LogLevel>();
   return status;
 }
 

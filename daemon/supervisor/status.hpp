@@ -9,6 +9,13 @@ namespace bulkhead::supervisor {
 
 enum class State : std::uint8_t { starting, active, inactive, restarting, finished, failed };
 
+/// An operator's, in place of the topology's own.
+struct LogLevel {
+  std::string level;
+  std::string until;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LogLevel, level, until)
+
 struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   State state = State::starting;
   std::string reason;  ///< why it is restarting or has failed
@@ -24,6 +31,8 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   bool alone = false;                ///< it shares no worker any more
   std::optional<FaultReport> crash;  ///< the last one
   std::optional<FaultReport> stuck;
+  std::optional<LogLevel> log_level;
+  double counted_at = 0;  ///< when the counts arrived, in seconds of a steady clock
   nlohmann::json components = nlohmann::json::array();
   nlohmann::json pipelines = nlohmann::json::array();
   nlohmann::json libraries = nlohmann::json::array();  ///< not part of the JSON

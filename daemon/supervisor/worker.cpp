@@ -14,17 +14,18 @@ constexpr std::size_t error_lines_kept = 5;
 
 }  // namespace
 
-Worker::Worker(WorkerPool& pool, std::string shared_name, const std::string& label)
+Worker::Worker(WorkerPool& pool, std::string shared_name, const Deployment& first)
     : pool_(pool),
       shared_name_(std::move(shared_name)),
       process_(
-          pool.loop(), label, pool.options().process,
+          pool.loop(), is_shared() ? shared_name_ : first.name(), pool.options().process,
           {std::bind_front(&Worker::take_event, this), std::bind_front(&Worker::take_fault, this),
            // What is written straight to descriptor 1 or 2 could be anyone's.
            [this](std::string_view stream, std::string_view line) {
              for (auto& [name, member] : members_) take_output(member, stream, line);
            },
-           std::bind_front(&Worker::take_exit, this)}) {}
+           std::bind_front(&Worker::take_exit, this)}),
+      confinement_(pool.loop(), process_, first.limits, pool.options().control_group) {}
 
 bool Worker::has_room_for(const Deployment& deployment) const {
   const int builtins = has_builtins_ || deployment.uses_builtins ? 1 : 0;
@@ -170,6 +171,10 @@ void Worker::take_exit(int status) {
                            [this](const FaultReport& report) { dismiss_all(report); });
   } else if (killed_ || (status == 0 && !has(Stay::running))) {
     dismiss_all(std::nullopt);
+  } else if (confinement_.ended_it()) {
+    dismiss_all(FaultReport{"the worker was killed for using more than limits.memory, " +
+                                config::spell_size(confinement_.limits().memory),
+                            "SIGKILL"});
   } else {
     dismiss_all(report_silent_end(status));
   }

@@ -8,6 +8,7 @@
 #include <deque>
 #include <list>
 
+#include "daemon/supervisor/confinement.hpp"
 #include "daemon/supervisor/job.hpp"
 #include "daemon/supervisor/worker_process.hpp"
 
@@ -18,11 +19,12 @@ constexpr std::chrono::seconds default_stop_timeout{10};
 class Worker {
  public:
   /// `shared_name` is empty for a worker of one job.
-  Worker(WorkerPool& pool, std::string shared_name, const std::string& label);
+  Worker(WorkerPool& pool, std::string shared_name, const Deployment& first);
 
   [[nodiscard]] pid_t pid() const { return process_.pid(); }
-  [[nodiscard]] bool is_open_to(std::string_view name) const {
-    return !retiring_ && shared_name_ == name;
+  [[nodiscard]] const Confinement& confinement() const { return confinement_; }
+  [[nodiscard]] bool is_open_to(std::string_view name, const config::Resources& limits) const {
+    return !retiring_ && shared_name_ == name && confinement_.limits() == limits;
   }
   [[nodiscard]] bool is_shared() const { return !shared_name_.empty(); }
   /// Whether others would have to be drained if that job could not be stopped.
@@ -68,6 +70,7 @@ class Worker {
   std::optional<protocol::Fault> last_fault_;
   EventLoop::Watch ending_;
   WorkerProcess process_;
+  Confinement confinement_;
 };
 
 }  // namespace bulkhead::supervisor

@@ -2,9 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "daemon/protocol/installation.hpp"
 #include "isolation/namespace/glibc.hpp"
 
 namespace bulkhead::supervisor {
+
+WorkerPool::WorkerPool(EventLoop& loop, PoolOptions options)
+    : loop_(loop), options_(std::move(options)) {
+  protocol::require_same_installation();
+}
 
 void WorkerPool::check_room(const Deployment& deployment) const {
   int needed = deployment.namespaces;
@@ -15,6 +21,12 @@ void WorkerPool::check_room(const Deployment& deployment) const {
         other.name() == deployment.name())
       continue;
     if (job->status().alone || job->status().is_over()) continue;
+    if (other.limits != deployment.limits) {
+      throw std::runtime_error(fmt::format(
+          "topology \"{}\" has limits {}, and would share a worker with \"{}\", which has {}\n"
+          "  limits belong to a worker: give them the same, or different workers",
+          deployment.name(), deployment.limits.text(), other.name(), other.limits.text()));
+    }
     needed += other.namespaces;
     builtins = builtins || other.uses_builtins;
   }
@@ -29,21 +41,20 @@ void WorkerPool::check_room(const Deployment& deployment) const {
 }
 
 Worker& WorkerPool::place(Job& job) {
+  protocol::require_same_installation();
   const Deployment& deployment = job.deployment();
   const std::string shared_name = job.status().alone ? "" : deployment.worker;
   if (!job.status().alone) check_room(deployment);
 
   auto worker = std::ranges::find_if(workers_, [&](const Worker& candidate) {
-    return !shared_name.empty() && candidate.is_open_to(shared_name);
+    return !shared_name.empty() && candidate.is_open_to(shared_name, deployment.limits);
   });
   if (worker != workers_.end() && !worker->has_room_for(deployment)) {
     worker->retire(default_stop_timeout, "its worker has spent its linker namespaces");
     worker = workers_.end();
   }
-  if (worker == workers_.end()) {
-    worker = workers_.emplace(workers_.end(), *this, shared_name,
-                              shared_name.empty() ? deployment.name() : shared_name);
-  }
+  if (worker == workers_.end())
+    worker = workers_.emplace(workers_.end(), *this, shared_name, deployment);
   worker->adopt(job);
   return *worker;
 }

@@ -20,6 +20,12 @@ constexpr std::size_t longest_event = 64 << 20;
 
 posix::Variables worker_environment(const ProcessOptions& options) {
   posix::Variables all = posix::environment();
+  // These are the daemon's, and a plugin that speaks to systemd would take them for its own.
+  for (const char* name :
+       {"BULKHEAD_TOKEN_FILE", "CREDENTIALS_DIRECTORY", "JOURNAL_STREAM", "LISTEN_FDNAMES",
+        "LISTEN_FDS", "LISTEN_PID", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"})
+    all.erase(name);
+  all[protocol::release_variable] = protocol::release();
   const auto prepend = [&](const std::string& name, std::string value) {
     all[name] = all.contains(name) ? value.append(":").append(all[name]) : std::move(value);
   };

@@ -44,6 +44,7 @@ const bh_value* ConfigValues::find(std::string_view key) const {
 }
 
 void ComponentEnvironment::log(std::uint32_t task_index, host::Level level, std::string_view text) {
+  if (rank_of(level) < least_level_.load(std::memory_order_relaxed)) return;
   send_log(assignment_.topology, component_.id.text, task_index, level, text);
 }
 

@@ -26,8 +26,12 @@ class ConfigValues {
 class ComponentEnvironment final : public host::Environment {
  public:
   ComponentEnvironment(const protocol::Assignment& assignment, const config::Component& component,
-                       const ConfigValues& shared)
-      : assignment_(assignment), component_(component), own_(component.config), shared_(shared) {}
+                       const ConfigValues& shared, const std::atomic<int>& least_level)
+      : assignment_(assignment),
+        component_(component),
+        own_(component.config),
+        shared_(shared),
+        least_level_(least_level) {}
 
   void log(std::uint32_t task_index, host::Level level, std::string_view text) override;
   [[nodiscard]] const bh_value* config(std::string_view key) const override;
@@ -40,6 +44,7 @@ class ComponentEnvironment final : public host::Environment {
   const config::Component& component_;
   ConfigValues own_;
   const ConfigValues& shared_;
+  const std::atomic<int>& least_level_;
 };
 
 }  // namespace bulkhead::worker

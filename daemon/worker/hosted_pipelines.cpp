@@ -6,12 +6,6 @@
 namespace bulkhead::worker {
 namespace {
 
-void conceal_in(nlohmann::json& value, const config::Secrets& secrets) {
-  if (value.is_string()) value = config::conceal(value, secrets);
-  if (!value.is_structured()) return;
-  for (nlohmann::json& item : value) conceal_in(item, secrets);
-}
-
 void abandon_removed(const std::string& folder, const config::Graph& graph) {
   if (folder.empty() || !std::filesystem::exists(storage::RunLog::file_in(folder))) return;
   for (const std::string& id : storage::RunLog(folder, "").pipelines()) {
@@ -24,23 +18,22 @@ void abandon_removed(const std::string& folder, const config::Graph& graph) {
 class Discreet final : public host::PipelineTask {
  public:
   Discreet(std::unique_ptr<host::PipelineTask> task, const config::Secrets& secrets)
-      : task_(std::move(task)), secrets_(secrets) {}
+      : task_(std::move(task)), masks_(config::masks_of(secrets)) {}
 
   bool run(host::Attempt& attempt) override {
     try {
       const bool ready = task_->run(attempt);
-      nlohmann::json outputs = nlohmann::json::parse(attempt.outputs);
-      conceal_in(outputs, secrets_);
-      attempt.outputs = outputs.dump();
+      attempt.outputs =
+          config::conceal_within(nlohmann::json::parse(attempt.outputs), masks_).dump();
       return ready;
     } catch (const std::exception& error) {
-      throw std::runtime_error(config::conceal(error.what(), secrets_));
+      throw std::runtime_error(config::conceal(error.what(), masks_));
     }
   }
 
  private:
   std::unique_ptr<host::PipelineTask> task_;
-  const config::Secrets& secrets_;
+  config::Masks masks_;
 };
 
 std::unique_ptr<host::PipelineTask> make_task(const config::Plan::Step& step, Workshop& workshop,
@@ -139,14 +132,15 @@ nlohmann::json HostedPipelines::describe() const {
   json all = json::array();
   for (const Hosted& hosted : pipelines_) {
     const scheduler::Summary summary = hosted.runner->summary();
-    std::map<std::string, double> metrics;
+    host::MetricTotals metrics;
     hosted.metrics.add_to(metrics);
     const bool will_fire = summary.next_firing != config::WallTime::max();
     all.push_back({{"id", hosted.plan->pipeline.id.text},
                    {"iteration", summary.iteration ? json(*summary.iteration) : json()},
                    {"status", summary.iteration ? json(to_string(summary.progress)) : json()},
                    {"next", will_fire ? json(config::format_time(summary.next_firing)) : json()},
-                   {"metrics", metrics}});
+                   {"metrics", metrics.values},
+                   {"gauges", metrics.gauges}});
   }
   return all;
 }

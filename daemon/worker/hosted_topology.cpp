@@ -99,7 +99,7 @@ void HostedTopology::load() {
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
   topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(
                                                  static_cast<std::size_t>(topology_.guarantee))));
-  workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_.config);
+  workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_.config, least_level_);
   if (assignment_.trial) return;
   auto pipelines = std::make_unique<HostedPipelines>(
       assignment_, graph_, topology_.settings, *workshop_,
@@ -132,6 +132,7 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
   options.fresh = assignment_.consent.fresh;
   options.drop_state = assignment_.consent.drop_state;
   options.drop_misfits = assignment_.consent.drop_misfits;
+  options.refuses_keyed_state = assignment_.consent.refuse_keyed_state;
   for (const auto& [spout, position, tries, skip, reason] : assignment_.setbacks) {
     options.setbacks.push_back({spout, position, tries, skip, reason});
   }
@@ -175,6 +176,11 @@ void HostedTopology::stop(std::chrono::milliseconds drain) {
 
 void HostedTopology::trigger(const std::string& pipeline) {
   request([this, pipeline] { pipelines_->trigger(pipeline); });
+}
+
+void HostedTopology::tap(const std::string& component, std::int64_t count) {
+  const std::lock_guard lock(mutex_);
+  if (engine_) engine_->tap(component, count);
 }
 
 void HostedTopology::report() {
@@ -250,6 +256,15 @@ void HostedTopology::log(std::optional<engine::TaskId> task, host::Level level,
 
 void HostedTopology::activity_changed(bool active) {
   send_event(name(), "activity", {{"active", active}});
+}
+
+void HostedTopology::tapped(engine::TaskId task, const bh_stream& stream, engine::Values values,
+                            bool is_input) {
+  json tuple = describe(stream, values);
+  tuple.update({{"component", graph_.vertices[task.vertex].component.id.text},
+                {"task", task.index},
+                {"direction", is_input ? "in" : "out"}});
+  send_event(name(), "tapped", {{"tuple", std::move(tuple)}});
 }
 
 void HostedTopology::passed(const std::vector<engine::Setback>& records) {

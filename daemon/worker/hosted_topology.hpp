@@ -25,6 +25,8 @@ class HostedTopology final : private engine::Surroundings {
   void stop(std::chrono::milliseconds drain);
   void set_active(bool active);
   void trigger(const std::string& pipeline);
+  void tap(const std::string& component, std::int64_t count);
+  void set_log_level(int least) { least_level_ = least; }
   /// Reports what has changed since the last time.
   void report();
 
@@ -51,10 +53,13 @@ class HostedTopology final : private engine::Surroundings {
   void log(std::optional<engine::TaskId> task, host::Level level, std::string_view text) override;
   void up() override;
   void activity_changed(bool active) override;
+  void tapped(engine::TaskId task, const bh_stream& stream, engine::Values values,
+              bool is_input) override;
   void passed(const std::vector<engine::Setback>& records) override;
 
   const protocol::Assignment assignment_;
   const isolation::Context home_{.topology = assignment_.topology};
+  std::atomic<int> least_level_{assignment_.log_level};
   LoadedCode code_;
   config::Topology topology_;
   config::Graph graph_;

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <list>
 
+#include "daemon/protocol/installation.hpp"
 #include "daemon/worker/faults.hpp"
 #include "daemon/worker/hosted_topology.hpp"
 #include "daemon/worker/symbolizer.hpp"
@@ -69,6 +70,8 @@ class Worker {
       if (op == "finish") topology.finish();
       if (op == "activate") topology.set_active(order.at("active"));
       if (op == "trigger") topology.trigger(order.at("pipeline"));
+      if (op == "tap") topology.tap(order.at("component"), order.at("count"));
+      if (op == "log-level") topology.set_log_level(order.at("least"));
       if (op == "stop") topology.stop(std::chrono::milliseconds(order.at("drain_ms")));
     }
   }
@@ -83,6 +86,11 @@ class Worker {
   struct stat control{};
   if (fstat(protocol::control_descriptor, &control) != 0 || !S_ISSOCK(control.st_mode)) {
     throw std::runtime_error("this program is started by `bulkhead serve` and `bulkhead run`");
+  }
+  const char* expected = std::getenv(protocol::release_variable);
+  if (expected == nullptr || expected != protocol::release()) {
+    throw std::runtime_error("this worker is of release " + std::string(protocol::release()) +
+                             ", and its supervisor is not; install Bulkhead again");
   }
   // If the supervisor died before this, the socket is at its end already.
   prctl(PR_SET_PDEATHSIG, SIGKILL);

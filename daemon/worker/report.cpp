@@ -1,10 +1,18 @@
 #include "daemon/worker/report.hpp"
 
 #include "daemon/protocol/messages.hpp"
+#include "wrappers/host/component.hpp"
+#include "wrappers/host/json_values.hpp"
 
 namespace bulkhead::worker {
 
 using nlohmann::json;
+
+namespace {
+
+double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+}  // namespace
 
 json describe(const config::Graph& graph, const engine::Engine& engine) {
   const engine::CheckpointSummary last = engine.checkpoint();
@@ -23,7 +31,15 @@ json describe(const config::Graph& graph, const engine::Engine& engine) {
                           {"failed", counted.failed},
                           {"stateKeys", counted.state_keys},
                           {"stateBytes", counted.state_bytes},
-                          {"metrics", counted.metrics}});
+                          {"pending", counted.pending},
+                          {"queuedBytes", counted.queued_bytes},
+                          {"queueCapacity", counted.queue_capacity},
+                          {"busySeconds", seconds(counted.timings.busy_nanoseconds)},
+                          {"latency",
+                           {{"samples", counted.timings.samples},
+                            {"seconds", seconds(counted.timings.sampled_nanoseconds)}}},
+                          {"metrics", counted.metrics.values},
+                          {"gauges", counted.metrics.gauges}});
     if (counted.trouble.empty()) continue;
     trouble.append(trouble.empty() ? "" : "; ").append(component.label() + ": " + counted.trouble);
   }
@@ -39,6 +55,19 @@ json describe(const config::Graph& graph, const engine::Engine& engine) {
           {"checkpoint", checkpoint},
           {"trouble", trouble},
           {"given_up", engine.given_up()}};
+}
+
+json describe(const bh_stream& stream, engine::Values values) {
+  constexpr std::size_t largest_value = 4 << 10;
+  json fields = json::array();
+  json shown = json::array();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    fields.push_back(host::view(stream.fields[i]));
+    const std::size_t size = engine::flat_size(values.subspan(i, 1)) - sizeof(bh_value);
+    shown.push_back(size > largest_value ? json{{"$omitted", size}}
+                                         : host::value_to_json(values[i]));
+  }
+  return {{"stream", host::view(stream.name)}, {"fields", fields}, {"values", shown}};
 }
 
 json describe(const engine::Outcome& outcome) {

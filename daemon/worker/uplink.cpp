@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "config/log_level.hpp"
 #include "config/node_json.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "isolation/posix/descriptor.hpp"
@@ -30,11 +31,10 @@ void send_event(std::string_view topology, std::string_view event) {
 
 void send_log(std::string_view topology, std::string_view component, std::uint32_t task,
               host::Level level, std::string_view text) {
-  constexpr std::array names{"debug", "info", "warn", "error"};
   std::string kept(text.substr(0, protocol::longest_log_text));
   if (kept.size() < text.size()) kept += " [cut: " + std::to_string(text.size()) + " bytes in all]";
   send_event(topology, "log",
-             {{"level", names.at(static_cast<int>(level) / BH_LOG_DEBUG - 1)},
+             {{"level", config::level_names.at(rank_of(level))},
               {"component", component},
               {"task", task},
               {"text", std::move(kept)}});

@@ -7,6 +7,9 @@
 
 namespace bulkhead::worker {
 
+/// From 0 for debug to 3 for error.
+inline int rank_of(host::Level level) { return static_cast<int>(level) / BH_LOG_DEBUG - 1; }
+
 /// Tells the supervisor. Any thread may call these, and they return once the kernel has the
 /// message, so that a crash cannot take it.
 void send_event(std::string_view topology, std::string_view event, nlohmann::json details);

@@ -6,7 +6,8 @@ namespace bulkhead::worker {
 
 host::Environment& Workshop::environment(const config::Component& component) {
   const std::lock_guard lock(mutex_);
-  return environments_.try_emplace(&component, assignment_, component, shared_).first->second;
+  return environments_.try_emplace(&component, assignment_, component, shared_, least_level_)
+      .first->second;
 }
 
 host::NativeTask Workshop::native(const config::Component& component, const config::ClassInfo& type,

@@ -12,8 +12,8 @@ namespace bulkhead::worker {
 class Workshop {
  public:
   Workshop(const protocol::Assignment& assignment, const LoadedCode& code,
-           const config::Node& shared_config)
-      : assignment_(assignment), code_(code), shared_(shared_config) {}
+           const config::Node& shared_config, const std::atomic<int>& least_level)
+      : assignment_(assignment), code_(code), shared_(shared_config), least_level_(least_level) {}
 
   host::Environment& environment(const config::Component& component);
   host::NativeTask native(const config::Component& component, const config::ClassInfo& type,
@@ -24,6 +24,7 @@ class Workshop {
   const protocol::Assignment& assignment_;
   const LoadedCode& code_;
   ConfigValues shared_;
+  const std::atomic<int>& least_level_;
   std::mutex mutex_;
   std::map<const config::Component*, ComponentEnvironment> environments_;
 };

@@ -3,19 +3,19 @@
 
 # Debian 12's default Boost is older than the 1.81 that it also has.
 if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
-  boost=libboost1.81-dev catch2=catch2
+  boost=libboost1.81-dev catch2=catch2 promtool=prometheus
 else
-  boost=libboost-dev catch2=libcatch2-dev
+  boost=libboost-dev catch2=libcatch2-dev promtool=promtool
 fi
 
 build_packages=(
   ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcctz-dev libcli11-dev libdw-dev
-  libelf-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
-  tzdata zlib1g-dev
+  libelf-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libsystemd-dev libyaml-cpp-dev
+  nlohmann-json3-dev tzdata zlib1g-dev
 )
 test_packages=(
-  "$catch2" curl gdb linux-perf make python3-jsonschema python3-yaml rustc strace unzip valgrind
-  libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
+  "$catch2" curl gdb linux-perf make openssl python3-jsonschema python3-yaml rustc strace unzip
+  valgrind libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
   librdkafka-dev libre2-dev libtbb-dev libzstd-dev protobuf-compiler
 )
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev python3-pip shellcheck)
@@ -45,6 +45,18 @@ install_packages() {
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Unpacked and not installed, since Debian 12's package would start a server.
+fetch_promtool() {
+  [[ ! -x build/tools/promtool ]] || return 0
+  mkdir -p build/tools
+  (
+    cd build/tools || exit
+    apt-get download -qq "$promtool" 2>/dev/null || { as_root apt-get update -qq && apt-get download -qq "$promtool"; }
+    dpkg-deb --fsys-tarfile ./*.deb | tar -x --strip-components=3 ./usr/bin/promtool
+    rm ./*.deb
+  )
 }
 
 # install_releases FOLDER

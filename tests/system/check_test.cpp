@@ -116,6 +116,7 @@ TEST_CASE("the schema has exactly the keys that the reader knows") {
   const auto [name, places] = GENERATE(table<std::string, Strings>({
       {"", {"{@}"}},
       {"include", {"includes: [{@}]"}},
+      {"limits", {"limits: {@}"}},
       {"bundle", {"bundle: {@}"}},
       {"namespace", {"bundle: {namespaces: {n: {@}}}"}},
       {"component",
@@ -151,7 +152,8 @@ TEST_CASE("the schema takes every topology in the docs, and refuses mistakes") {
     for (auto at = text.find("```yaml\n"); at != std::string::npos;
          at = text.find("```yaml\n", at + 1)) {
       const std::string block = text.substr(at + 8, text.find("```", at + 8) - at - 8);
-      if (!block.starts_with("# bulkhead.yaml")) all += "---\n" + block;
+      if (!block.starts_with("# bulkhead.yaml") && !block.starts_with("# prometheus.yml"))
+        all += "---\n" + block;
     }
   }
   CHECK_THAT(all, has("pipelines:") && has("name: wordcount"));

@@ -24,7 +24,9 @@ void check_nothing_left(const Daemon& daemon) {
   CHECK(read_file("/proc/" + pid + "/task/" + pid + "/children").empty());
   // Files that were uploaded stay as a cache, until gc.
   daemon.ask({"repo", "gc"});
-  CHECK(eventually([&] { return files_below(daemon.state()) == Strings{"bulkhead.db", "token"}; }));
+  CHECK(eventually([&] {
+    return files_below(daemon.state()) == Strings{"bulkhead.db", "read-token", "reserve", "token"};
+  }));
   CHECK_FALSE(fs::exists(daemon.state() / "data/t"));
 }
 

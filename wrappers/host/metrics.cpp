@@ -32,9 +32,12 @@ bh_metric& Metrics::open(std::uint32_t kind, std::string_view name) {
   return entry->second;
 }
 
-void Metrics::add_to(std::map<std::string, double>& totals) const {
+void Metrics::add_to(MetricTotals& totals) const {
   const std::lock_guard lock(mutex_);
-  for (const auto& [name, metric] : metrics_) totals[name] += metric.value;
+  for (const auto& [name, metric] : metrics_) {
+    totals.values[name] += metric.value;
+    if (metric.kind == BH_GAUGE) totals.gauges.insert(name);
+  }
 }
 
 }  // namespace bulkhead::host

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 struct bh_metric {
@@ -15,12 +16,17 @@ struct bh_metric {
 
 namespace bulkhead::host {
 
+struct MetricTotals {
+  std::map<std::string, double> values;
+  std::set<std::string> gauges;  ///< the others are counters
+};
+
 class Metrics {
  public:
   static bool is_name(std::string_view name);
   /// Opening a name again gives the same metric.
   bh_metric& open(std::uint32_t kind, std::string_view name);
-  void add_to(std::map<std::string, double>& totals) const;
+  void add_to(MetricTotals& totals) const;
 
  private:
   mutable std::mutex mutex_;

@@ -1,0 +1,46 @@
+// What the handlers of routes share.
+#pragma once
+
+#include <charconv>
+
+#include "config/node_json.hpp"
+#include "daemon/api/server.hpp"
+#include "daemon/node/node.hpp"
+
+namespace bulkhead::api {
+
+inline Response json_response(const nlohmann::json& body) {
+  return {200, config::dump_json(body) + '\n'};
+}
+
+/// `work` runs in the background.
+inline void respond_later(node::Node& node, const Respond& respond,
+                          const std::function<nlohmann::json()>& work) {
+  const auto response = std::make_shared<Response>();
+  node.loop().offload([work, response] { *response = json_response(work()); },
+                      [respond, response](const std::exception_ptr& thrown) {
+                        respond(thrown ? error_response(thrown) : std::move(*response));
+                      });
+}
+
+inline bool is_set(Request& request, const std::string& name) {
+  return request.query[name] == "true" || request.query[name] == "1";
+}
+
+inline std::optional<std::size_t> read_count(const Request& request, const std::string& name) {
+  if (!request.query.contains(name)) return std::nullopt;
+  const std::string_view text = request.query.at(name);
+  std::uint32_t count = 0;
+  const auto parsed = std::from_chars(text.begin(), text.end(), count);
+  if (parsed.ec == std::errc() && parsed.ptr == text.end()) return count;
+  throw node::Refusal(node::Refusal::Kind::invalid, name + " must be a whole number");
+}
+
+inline std::chrono::milliseconds read_duration(const Request& request, const std::string& name,
+                                               std::chrono::milliseconds fallback) {
+  if (!request.query.contains(name)) return fallback;
+  if (const auto time = config::parse_duration(request.query.at(name))) return *time;
+  throw node::Refusal(node::Refusal::Kind::invalid, name + " must be a number of seconds");
+}
+
+}  // namespace bulkhead::api

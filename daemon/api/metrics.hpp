@@ -1,0 +1,11 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+namespace bulkhead::api {
+
+/// The statuses and the daemon's own figures, in Prometheus's text format.
+std::string spell_metrics(const nlohmann::json& statuses);
+
+}  // namespace bulkhead::api

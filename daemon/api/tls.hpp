@@ -1,0 +1,26 @@
+// TLS settings from PEM files. Every function throws with the name of a file that will not do.
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace boost::asio::ssl {
+class context;
+}
+
+namespace bulkhead::api {
+
+using TlsContext = std::shared_ptr<boost::asio::ssl::context>;
+
+struct TlsFiles {
+  std::string cert;  ///< one's own, followed by its chain
+  std::string key;
+  std::string ca;  ///< who may vouch for the other side
+};
+
+/// With `ca`, a client needs a certificate.
+TlsContext server_tls(const TlsFiles& files);
+/// Without `ca`, the system's authorities apply.
+TlsContext client_tls(const TlsFiles& files);
+
+}  // namespace bulkhead::api

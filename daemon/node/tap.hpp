@@ -1,0 +1,37 @@
+// Samples of one component's tuples, for one reader. The worker is asked for a second's worth at a
+// time, so a tap that nobody reads any more ends by itself.
+#pragma once
+
+#include <chrono>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <utility>
+
+namespace bulkhead::node {
+
+struct Topology;
+
+class Tap {
+ public:
+  static constexpr std::size_t highest_rate = 1000;
+
+  Tap(std::string component, std::size_t rate, std::size_t count)
+      : component_(std::move(component)), rate_(rate), wanted_(count) {}
+
+  void offer(const nlohmann::json& tuple);
+  /// Asks for more, if it is time to.
+  void ask(const Topology& topology);
+  /// The tuples that have come, as lines of JSON.
+  std::string collect() { return std::exchange(lines_, {}); }
+  [[nodiscard]] bool is_done() const { return wanted_ == 0; }
+
+ private:
+  std::string component_;
+  std::size_t rate_;
+  std::size_t wanted_;
+  std::size_t allowed_ = 0;
+  std::chrono::steady_clock::time_point next_request_;
+  std::string lines_;
+};
+
+}  // namespace bulkhead::node

@@ -1,0 +1,40 @@
+// Holds a worker to its `limits`: by a control group, or without one by watching its memory.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "daemon/supervisor/control_group.hpp"
+#include "daemon/supervisor/worker_process.hpp"
+
+namespace bulkhead::supervisor {
+
+struct Usage {
+  std::uint64_t resident_bytes = 0;
+  double cpu_seconds = 0;
+};
+
+/// Zeros if the process is gone.
+Usage usage_of(pid_t process);
+
+class Confinement {
+ public:
+  /// `parent` is the delegated control group, or empty.
+  Confinement(EventLoop& loop, const WorkerProcess& process, const config::Resources& limits,
+              const std::filesystem::path& parent);
+
+  [[nodiscard]] const config::Resources& limits() const { return limits_; }
+  /// Once the worker has ended: whether its memory limit was the cause.
+  [[nodiscard]] bool ended_it() const { return killed_ || (group_ && group_->ran_out_of_memory()); }
+  /// The `resources` of a status.
+  [[nodiscard]] nlohmann::json describe() const;
+
+ private:
+  const WorkerProcess& process_;
+  config::Resources limits_;
+  std::optional<ControlGroup> group_;
+  EventLoop::Watch watch_;
+  bool killed_ = false;
+};
+
+}  // namespace bulkhead::supervisor

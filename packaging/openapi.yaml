@@ -1,0 +1,612 @@
+openapi: 3.1.0
+info:
+  title: Bulkhead
+  version: "1"
+  description: Later releases may add routes, parameters, and members of any answer.
+servers:
+  - url: http://127.0.0.1:7470
+security: [{token: []}]
+
+paths:
+  /healthz:
+    get:
+      summary: Whether the daemon answers
+      security: []
+      responses:
+        "200":
+          description: It does
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  status: {const: ok}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      security: [{token: []}, {readToken: []}]
+      responses:
+        "200":
+          description: Its text format
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies:
+    get:
+      summary: List the topologies
+      security: [{token: []}, {readToken: []}]
+      responses:
+        "200":
+          description: Their statuses
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Status"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Start a topology, and answer once it runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [definition, manifest]
+              properties:
+                definition: {type: object, description: As in topology.schema.json}
+                manifest: {$ref: "#/components/schemas/Manifest"}
+                upload: {type: string}
+                replace: {type: boolean}
+                fresh: {type: boolean}
+                dropState: {type: array, items: {type: string}}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: Show a topology
+      security: [{token: []}, {readToken: []}]
+      parameters:
+        - name: disk
+          in: query
+          description: Also measure its files
+          schema: {type: boolean}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Drain and remove a topology
+      parameters:
+        - name: timeout
+          in: query
+          description: Seconds, or a time such as 500ms
+          schema: {type: string}
+        - name: keepState
+          in: query
+          description: For the next submit of that name
+          schema: {type: boolean}
+        - name: purge
+          in: query
+          description: Delete its log and data too
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: What stays of it
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: {type: string}
+                  stateDir: {type: [string, "null"]}
+                  dataDir: {type: [string, "null"]}
+                  logDir: {type: [string, "null"]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/logs:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: Read its log
+      security: [{token: []}, {readToken: []}]
+      parameters:
+        - name: follow
+          in: query
+          description: Until it has finished, failed or been killed
+          schema: {type: boolean}
+        - name: tail
+          in: query
+          description: Start with that many of the wanted lines
+          schema: {type: integer}
+        - name: since
+          in: query
+          description: Such as 10m or 2026-01-02T03:04:05Z
+          schema: {type: string}
+        - name: level
+          in: query
+          description: The least of debug, info, warn and error
+          schema: {type: string}
+        - name: component
+          in: query
+          description: An id, ID:TASK, stdout, stderr or bulkhead
+          schema: {type: string}
+      responses:
+        "200":
+          description: Lines
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/log-level:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Change what it logs, for a while
+      parameters:
+        - name: level
+          in: query
+          required: true
+          description: One of debug, info, warn, error and default
+          schema: {type: string}
+        - name: for
+          in: query
+          description: Seconds, or a time such as 10m; an hour by default
+          schema: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/tap:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: Sample tuples
+      parameters:
+        - name: component
+          in: query
+          required: true
+          description: The id of a spout or bolt
+          schema: {type: string}
+        - name: rate
+          in: query
+          description: At most that many a second, from 1 to 1000; 10 by default
+          schema: {type: integer}
+        - name: count
+          in: query
+          description: End after that many
+          schema: {type: integer}
+      responses:
+        "200":
+          description: One on each line
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                properties:
+                  component: {type: string}
+                  task: {type: integer}
+                  direction: {enum: [in, out]}
+                  stream: {type: string}
+                  fields: {type: array, items: {type: string}}
+                  values: {type: array}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/libraries:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: List what it has mapped
+      security: [{token: []}, {readToken: []}]
+      responses:
+        "200":
+          description: Its libraries
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    path: {type: string}
+                    source: {enum: [bundle, glibc, excluded, node]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/runs:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: List the iterations of its pipelines
+      security: [{token: []}, {readToken: []}]
+      parameters:
+        - name: last
+          in: query
+          description: For each pipeline; 10 by default
+          schema: {type: integer}
+      responses:
+        "200":
+          description: The iterations
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    pipeline: {type: string}
+                    iteration: {type: integer}
+                    status: {type: string}
+                    scheduled: {type: [string, "null"]}
+                    started: {type: [string, "null"]}
+                    ended: {type: [string, "null"]}
+                    tasks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          id: {type: string}
+                          status: {type: string}
+                          attempts: {type: integer}
+                          started: {type: [string, "null"]}
+                          ended: {type: [string, "null"]}
+                          reason: {type: [string, "null"]}
+                          outputs: {type: [object, "null"]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/trigger:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Fire a pipeline
+      parameters:
+        - name: pipeline
+          in: query
+          required: true
+          description: Its id
+          schema: {type: string}
+      responses:
+        "200":
+          description: It will fire
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: {type: string}
+                  pipeline: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/history:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: List its versions
+      security: [{token: []}, {readToken: []}]
+      responses:
+        "200":
+          description: The newest first
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    version: {type: string}
+                    time: {type: string}
+                    cause: {type: string}
+                    current: {type: boolean}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/activate:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Have its spouts and pipelines go on
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/deactivate:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Pause its spouts and pipelines
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/restart:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Start it again in a new worker
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                active: {type: boolean}
+                fresh: {type: boolean}
+                dropState: {type: array, items: {type: string}}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/rollback:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Go back to an earlier version
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                to: {type: string}
+                fresh: {type: boolean}
+                dropState: {type: array, items: {type: string}}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/rebalance:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Change numbers of tasks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [parallelism]
+              properties:
+                parallelism: {type: object, additionalProperties: {type: integer}}
+                fresh: {type: boolean}
+                dropState: {type: array, items: {type: string}}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/skip:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Get past a record
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [spout, position]
+              properties:
+                spout: {type: string}
+                position: {type: string}
+                cancel: {type: boolean}
+                fresh: {type: boolean}
+                dropState: {type: array, items: {type: string}}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/uploads:
+    post:
+      summary: Open an upload
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [manifest]
+              properties:
+                manifest: {$ref: "#/components/schemas/Manifest"}
+      responses:
+        "200":
+          description: The digests of the files that the daemon lacks
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: {type: string}
+                  missing: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/uploads/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+    put:
+      summary: Send files, each as its digest, a newline and its bytes
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: It is done
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  status: {const: ok}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/repository:
+    get:
+      summary: List the stored files
+      security: [{token: []}, {readToken: []}]
+      responses:
+        "200":
+          description: The files
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  location: {type: string}
+                  bytes: {type: integer}
+                  files:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        size: {type: integer}
+                        sha256: {type: string}
+                        names: {type: array, items: {type: string}}
+                        topologies: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/repository/verify:
+    post:
+      summary: Check every file, and heal from backups
+      responses:
+        "200":
+          description: What was wrong
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  files: {type: integer}
+                  damaged:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        location: {type: string}
+                        healed: {type: boolean}
+                        sha256: {type: string}
+                        names: {type: array, items: {type: string}}
+                        topologies: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/repository/gc:
+    post:
+      summary: Delete the files that no kept version needs
+      responses:
+        "200":
+          description: What went
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  removedFiles: {type: integer}
+                  removedBytes: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    readToken: {type: http, scheme: bearer}
+  parameters:
+    name: {name: name, in: path, required: true, schema: {type: string}}
+  responses:
+    Status:
+      description: The topology's status
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Status"}
+    Error:
+      description: A refusal or a failure
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {type: string}
+  schemas:
+    Manifest:
+      type: object
+      description: The manifest.json of a packed bundle
+    Status:
+      type: object
+      required: [name, state, version, restarts, pid, components]
+      properties:
+        name: {type: string}
+        state: {enum: [starting, active, inactive, restarting, finished, failed]}
+        version: {type: string}
+        changed: {type: boolean, description: Only after a request that starts a version}
+        reason: {type: [string, "null"]}
+        pid: {type: [integer, "null"]}
+        restarts: {type: integer}
+        started: {type: string}
+        deactivated: {type: boolean}
+        givenUp: {type: integer}
+        trouble: {type: [string, "null"]}
+        checkpoint:
+          type: [object, "null"]
+          properties:
+            id: {type: integer}
+            time: {type: string}
+            bytes: {type: integer}
+            pauseSeconds: {type: number}
+        setbacks:
+          type: array
+          items:
+            type: object
+            properties:
+              spout: {type: string}
+              position: {type: string}
+              tries: {type: integer}
+              skip: {type: boolean}
+              reason: {type: string}
+        worker: {type: [string, "null"]}
+        alone: {type: boolean}
+        crash: {$ref: "#/components/schemas/Fault"}
+        stuck: {$ref: "#/components/schemas/Fault"}
+        resources:
+          type: [object, "null"]
+          properties:
+            memoryBytes: {type: integer}
+            memoryLimit: {type: [integer, "null"]}
+            cpuSeconds: {type: number}
+            cpuLimit: {type: [number, "null"]}
+            throttledSeconds: {type: number}
+            cgroup: {type: boolean}
+        disk:
+          type: object
+          properties:
+            state: {type: integer}
+            logs: {type: integer}
+            data: {type: integer}
+            bundles: {type: integer}
+        logLevel:
+          type: [object, "null"]
+          properties:
+            level: {type: string}
+            until: {type: string}
+        droppedLogLines: {type: integer}
+        countedAt: {type: number}
+        components: {type: array, items: {$ref: "#/components/schemas/Component"}}
+        pipelines:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              iteration: {type: [integer, "null"]}
+              status: {type: [string, "null"]}
+              next: {type: [string, "null"]}
+              metrics: {type: object, additionalProperties: {type: [number, "null"]}}
+              gauges: {type: array, items: {type: string}}
+        dataDir: {type: string}
+        logDir: {type: string}
+    Component:
+      type: object
+      properties:
+        id: {type: string}
+        kind: {enum: [spout, bolt]}
+        className: {type: string}
+        namespace: {type: string}
+        parallelism: {type: integer}
+        executed: {type: integer}
+        emitted: {type: integer}
+        acked: {type: integer}
+        failed: {type: integer}
+        pending: {type: integer}
+        stateKeys: {type: integer}
+        stateBytes: {type: integer}
+        queuedBytes: {type: integer}
+        queueCapacity: {type: integer}
+        busySeconds: {type: number}
+        latency:
+          type: object
+          properties:
+            samples: {type: array, items: {type: integer}}
+            seconds: {type: number}
+        metrics: {type: object, additionalProperties: {type: [number, "null"]}}
+        gauges: {type: array, items: {type: string}}
+    Fault:
+      type: [object, "null"]
+      properties:
+        summary: {type: string}
+        signal: {type: string}
+        topology: {type: string}
+        component: {type: string}
+        task: {type: integer}
+        call: {type: string}
+        library: {type: string}
+        stack: {type: array, items: {type: string}}
+        output: {type: array, items: {type: string}}
+        positions: {type: array, items: {type: object}}

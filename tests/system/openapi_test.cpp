@@ -1,0 +1,93 @@
+// The OpenAPI description against the table of routes, and against a real exchange on each route.
+#include <csignal>
+
+#include "daemon/api/routes.hpp"
+#include "tests/system/watching.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+json table_of_routes() {
+  const Folder folder;
+  supervisor::EventLoop loop;
+  node::Node node(loop, {.state_dir = folder / "state"});
+  node::Uploads uploads(node);
+  json all;
+  for (const api::Route& route : api::make_routes(node, uploads))
+    all[route.method + ' ' + route.path] =
+        std::array{"open", "read", "full"}.at(static_cast<std::size_t>(route.access));
+  return all;
+}
+
+TEST_CASE("the OpenAPI description has every route, and every member of their answers") {
+  const Daemon daemon;
+  const Folder folder;
+  json exchanges = json::array();
+  const auto exchange = [&](const std::string& route, const std::string& query = {},
+                            const json& request = {}, const std::string& star = "t") {
+    const std::size_t space = route.find(' ');
+    std::string target = route.substr(space + 1) + '?' + query;
+    if (const std::size_t at = target.find('*'); at != std::string::npos)
+      target.replace(at, 1, star);
+    const std::string body = request.is_null() ? "" : request.dump();
+    const auto [status, answer] = daemon.http(route.substr(0, space), target, body);
+    exchanges.push_back({{"route", route},
+                         {"query", query},
+                         {"request", body},
+                         {"status", status},
+                         {"answer", answer}});
+    return json::parse(answer, nullptr, false);
+  };
+
+  const json definition = json::parse(
+      R"({"name": "bare", "bolts": [{"id": "log"}], "streams": [{"from": "in", "to": "log"}],
+      "spouts": [{"id": "in", "className": "file-lines", "config": {"path": "/dev/null"}}]})");
+  run_checked(command(
+      {"pack", folder.write("bare/topology.yaml", definition.dump()), "-o", folder / "bare.zip"}));
+  const json manifest =
+      json::parse(run_checked({"unzip", "-p", folder / "bare.zip", "manifest.json"}));
+  const std::string upload = exchange("POST /v1/uploads", "", {{"manifest", manifest}})["id"];
+  exchange("PUT /v1/uploads/*", "", {}, upload);
+  exchange(
+      "POST /v1/topologies", "",
+      {{"definition", definition}, {"manifest", manifest}, {"upload", upload}, {"replace", true}});
+
+  const int worker = daemon.submit(write_watched(
+      folder, -1, {"id: chatter", "id: costly, config: {sleep: 10}"},
+      "limits: {memory: 1GiB}\ntasks: [{id: a, command: ['true']}]\npipelines: [{id: p, init: a}]"))
+                         ["pid"];
+  kill(worker, SIGABRT);
+  daemon.await("t",
+               [](const json& now) { return now["restarts"] == 1 && now["state"] == "active"; });
+  exchange("POST /v1/topologies/*/trigger", "pipeline=p");
+  daemon.await("t", [](const json& now) { return now["pipelines"][0]["iteration"].is_number(); });
+  exchange("POST /v1/topologies/*/log-level", "level=warn&for=60");
+  exchange("GET /v1/topologies/*", "disk=true");
+  exchange("GET /v1/topologies/*", "", {}, "absent");
+  exchange("GET /v1/topologies/*/logs",
+           "follow=false&tail=1&since=1h&level=info&component=chatter");
+  exchange("GET /v1/topologies/*/tap", "component=chatter&rate=5&count=2");
+  exchange("GET /v1/topologies/*/runs", "last=1");
+  for (const char* route :
+       {"GET /healthz", "GET /metrics", "GET /v1/topologies", "GET /v1/topologies/*/libraries",
+        "GET /v1/topologies/*/history", "POST /v1/topologies/*/deactivate",
+        "POST /v1/topologies/*/activate", "GET /v1/repository", "POST /v1/repository/verify",
+        "POST /v1/repository/gc"})
+    exchange(route);
+  exchange("POST /v1/topologies/*/restart", "",
+           {{"fresh", true}, {"dropState", json::array()}, {"settle", 0}});
+  exchange("POST /v1/topologies/*/rebalance", "", {{"parallelism", {{"chatter", 2}}}});
+  exchange("POST /v1/topologies/*/rollback", "", json::object());
+  exchange("POST /v1/topologies/*/skip", "", {{"spout", "numbers"}, {"position", "999999"}});
+  exchange("DELETE /v1/topologies/*", "timeout=5&keepState=false&purge=true");
+
+  const Result checked =
+      run({"/usr/bin/python3", source_dir() / "tests/system/openapi_check.py",
+           prefix() / "share/bulkhead/openapi.yaml"},
+          {.input = json{{"routes", table_of_routes()}, {"exchanges", exchanges}}.dump()});
+  INFO(checked.err);
+  CHECK(checked.status == 0);
+}
+
+}  // namespace
+}  // namespace bulkhead::test
