@@ -1,0 +1,10 @@
+# The settings of bulkhead.service. /usr/share/doc/bulkhead/docs/operating.md explains them.
+# `systemctl reload bulkhead` applies tokens and certificates, and the rest takes a restart.
+
+listen: 127.0.0.1:7470
+stateDir: /var/lib/bulkhead
+tokenFile: /etc/bulkhead/token
+readTokenFile: /etc/bulkhead/read-token
+
+# An address beyond loopback needs this.
+# tls: {cert: /etc/bulkhead/cert.pem, key: /etc/bulkhead/key.pem}
