@@ -2,5 +2,5 @@ bulkhead_library(config
   SOURCES bundle_spec.cpp classes.cpp component.cpp cron.cpp daemon_settings.cpp declared_keys.cpp
           diagnostics.cpp drawing.cpp graph.cpp limits.cpp mapping.cpp merge.cpp multilang.cpp
           node.cpp node_json.cpp ordering.cpp pipeline.cpp plan.cpp resources.cpp secrets.cpp sources.cpp
-          substitution.cpp topology.cpp yaml.cpp
+          substitution.cpp targets.cpp topology.cpp yaml.cpp
   USES ${CCTZ} nlohmann_json::nlohmann_json PkgConfig::yaml)

@@ -36,6 +36,11 @@ std::string read_secret(const std::string& name, const std::filesystem::path& fo
   return value;
 }
 
+void replace_each(std::string& text, const std::string& part, const std::string& by) {
+  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + by.size()))
+    text.replace(at, part.size(), by);
+}
+
 }  // namespace
 
 Secrets read_secrets(const Node& root, const std::filesystem::path& folder) {
@@ -79,22 +84,25 @@ std::string conceal(std::string text, const Masks& masks) {
   }
   // The longest first, since one may hold another.
   std::ranges::sort(found, std::greater(), [](const auto& entry) { return entry.first.size(); });
-  for (const auto& [line, name] : found) {
-    const std::string mask = fmt::format("${{{}}}", *name);
-    for (auto at = text.find(line); at != std::string::npos;
-         at = text.find(line, at + mask.size())) {
-      text.replace(at, line.size(), mask);
-    }
-  }
+  for (const auto& [line, name] : found) replace_each(text, line, fmt::format("${{{}}}", *name));
+  return text;
+}
+
+std::string unconceal(std::string text, const Masks& masks) {
+  for (const auto& [name, value] : masks) replace_each(text, fmt::format("${{{}}}", name), value);
   return text;
 }
 
 nlohmann::json conceal_within(nlohmann::json value, const Masks& masks) {
   if (value.is_string()) return conceal(value, masks);
-  if (value.is_structured()) {
+  if (value.is_array()) {
     for (nlohmann::json& item : value) item = conceal_within(std::move(item), masks);
   }
-  return value;
+  if (!value.is_object()) return value;
+  auto concealed = nlohmann::json::object();
+  for (const auto& member : value.items())
+    concealed[conceal(member.key(), masks)] = conceal_within(member.value(), masks);
+  return concealed;
 }
 
 }  // namespace bulkhead::config

@@ -24,7 +24,8 @@ void reveal(Node& node, const Secrets& secrets);
 Masks masks_of(const Secrets& secrets);
 /// Puts a mask's label where its text, or a line of that, stands in `text`.
 std::string conceal(std::string text, const Masks& masks);
-/// The same for each text in the value.
+std::string unconceal(std::string text, const Masks& masks);
+/// Conceals each text in the value, keys too.
 nlohmann::json conceal_within(nlohmann::json value, const Masks& masks);
 
 }  // namespace bulkhead::config

@@ -32,10 +32,16 @@ target_link_libraries(bulkhead-worker PRIVATE
 add_library(bulkhead-builtins MODULE
   builtins/file_lines.cpp builtins/file_sink.cpp builtins/input_file.cpp builtins/input_set.cpp
   builtins/line_reader.cpp builtins/log.cpp builtins/rows.cpp)
-target_link_libraries(bulkhead-builtins PRIVATE
-  bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
-set_target_properties(bulkhead-builtins PROPERTIES
-  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+# A library of its own, so that librdkafka is loaded only where it may be needed.
+add_library(bulkhead-kafka MODULE
+  builtins/kafka/client.cpp builtins/kafka/consumer.cpp builtins/kafka/producer.cpp
+  builtins/kafka/sink.cpp builtins/kafka/spout.cpp builtins/rows.cpp)
+target_link_libraries(bulkhead-kafka PRIVATE PkgConfig::rdkafka)
+foreach(target bulkhead-builtins bulkhead-kafka)
+  target_link_libraries(${target} PRIVATE bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+endforeach()
 
 bulkhead_library(logs
   SOURCES logs/console.cpp logs/entry.cpp logs/filter.cpp logs/log_file.cpp logs/log_reader.cpp
@@ -43,8 +49,9 @@ bulkhead_library(logs
   USES bulkhead_config bulkhead_posix spdlog::spdlog PkgConfig::systemd)
 
 bulkhead_library(repository
-  SOURCES repository/folder_store.cpp repository/repository.cpp repository/upload.cpp
-  USES bulkhead_bundle bulkhead_logs)
+  SOURCES repository/folder_store.cpp repository/repository.cpp repository/s3_session.cpp
+          repository/s3_store.cpp repository/upload.cpp
+  USES bulkhead_bundle bulkhead_logs Boost::headers PkgConfig::curl)
 
 bulkhead_library(storage
   SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/database.cpp storage/run_log.cpp
@@ -79,6 +86,7 @@ endforeach()
 
 set_target_properties(bulkhead bulkhead-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-add_dependencies(bulkhead bulkhead-builtins bulkhead-keeper bulkhead-runtime bulkhead-worker)
+add_dependencies(bulkhead
+  bulkhead-builtins bulkhead-kafka bulkhead-keeper bulkhead-runtime bulkhead-worker)
 install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
-install(TARGETS bulkhead-builtins DESTINATION ${BULKHEAD_PRIVATE_DIR})
+install(TARGETS bulkhead-builtins bulkhead-kafka DESTINATION ${BULKHEAD_PRIVATE_DIR})

@@ -59,6 +59,8 @@ paths:
                 replace: {type: boolean}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                dropMisfits: {type: boolean}
+                refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
       responses:
         "200": {$ref: "#/components/responses/Status"}
@@ -314,6 +316,8 @@ paths:
                 active: {type: boolean}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                dropMisfits: {type: boolean}
+                refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
       responses:
         "200": {$ref: "#/components/responses/Status"}
@@ -331,6 +335,8 @@ paths:
                 to: {type: string}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                dropMisfits: {type: boolean}
+                refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
       responses:
         "200": {$ref: "#/components/responses/Status"}
@@ -349,6 +355,8 @@ paths:
                 parallelism: {type: object, additionalProperties: {type: integer}}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                dropMisfits: {type: boolean}
+                refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
       responses:
         "200": {$ref: "#/components/responses/Status"}
@@ -369,6 +377,8 @@ paths:
                 cancel: {type: boolean}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                dropMisfits: {type: boolean}
+                refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
       responses:
         "200": {$ref: "#/components/responses/Status"}

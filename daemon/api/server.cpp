@@ -92,7 +92,7 @@ class Connection {
  private:
   /// False if the client does not get through.
   Async<bool> secure() {
-    const TlsContext tls = options_.keys->tls;
+    const TlsContext tls = checked_by_ = options_.keys->tls;
     if (!tls) co_return true;
     const bool is_tls =
         co_await boost::beast::async_detect_ssl(stream_.tcp(), buffer_, asio::use_awaitable);
@@ -105,6 +105,13 @@ class Connection {
     buffer_.consume(co_await stream_.add_tls(tls).async_handshake(Transport::Tls::server,
                                                                   buffer_.data(), into(error)));
     co_return !error;
+  }
+
+  void check_certificate() {
+    if (checked_by_ == options_.keys->tls) return;
+    if (!would_admit(options_.keys->tls, stream_.tls()->native_handle()))
+      throw HttpError(401, "the client's certificate is not trusted any more");
+    checked_by_ = options_.keys->tls;
   }
 
   std::string origin() {
@@ -125,9 +132,11 @@ class Connection {
       const RequestHeader wanted{header.method_string(), header.target(),
                                  header[http::field::authorization]};
       Request request{.origin = origin()};
+      check_certificate();
       const Route& route = match(options_, wanted, request);
       authorization_ = wanted.authorization;
       access_ = route.access;
+      if (route.method == "GET" && !parser.is_done()) throw HttpError(400, "a GET takes no body");
       if (!route.sink && parser.content_length().value_or(0) > options_.largest_body) refuse_body();
       const BodySink sink = route.sink ? route.sink(request) : BodySink{};
       if (header[http::field::expect] == "100-continue") {
@@ -207,8 +216,9 @@ class Connection {
     stream_.tcp().expires_never();
     asio::steady_timer pause(loop_.context());
     for (Flow flow = Flow::going; flow != Flow::ended;) {
-      // A token that a reload has withdrawn ends its streams.
+      // What a reload has withdrawn ends its streams.
       authorize(*options_.keys, authorization_, access_);
+      check_certificate();
       std::string piece;
       flow = response.stream(piece);
       if (!piece.empty()) piece = fmt::format("{:x}\r\n{}\r\n", piece.size(), piece);
@@ -240,6 +250,7 @@ class Connection {
   const ServerOptions& options_;
   Transport stream_;
   boost::beast::flat_buffer buffer_;
+  TlsContext checked_by_;
   std::string authorization_;  ///< of the request that is being answered
   Access access_ = Access::full;
 };

@@ -56,6 +56,17 @@ TlsContext server_tls(const TlsFiles& files) {
   return context;
 }
 
+bool would_admit(const TlsContext& server, const SSL* connection) {
+  if (SSL_CTX_get_verify_mode(server->native_handle()) == SSL_VERIFY_NONE) return true;
+  X509* certificate = SSL_get0_peer_certificate(connection);
+  const std::unique_ptr<X509_STORE_CTX, void (*)(X509_STORE_CTX*)> check(X509_STORE_CTX_new(),
+                                                                         X509_STORE_CTX_free);
+  return certificate != nullptr &&
+         X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(server->native_handle()),
+                             certificate, SSL_get_peer_cert_chain(connection)) == 1 &&
+         X509_verify_cert(check.get()) == 1;
+}
+
 TlsContext client_tls(const TlsFiles& files) {
   TlsContext context = tls_context(ssl::context::tls_client, files);
   if (files.ca.empty()) context->set_default_verify_paths();

@@ -1,6 +1,8 @@
 // TLS settings from PEM files. Every function throws with the name of a file that will not do.
 #pragma once
 
+#include <openssl/types.h>
+
 #include <memory>
 #include <string>
 
@@ -20,6 +22,8 @@ struct TlsFiles {
 
 /// With `ca`, a client needs a certificate.
 TlsContext server_tls(const TlsFiles& files);
+/// Whether a server would take the client of a connection that was made under other settings.
+bool would_admit(const TlsContext& server, const SSL* connection);
 /// Without `ca`, the system's authorities apply.
 TlsContext client_tls(const TlsFiles& files);
 

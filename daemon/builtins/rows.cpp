@@ -35,6 +35,8 @@ void append_escaped(std::string& row, std::string_view text) {
 
 }  // namespace
 
+std::string json_text(const Value& value) { return to_json<Json>(value.raw()).dump(); }
+
 void append_tsv(std::string& row, const Tuple& tuple) {
   for (std::size_t i = 0; i < tuple.size(); ++i) {
     const bh_value& value = tuple.raw().values[i];
@@ -48,7 +50,7 @@ void append_tsv(std::string& row, const Tuple& tuple) {
     } else if (value.type == BH_NULL) {
       row += "\\N";
     } else {
-      append_escaped(row, to_json<Json>(value).dump());
+      append_escaped(row, json_text(Value(value)));
     }
   }
 }

@@ -8,5 +8,6 @@ namespace bulkhead::builtins {
 /// Neither adds the line end.
 void append_tsv(std::string& row, const Tuple& tuple);
 void append_json(std::string& row, const Tuple& tuple);
+std::string json_text(const Value& value);
 
 }  // namespace bulkhead::builtins

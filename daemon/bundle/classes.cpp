@@ -2,6 +2,7 @@
 
 #include <bulkhead/abi.h>
 
+#include <algorithm>
 #include <map>
 
 #include "wrappers/host/discovery.hpp"
@@ -32,6 +33,14 @@ std::vector<config::ClassInfo> classes_of(const std::filesystem::path& library,
           {key, words[0], words.size() > 1 ? std::optional(words[1]) : std::nullopt});
     }
   }
+  return all;
+}
+
+std::vector<config::ClassInfo> builtin_classes(
+    const std::vector<std::filesystem::path>& libraries) {
+  std::vector<config::ClassInfo> all;
+  for (const auto& library : libraries)
+    std::ranges::move(classes_of(library, config::builtin_namespace), std::back_inserter(all));
   return all;
 }
 

@@ -49,9 +49,9 @@ void Contents::compute_digests() {
 }
 
 config::Graph Contents::reconcile(const config::Topology& topology,
-                                  const std::filesystem::path& builtins,
+                                  const std::vector<std::filesystem::path>& builtins,
                                   config::Diagnostics& faults) const {
-  config::Registry registry{.classes = classes_of(builtins, config::builtin_namespace)};
+  config::Registry registry{.classes = builtin_classes(builtins)};
   for (const Namespace& space : manifest.namespaces) {
     registry.namespaces.push_back(space.name);
     for (const Library& library : space.libraries) {

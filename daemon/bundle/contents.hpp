@@ -22,8 +22,9 @@ struct Contents {
   void read(const File& file, const std::function<void(std::string_view)>& take) const;
   /// Reads every file. Running a bundle in place does without.
   void compute_digests();
-  /// Reconciles the topology with these classes and those of the library `builtins`.
-  config::Graph reconcile(const config::Topology& topology, const std::filesystem::path& builtins,
+  /// Reconciles the topology with these classes and those of the libraries `builtins`.
+  config::Graph reconcile(const config::Topology& topology,
+                          const std::vector<std::filesystem::path>& builtins,
                           config::Diagnostics& faults) const;
   /// What may go wrong at run time, and is no reason to refuse.
   [[nodiscard]] std::vector<std::string> warnings() const;

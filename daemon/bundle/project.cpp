@@ -63,8 +63,7 @@ Contents gather_for(Project& project, config::Node document, const ProjectOption
     add_scripts(*component, folder, project, spec, faults);
   }
   if (spec.namespaces.front().libraries.empty() && spec.namespaces.front().packages.empty()) {
-    scan_for_plugins(folder, project.topology,
-                     classes_of(options.builtins, config::builtin_namespace),
+    scan_for_plugins(folder, project.topology, builtin_classes(options.builtins),
                      options.limits.bundle_files, spec, faults);
   }
   const std::size_t before = faults.count();

@@ -12,7 +12,7 @@ struct ProjectOptions {
   config::Limits limits;
   std::string name;                ///< in place of the one in the file
   bool keep_placeholders = false;  ///< all but those under `bundle`
-  std::filesystem::path builtins;
+  std::vector<std::filesystem::path> builtins;
 };
 
 struct Project {

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "daemon/cli/fleet.hpp"
 #include "daemon/cli/output.hpp"
 
 namespace bulkhead::cli {
@@ -37,15 +38,28 @@ Command changing_command(const std::string& name, const std::string& summary,
   const auto run = [=] {
     nlohmann::json request = arguments->change.request();
     request.update(more());
-    const nlohmann::json answer = arguments->daemon.client().call(
-        "POST", api::topology_target(arguments->topology, '/' + name), request.dump());
-    if (arguments->daemon.json) {
-      print_json(answer);
-    } else {
-      print_line(fmt::format("{} is {}{}, version {}", arguments->topology,
-                             answer.at("changed") ? "" : "unchanged and ", cell(answer.at("state")),
-                             abbreviated(answer.at("version"))));
+    const std::string target = api::topology_target(arguments->topology, '/' + name);
+    const Fleet fleet(arguments->daemon);
+    std::vector<Fleet::Answer> answers;
+    const auto report = [&] {
+      fleet.report(answers, [&](const std::string& lead, const nlohmann::json& answer) {
+        print_line(fmt::format("{}{} is {}{}, version {}", lead, arguments->topology,
+                               answer.at("changed") ? "" : "unchanged and ",
+                               cell(answer.at("state")), abbreviated(answer.at("version"))));
+      });
+    };
+    for (const api::Client& node : fleet.nodes()) {
+      try {
+        nlohmann::json answer = node.call("POST", target, request.dump());
+        answers.push_back({node.address().text(), std::move(answer)});
+      } catch (const std::runtime_error& error) {
+        if (!fleet.is_several()) throw;
+        report();
+        throw std::runtime_error(
+            fmt::format("stopped at {}: {}", node.address().text(), error.what()));
+      }
     }
+    report();
     return 0;
   };
   return Command{name, summary, {name_option(arguments->topology)}, run}

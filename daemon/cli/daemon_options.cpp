@@ -1,8 +1,11 @@
 #include "daemon/cli/daemon_options.hpp"
 
 #include <cstdlib>
+#include <set>
+#include <sstream>
 
 #include "config/limits.hpp"
+#include "config/targets.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -20,10 +23,40 @@ std::filesystem::path default_token(bool is_default_host) {
   return has_service && (is_default_host || !exists(own, unknown)) ? "/etc/bulkhead/token" : own;
 }
 
+std::vector<config::Contact> contacts_for(const DaemonOptions& options) {
+  const std::string target =
+      options.hosts.empty() ? or_environment(options.target, "BULKHEAD_TARGET") : options.target;
+  std::vector<config::Contact> saved;
+  if (!target.empty()) {
+    const std::string base = or_environment("", "XDG_CONFIG_HOME");
+    saved = config::read_target(
+        (base.empty() ? or_environment("", "HOME") + "/.config" : base) + "/bulkhead/targets.yaml",
+        target);
+    if (options.hosts.empty()) return saved;
+  }
+  std::vector<config::Contact> all;
+  for (const std::string& list :
+       options.hosts.empty() ? std::vector{or_environment("", "BULKHEAD_HOST")} : options.hosts) {
+    std::istringstream hosts(list);
+    for (std::string host; std::getline(hosts >> std::ws, host, ',');) {
+      const auto known = std::ranges::find(saved, host, &config::Contact::host);
+      if (known == saved.end() && !saved.empty())
+        throw std::invalid_argument(
+            std::string("target \"").append(target).append("\" has no host ").append(host));
+      all.push_back(saved.empty() ? config::Contact{host} : *known);
+    }
+  }
+  if (all.empty()) all.emplace_back();
+  return all;
+}
+
 }  // namespace
 
 std::vector<Option> DaemonOptions::options() {
-  return {{"--host", &host, "HOST:PORT", "The daemon (BULKHEAD_HOST; default 127.0.0.1:7470)"},
+  return {{"--host", &hosts, "HOST:PORT",
+           "The daemon, or one of several (BULKHEAD_HOST; default 127.0.0.1:7470)"},
+          {"--target", &target, "NAME",
+           "Hosts and credentials from ~/.config/bulkhead/targets.yaml (BULKHEAD_TARGET)"},
           {"--token-file", &token_file, "FILE",
            "Its token (BULKHEAD_TOKEN_FILE; default: that of this machine's daemon)"},
           {"--ca-file", &tls.ca, "FILE", "Use TLS, and trust these authorities (BULKHEAD_CA_FILE)"},
@@ -32,17 +65,35 @@ std::vector<Option> DaemonOptions::options() {
           {"--json", &json, "", "Report as JSON"}};
 }
 
+std::vector<api::Client> DaemonOptions::nodes() const {
+  std::vector<api::Client> all;
+  std::set<std::string> seen;
+  for (const config::Contact& contact : contacts_for(*this)) {
+    // A flag wins over the target, and that over the environment.
+    const auto choose = [](const std::string& flag, const std::string& saved,
+                           const char* variable) {
+      return or_environment(flag.empty() ? saved : flag, variable);
+    };
+    const std::string file = choose(token_file, contact.token_file, "BULKHEAD_TOKEN_FILE");
+    const api::TlsFiles files{choose(tls.cert, contact.cert, "BULKHEAD_CERT"),
+                              choose(tls.key, contact.key, "BULKHEAD_KEY"),
+                              choose(tls.ca, contact.ca_file, "BULKHEAD_CA_FILE")};
+    api::Address where = contact.host.empty() ? api::Address{} : api::Address::parse(contact.host);
+    if (!contact.host.starts_with("http://") && !(files.ca + files.cert + files.key).empty())
+      where.uses_tls = true;
+    if (!seen.insert(where.text()).second) continue;
+    all.emplace_back(
+        where, api::Credentials{file.empty() ? default_token(contact.host.empty()).string() : file,
+                                file.empty(), files});
+  }
+  return all;
+}
+
 api::Client DaemonOptions::client() const {
-  const std::string address = or_environment(host, "BULKHEAD_HOST");
-  const std::string file = or_environment(token_file, "BULKHEAD_TOKEN_FILE");
-  const api::TlsFiles files{or_environment(tls.cert, "BULKHEAD_CERT"),
-                            or_environment(tls.key, "BULKHEAD_KEY"),
-                            or_environment(tls.ca, "BULKHEAD_CA_FILE")};
-  api::Address where = address.empty() ? api::Address{} : api::Address::parse(address);
-  if (!address.starts_with("http://") && !(files.ca + files.cert + files.key).empty())
-    where.uses_tls = true;
-  return {where,
-          {file.empty() ? default_token(address.empty()).string() : file, file.empty(), files}};
+  const std::vector<api::Client> all = nodes();
+  if (all.size() > 1)
+    throw std::invalid_argument("this command takes one node; name it with --host");
+  return all.front();
 }
 
 std::filesystem::path default_state_dir() {

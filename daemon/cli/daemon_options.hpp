@@ -7,12 +7,16 @@
 namespace bulkhead::cli {
 
 struct DaemonOptions {
-  std::string host;
+  std::vector<std::string> hosts;
+  std::string target;
   std::string token_file;
   api::TlsFiles tls;
   bool json = false;
 
   std::vector<Option> options();
+  /// At least one.
+  [[nodiscard]] std::vector<api::Client> nodes() const;
+  /// For a command that takes only one.
   [[nodiscard]] api::Client client() const;
 };
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/fleet.hpp"
 #include "daemon/cli/output.hpp"
 
 namespace bulkhead::cli {
@@ -22,18 +22,20 @@ int kill(const KillArguments& arguments) {
   std::string query = fmt::format("?keepState={}&purge={}", arguments.keep_state, arguments.purge);
   if (!arguments.timeout.empty())
     query += fmt::format("&timeout={}ms", read_timeout(arguments.timeout).count());
-  const nlohmann::json answer =
-      arguments.daemon.client().call("DELETE", api::topology_target(arguments.name, query));
-  if (arguments.daemon.json) {
-    print_json(answer);
-  } else if (arguments.purge) {
-    print_line(fmt::format("{} is killed; its state, log and files are deleted", arguments.name));
-  } else {
-    print_line(fmt::format(
-        "{} is killed; its state is {}; its log stays in {}, and its files in {}", arguments.name,
-        arguments.keep_state ? "kept for the next submit of that name" : "deleted",
-        cell(answer.at("logDir")), cell(answer.at("dataDir"))));
-  }
+  const std::string target = api::topology_target(arguments.name, query);
+  Fleet fleet(arguments.daemon);
+  const auto answers =
+      fleet.gather([&](const api::Client& node) { return node.call("DELETE", target); });
+  fleet.report(answers, [&](const std::string& lead, const nlohmann::json& answer) {
+    const std::string remains =
+        arguments.purge ? "its state, log and files are deleted"
+                        : fmt::format("its state is {}; its log stays in {}, and its files in {}",
+                                      arguments.keep_state ? "kept for the next submit of that name"
+                                                           : "deleted",
+                                      cell(answer.at("logDir")), cell(answer.at("dataDir")));
+    print_line(fmt::format("{}{} is killed; {}", lead, arguments.name, remains));
+  });
+  fleet.require_all();
   return 0;
 }
 

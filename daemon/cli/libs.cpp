@@ -54,7 +54,8 @@ int show_libraries(const LibsArguments& arguments) {
   const std::string& subject = arguments.subject;
   const bool looks_like_path = std::filesystem::exists(subject) || !config::is_name(subject) ||
                                subject.ends_with(".yaml") || subject.ends_with(".zip");
-  const bool running = arguments.running || !arguments.daemon.host.empty() || !looks_like_path;
+  const bool running = arguments.running || !arguments.daemon.hosts.empty() ||
+                       !arguments.daemon.target.empty() || !looks_like_path;
   const json all = running ? libraries_mapped(arguments) : libraries_to_bundle(arguments);
   if (arguments.daemon.json) {
     print_json(all);

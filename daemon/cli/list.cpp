@@ -1,24 +1,29 @@
 #include <nlohmann/json.hpp>
 
-#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/fleet.hpp"
 #include "daemon/cli/output.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
 int list(const DaemonOptions& daemon) {
-  const nlohmann::json all = daemon.client().get("/v1/topologies");
-  if (daemon.json) {
-    print_json(all);
-    return 0;
+  Fleet fleet(daemon);
+  Table rows{
+      {"NAME", "STATE", "VERSION", "RESTARTS", "PID", "WORKER", fleet.is_several() ? "HOST" : ""}};
+  const auto answers =
+      fleet.gather([](const api::Client& node) { return node.get("/v1/topologies"); });
+  for (const auto& [host, all] : answers) {
+    for (const nlohmann::json& it : all) {
+      rows.push_back({it.at("name"), it.at("state"), abbreviated(it.at("version")),
+                      cell(it.at("restarts")), cell(it.at("pid")),
+                      it.at("alone") ? "-" : cell(it.at("worker")),
+                      fleet.is_several() ? host : ""});
+    }
   }
-  Table rows{{"NAME", "STATE", "VERSION", "RESTARTS", "PID", "WORKER"}};
-  for (const nlohmann::json& it : all) {
-    rows.push_back({it.at("name"), it.at("state"), abbreviated(it.at("version")),
-                    cell(it.at("restarts")), cell(it.at("pid")),
-                    it.at("alone") ? "-" : cell(it.at("worker"))});
-  }
-  print_table(rows);
+  std::stable_sort(rows.begin() + 1, rows.end(),
+                   [](const auto& a, const auto& b) { return a[0] < b[0]; });
+  daemon.json ? fleet.report(answers, {}) : print_table(rows);
+  fleet.require_all();
   return 0;
 }
 

@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "config/node_json.hpp"
-#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/fleet.hpp"
 #include "daemon/cli/lines.hpp"
 #include "daemon/logs/entry.hpp"
 #include "daemon/logs/filter.hpp"
@@ -44,15 +45,39 @@ std::string logs_target(const LogsArguments& arguments) {
          api::query_part("component", arguments.component);
 }
 
+/// `host` is empty unless there are several.
+void print_log_line(std::string_view line, const std::string& host, bool as_json) {
+  static const bool colours = logs::wants_colour(STDOUT_FILENO);
+  if (as_json) {
+    nlohmann::json object = line_as_json(line);
+    if (!host.empty()) object["host"] = host;
+    fmt::print("{}\n", config::dump_json(object));
+  } else {
+    fmt::print("{}{}{}\n", host, host.empty() ? "" : " ", colours ? logs::coloured(line) : line);
+  }
+}
+
 int show_logs(const LogsArguments& arguments) {
-  const bool colours = logs::wants_colour(STDOUT_FILENO);
-  stream_lines(arguments.daemon.client(), logs_target(arguments), [&](std::string_view line) {
-    if (arguments.daemon.json) {
-      fmt::print("{}\n", config::dump_json(line_as_json(line)));
-    } else {
-      fmt::print("{}\n", colours ? logs::coloured(line) : line);
-    }
+  const std::string target = logs_target(arguments);
+  Fleet fleet(arguments.daemon);
+  const bool sorts = fleet.is_several() && !arguments.follow;
+  std::mutex mutex;
+  std::multimap<std::string, std::pair<std::string, std::string>> by_time;
+  fleet.gather([&](const api::Client& node) {
+    const std::string host = fleet.is_several() ? node.address().text() : "";
+    stream_lines(node, target, [&](std::string_view line) {
+      const std::lock_guard lock(mutex);
+      if (sorts) {
+        by_time.emplace(line.substr(0, line.find(' ')), std::pair(line, host));
+      } else {
+        print_log_line(line, host, arguments.daemon.json);
+      }
+    });
+    return nlohmann::json();
   });
+  for (const auto& [time, entry] : by_time)
+    print_log_line(entry.first, entry.second, arguments.daemon.json);
+  fleet.require_all();
   return 0;
 }
 

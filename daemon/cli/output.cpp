@@ -22,6 +22,9 @@ void print_table(const Table& rows) {
   for (const auto& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}  ", row[i], widths[i]);
+    // No cell's text can pose as a further row.
+    for (auto at = line.find('\n'); at != std::string::npos; at = line.find('\n', at + 1))
+      line.insert(at + 1, widths[0] + 2, ' ');
     print_line(line.erase(line.find_last_not_of(' ') + 1));
   }
 }

@@ -44,7 +44,6 @@ Settings settle(const ServeArguments& arguments) {
 
 api::Keys read_keys(const Settings& settings, const fs::path& state_dir) {
   const auto token = [](const std::string& given, const fs::path& own) {
-    if (given.empty()) node::create_token(own);
     return node::read_token(given.empty() ? own : fs::path(given));
   };
   api::Keys keys;
@@ -79,6 +78,8 @@ void prepare_process() {
   // A client that hangs up, or a file size limit, is an error of one request.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Until it is ready, there is nothing to reload.
+  std::signal(SIGHUP, SIG_IGN);
   // The usual soft limit is below the number of connections alone.
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
@@ -97,18 +98,20 @@ fs::path control_group() {
 }
 
 int serve(const ServeArguments& arguments) {
+  prepare_process();
   const Settings settings = settle(arguments);
   const api::Address address =
       settings.listen.empty() ? api::Address{} : api::Address::parse(settings.listen);
   const config::Limits limits = config::Limits::with(settings.limits);
   const fs::path state_dir = fs::weakly_canonical(fs::absolute(
       settings.state_dir.empty() ? default_state_dir() : fs::path(settings.state_dir)));
-  prepare_process();
 
   supervisor::EventLoop loop;
   node::Node node(loop, {state_dir, settings.repository, settings.backups, limits,
                          secrets_folder(settings.secrets_dir), control_group()});
   node::Uploads uploads(node);
+  if (settings.token_file.empty()) node::create_token(state_dir / "token");
+  if (settings.read_token_file.empty()) node::create_token(state_dir / "read-token");
   const auto keys = std::make_shared<api::Keys>(read_keys(settings, state_dir));
   if (address.uses_tls && !keys->tls)
     throw std::invalid_argument("https:// needs --cert and --key");
@@ -153,28 +156,29 @@ int serve(const ServeArguments& arguments) {
 Command serve_command() {
   auto arguments = std::make_shared<ServeArguments>();
   config::DaemonSettings& flags = arguments->flags;
-  return {"serve",
-          "Run the daemon",
-          {{"--config", &arguments->config, "PATH",
-            "A YAML file of these settings, or a folder of such"},
-           {"--listen", &flags.listen, "HOST:PORT",
-            "Default 127.0.0.1:7470; port 0 takes any that is free"},
-           {"--allow-plaintext", &flags.allow_plaintext, "", "Listen beyond loopback, unencrypted"},
-           {"--state-dir", &flags.state_dir, "DIR", "Default ~/.local/state/bulkhead"},
-           {"--token-file", &flags.token_file, "FILE",
-            "Default: STATE-DIR/token, written at the first start"},
-           {"--read-token-file", &flags.read_token_file, "FILE",
-            "A token that can only look; default STATE-DIR/read-token"},
-           {"--cert", &flags.cert, "FILE", "Speak TLS, with this certificate and its chain"},
-           {"--key", &flags.key, "FILE", "That certificate's key"},
-           {"--client-ca", &flags.client_ca, "FILE",
-            "Admit only clients with a certificate from these authorities"},
-           {"--repository", &flags.repository, "URL",
-            "A folder or file:// URL for bundles' files; default STATE-DIR/repository"},
-           {"--backup", &flags.backups, "URL", "A further place to keep them in"},
-           secrets_option(flags.secrets_dir),
-           limit_option(flags.limits)},
-          [arguments] { return serve(*arguments); }};
+  return {
+      "serve",
+      "Run the daemon",
+      {{"--config", &arguments->config, "PATH",
+        "A YAML file of these settings, or a folder of such"},
+       {"--listen", &flags.listen, "HOST:PORT",
+        "Default 127.0.0.1:7470; port 0 takes any that is free"},
+       {"--allow-plaintext", &flags.allow_plaintext, "", "Listen beyond loopback, unencrypted"},
+       {"--state-dir", &flags.state_dir, "DIR", "Default ~/.local/state/bulkhead"},
+       {"--token-file", &flags.token_file, "FILE",
+        "Default: STATE-DIR/token, written at the first start"},
+       {"--read-token-file", &flags.read_token_file, "FILE",
+        "A token that can only look; default STATE-DIR/read-token"},
+       {"--cert", &flags.cert, "FILE", "Speak TLS, with this certificate and its chain"},
+       {"--key", &flags.key, "FILE", "That certificate's key"},
+       {"--client-ca", &flags.client_ca, "FILE",
+        "Admit only clients with a certificate from these authorities"},
+       {"--repository", &flags.repository, "URL",
+        "A folder, or a file:// or s3:// URL, for bundles' files; default STATE-DIR/repository"},
+       {"--backup", &flags.backups, "URL", "A further place to keep them in"},
+       secrets_option(flags.secrets_dir),
+       limit_option(flags.limits)},
+      [arguments] { return serve(*arguments); }};
 }
 
 }  // namespace bulkhead::cli

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "daemon/cli/daemon_options.hpp"
+#include "daemon/cli/fleet.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/supervisor/fault_report.hpp"
 
@@ -77,13 +77,8 @@ void add_storage(const json& status, Table& rows) {
     rows.push_back({"dropped", cell(status.at("droppedLogLines")) + " log lines"});
 }
 
-int show_status(const StatusArguments& arguments) {
-  const json status =
-      arguments.daemon.client().get(api::topology_target(arguments.name, "?disk=true"));
-  if (arguments.daemon.json) {
-    print_json(status);
-    return 0;
-  }
+void print_status(const std::string& lead, const json& status) {
+  if (!lead.empty()) print_line("\n" + lead);
   Table rows;
   for (const char* key :
        {"name", "state", "reason", "trouble", "version", "restarts", "pid", "worker"}) {
@@ -110,6 +105,14 @@ int show_status(const StatusArguments& arguments) {
     const supervisor::FaultReport report = status.at(key);
     print_line(fmt::format("\n{}: {}{}", title, report.text(), report.last_words()));
   }
+}
+
+int show_status(const StatusArguments& arguments) {
+  const std::string target = api::topology_target(arguments.name, "?disk=true");
+  Fleet fleet(arguments.daemon);
+  fleet.report(fleet.gather([&](const api::Client& node) { return node.get(target); }),
+               print_status);
+  fleet.require_all();
   return 0;
 }
 

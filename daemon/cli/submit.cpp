@@ -5,6 +5,7 @@
 #include "daemon/cli/change_options.hpp"
 #include "daemon/cli/progress_bar.hpp"
 #include "daemon/cli/project_options.hpp"
+#include "daemon/cli/rollout.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -15,6 +16,7 @@ struct SubmitArguments {
   std::string path;
   std::string name;
   bool replace = false;
+  bool per_node_state = false;
   ChangeOptions change;
   ProjectOptions project;
   DaemonOptions daemon;
@@ -53,33 +55,46 @@ Sent upload_missing(const api::Client& client, const bundle::Contents& contents,
   return sent;
 }
 
+json submit_to(const api::Client& client, const bundle::Contents& contents, json request) {
+  request["manifest"] = encode(contents.manifest);
+  const json upload =
+      client.call("POST", "/v1/uploads", json{{"manifest", request["manifest"]}}.dump());
+  const Sent sent = upload_missing(client, contents, upload);
+  request["upload"] = upload.at("id");
+  json answer = client.call("POST", "/v1/topologies", request.dump());
+  answer.update({{"uploadedBytes", sent.bytes}, {"uploadedFiles", sent.files}});
+  return answer;
+}
+
 int submit(const SubmitArguments& arguments) {
   posix::ScratchFolder::remove_when_interrupted();
-  const api::Client client = arguments.daemon.client();
-  const json change = arguments.change.request();
+  Fleet fleet(arguments.daemon);
+  json request = arguments.change.request();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.name = arguments.name;
   bundle::Project project = load_and_warn(arguments.path, options);
-  const json definition = config::encode(project.definition);
+  if (fleet.is_several() && !project.topology.pipelines.empty()) {
+    throw std::runtime_error(
+        "it has pipelines, which would run once on each node\n  submit those to one node, as a "
+        "topology of their own");
+  }
+  request["definition"] = config::encode(project.definition);
+  request["replace"] = arguments.replace;
+  request["refuseKeyedState"] = fleet.is_several() && !arguments.per_node_state;
   project.contents.compute_digests();
 
-  json request{{"manifest", encode(project.contents.manifest)}};
-  const json upload = client.call("POST", "/v1/uploads", request.dump());
-  const Sent sent = upload_missing(client, project.contents, upload);
-  request.update(
-      {{"definition", definition}, {"replace", arguments.replace}, {"upload", upload.at("id")}});
-  request.update(change);
-  json answer = client.call("POST", "/v1/topologies", request.dump());
-
-  if (arguments.daemon.json) {
-    answer.update({{"uploadedBytes", sent.bytes}, {"uploadedFiles", sent.files}});
-    print_json(answer);
-  } else {
-    print_line(fmt::format("{} is {}{}, version {}; uploaded {} of {} files ({})",
+  const auto send = [&](const api::Client& node) {
+    return submit_to(node, project.contents, request);
+  };
+  const auto answers =
+      fleet.is_several() ? roll_out(fleet, project.topology.name, send) : fleet.gather(send);
+  fleet.report(answers, [&](const std::string& lead, const json& answer) {
+    print_line(fmt::format("{}{} is {}{}, version {}; uploaded {} of {} files ({})", lead,
                            cell(answer.at("name")), answer.at("changed") ? "" : "unchanged and ",
-                           cell(answer.at("state")), abbreviated(answer.at("version")), sent.files,
-                           project.contents.manifest.files.size(), byte_count(sent.bytes)));
-  }
+                           cell(answer.at("state")), abbreviated(answer.at("version")),
+                           cell(answer.at("uploadedFiles")), project.contents.manifest.files.size(),
+                           byte_count(answer.at("uploadedBytes"))));
+  });
   return 0;
 }
 
@@ -92,7 +107,9 @@ Command submit_command() {
                  {path_option(&arguments->path),
                   {"--name", &arguments->name, "NAME", "In place of the name in the file"},
                   {"--replace", &arguments->replace, "",
-                   "Take the place of a topology of that name, if it differs"}},
+                   "Take the place of a topology of that name, if it differs"},
+                  {"--per-node-state", &arguments->per_node_state, "",
+                   "With several nodes: each is meant to keep keyed state of its own"}},
                  [arguments] { return submit(*arguments); }}
       .with(arguments->change.options())
       .with(arguments->project.options())

@@ -63,6 +63,11 @@ void LogFile::open() {
   if (ends_within_a_line(file_of_age(folder_, 0))) append("\n");
 }
 
+void LogFile::notice_removal() {
+  std::error_code unknown;
+  if (!exists(file_of_age(folder_, 0), unknown)) logger_.reset();
+}
+
 void LogFile::append(std::string_view lines) {
   is_writing_ = true;
   logger_->log(spdlog::level::info, lines);

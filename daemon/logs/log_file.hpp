@@ -27,6 +27,8 @@ class LogFile {
 
   /// The entry is in the file when this returns, or is counted as lost.
   void write(const Entry& entry);
+  /// Has the next entry begin a new file, if somebody has deleted or moved this one.
+  void notice_removal();
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
  private:

@@ -10,6 +10,7 @@ namespace {
 
 constexpr double burst_seconds = 4;
 constexpr std::size_t most_kept_bytes = 8 << 10;
+constexpr std::size_t largest_kept_entry = 20 << 10;
 
 std::size_t lines_in(const Entry& entry) {
   return std::ranges::count(entry.text, '\n') + (entry.text.ends_with('\n') ? 0 : 1);
@@ -42,7 +43,8 @@ void Throttle::write(const Entry& entry, Clock::time_point now) {
     return;
   }
   kept_bytes_ += cost_of(kept_.emplace_back(entry));
-  for (; kept_bytes_ > most_kept_bytes && kept_.size() > 1; kept_.pop_front()) {
+  for (; kept_bytes_ > (kept_.size() > 1 ? most_kept_bytes : largest_kept_entry);
+       kept_.pop_front()) {
     kept_bytes_ -= cost_of(kept_.front());
     dropped_ += lines_in(kept_.front());
   }

@@ -33,6 +33,7 @@ class TopologyLog {
 
   /// Call it once a second.
   void tend() {
+    file_.notice_removal();
     to_file_.release();
     to_journal_.release();
   }

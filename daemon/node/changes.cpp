@@ -14,6 +14,8 @@ Change change_to(storage::Version version, std::string cause, const json& reques
   change.version.cause = std::move(cause);
   change.consent.fresh = request.value("fresh", false);
   change.consent.drop_state = request.value("dropState", std::vector<std::string>());
+  change.consent.drop_misfits = request.value("dropMisfits", false);
+  change.consent.refuse_keyed_state = request.value("refuseKeyedState", false);
   const auto settle = config::parse_duration(request.value("settle", json(0)).dump());
   if (!settle) throw std::runtime_error("settle must be a number of seconds");
   change.settle = *settle;

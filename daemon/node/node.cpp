@@ -7,6 +7,7 @@
 #include "config/cron.hpp"
 #include "config/node_json.hpp"
 #include "daemon/node/state_folder.hpp"
+#include "daemon/repository/s3_store.hpp"
 
 namespace bulkhead::node {
 
@@ -18,14 +19,24 @@ using supervisor::State;
 /// An empty file in a state folder that a kill has kept.
 constexpr std::string_view kept_marker = "kept";
 
+namespace {
+
+/// S3 is one more backup, with the state folder's repository as its cache.
+NodeOptions with_local_repository(NodeOptions options) {
+  if (repository::S3Store::is_url(options.repository))
+    options.backups.push_back(std::exchange(options.repository, {}));
+  if (options.repository.empty()) options.repository = options.state_dir / "repository";
+  return options;
+}
+
+}  // namespace
+
 Node::Node(supervisor::EventLoop& loop, NodeOptions options)
-    : options_(std::move(options)),
+    : options_(with_local_repository(std::move(options))),
       lock_(lock_state(options_.state_dir)),
       catalog_(options_.state_dir / "bulkhead.db"),
       reserve_(options_.state_dir / "reserve"),
-      repository_(options_.repository.empty() ? (options_.state_dir / "repository").string()
-                                              : options_.repository,
-                  options_.backups),
+      repository_(options_.repository, options_.backups),
       pool_(loop, {.control_group = options_.control_group}),
       tending_(loop.every(std::chrono::seconds(1), [this] { tend_logs(); })) {
   fs::remove_all(options_.state_dir / "bundles");

@@ -6,6 +6,7 @@ namespace {
 using nlohmann::json;
 
 struct Use {
+  std::uint64_t size = 0;
   std::set<std::string> names;
   std::set<std::string> topologies;
 };
@@ -18,6 +19,7 @@ std::map<bundle::Digest, Use> uses_of_files(Node& node) {
     const json manifest = json::parse(version.manifest);
     for (const json& file : manifest.at("files")) {
       Use& use = uses[file.at("sha256")];
+      use.size = file.at("size");
       use.names.insert(std::filesystem::path(file.at("path")).filename());
       use.topologies.insert(version.topology);
     }
@@ -53,7 +55,9 @@ json list_repository(Node& node) {
 json verify_repository(Node& node) {
   auto uses = uses_of_files(node);
   json damaged = json::array();
-  for (const repository::Damage& damage : node.repository().verify(digests_in(uses))) {
+  repository::Sizes needed;
+  for (const auto& [digest, use] : uses) needed[digest] = use.size;
+  for (const repository::Damage& damage : node.repository().verify(needed)) {
     damaged.emplace_back(describe(damage.digest, uses[damage.digest]))
         .update({{"location", damage.location}, {"healed", damage.healed}});
   }

@@ -11,8 +11,10 @@ const Installation& installation() {
   static const Installation found = [] {
     const auto programs = boost::dll::program_location().parent_path();
     const auto parts = programs.parent_path() / BULKHEAD_PRIVATE_DIR;
-    return Installation{programs / "bulkhead-worker", parts / "libbulkhead-runtime.so",
-                        parts / "libbulkhead-builtins.so", parts / "bulkhead-keeper",
+    return Installation{programs / "bulkhead-worker",
+                        parts / "libbulkhead-runtime.so",
+                        {parts / "libbulkhead-builtins.so", parts / "libbulkhead-kafka.so"},
+                        parts / "bulkhead-keeper",
                         programs.parent_path() / "share/bulkhead"};
   }();
   return found;
@@ -24,7 +26,9 @@ void require_same_installation() {
   const auto stamps = [] {
     const Installation& parts = installation();
     std::vector<std::tuple<ino_t, off_t, time_t, long>> all;
-    for (const auto& file : {parts.worker, parts.runtime, parts.builtins, parts.keeper}) {
+    std::vector files = parts.builtins;
+    files.insert(files.end(), {parts.worker, parts.runtime, parts.keeper});
+    for (const auto& file : files) {
       struct stat found{};
       stat(file.c_str(), &found);
       all.emplace_back(found.st_ino, found.st_size, found.st_mtim.tv_sec, found.st_mtim.tv_nsec);

@@ -3,13 +3,14 @@
 
 #include <filesystem>
 #include <stdexcept>
+#include <vector>
 
 namespace bulkhead::protocol {
 
 struct Installation {
   std::filesystem::path worker;
   std::filesystem::path runtime;
-  std::filesystem::path builtins;
+  std::vector<std::filesystem::path> builtins;
   std::filesystem::path keeper;
   std::filesystem::path shared;  ///< the schema, and the template of a project
 };

@@ -17,7 +17,7 @@ fs::path folder_of(std::string_view location) {
   if (location.starts_with(scheme)) location.remove_prefix(scheme.size());
   if (location.find("://") != std::string_view::npos) {
     throw std::runtime_error(
-        fmt::format("repository {}: give a folder or a file:// URL", location));
+        fmt::format("repository {}: give a folder, or a file:// or s3:// URL", location));
   }
   return fs::absolute(location);
 }
@@ -41,6 +41,14 @@ bool FolderStore::is_intact(const Digest& digest) const {
   } catch (const std::system_error&) {
     return false;
   }
+}
+
+std::set<Digest> FolderStore::present(const Sizes& files) const {
+  std::set<Digest> found;
+  for (const auto& [digest, size] : files) {
+    if (is_intact(digest)) found.insert(digest);
+  }
+  return found;
 }
 
 bool FolderStore::fetch(const Digest& digest, const fs::path& to) const {

@@ -18,6 +18,7 @@ class FolderStore final : public Store {
 
   [[nodiscard]] std::string location() const override { return root_; }
   [[nodiscard]] bool is_intact(const Digest& digest) const override;
+  [[nodiscard]] std::set<Digest> present(const Sizes& files) const override;
   [[nodiscard]] bool fetch(const Digest& digest, const std::filesystem::path& to) const override;
   void store(const std::vector<VerifiedFile>& files) override;
   void discard(const Digest& digest) override;

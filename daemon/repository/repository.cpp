@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/logs/console.hpp"
+#include "daemon/repository/s3_store.hpp"
 
 namespace bulkhead::repository {
 namespace {
@@ -36,8 +37,13 @@ void lay_out(const bundle::Contents& contents, const FolderStore& store) {
 
 Repository::Repository(std::string_view location, const std::vector<std::string>& backups)
     : local_(location) {
-  for (const std::string& backup : backups)
-    backups_.push_back(std::make_unique<FolderStore>(backup));
+  for (const std::string& backup : backups) {
+    if (S3Store::is_url(backup)) {
+      backups_.push_back(std::make_unique<S3Store>(backup));
+    } else {
+      backups_.push_back(std::make_unique<FolderStore>(backup));
+    }
+  }
 }
 
 Lease Repository::lease(const bundle::Manifest& manifest) {
@@ -55,41 +61,66 @@ void Repository::hold(const Lease& lease) {
   discarded_.wait(lock, [&] { return !lease->contains(discarding_); });
 }
 
-bool Repository::heal(const Digest& digest) {
-  return std::ranges::any_of(backups_, [&](const auto& backup) {
-    if (!backup->is_intact(digest)) return false;
+std::string Repository::heal(Sizes& lacking) {
+  std::string trouble;
+  for (const auto& backup : backups_) {
+    if (lacking.empty()) break;
     const auto incoming = local_.make_incoming();
-    const VerifiedFile file{digest, incoming->path() / digest};
-    if (!backup->fetch(digest, file.path) || bundle::digest_of(file.path) != digest) return false;
-    local_.adopt({file});
-    logs::print({"warn", fmt::format("restored the missing or damaged file {} from {}", digest,
-                                     backup->location())});
-    return true;
-  });
+    std::vector<VerifiedFile> files;
+    try {
+      for (const Digest& digest : backup->present(lacking)) {
+        const fs::path path = incoming->path() / digest;
+        if (backup->fetch(digest, path) && bundle::digest_of(path) == digest)
+          files.push_back({digest, path});
+      }
+    } catch (const std::runtime_error& error) {
+      trouble = error.what();
+      logs::print({"warn", trouble});
+    }
+    if (files.empty()) continue;
+    local_.adopt(files);
+    for (const VerifiedFile& file : files) lacking.erase(file.digest);
+    logs::print({"info", fmt::format("files that were missing or damaged here, fetched from {}: {}",
+                                     backup->location(), files.size())});
+  }
+  return trouble;
+}
+
+Sizes Repository::lacking_of(const Lease& lease) const {
+  Sizes lacking = *lease;
+  for (const Digest& digest : local_.present(lacking)) lacking.erase(digest);
+  return lacking;
 }
 
 std::vector<Digest> Repository::missing(const Lease& lease) {
-  std::vector<Digest> lacking;
-  for (const auto& [digest, size] : *lease) {
-    if (!local_.is_intact(digest) && !heal(digest)) lacking.push_back(digest);
-  }
-  return lacking;
+  Sizes lacking = lacking_of(lease);
+  heal(lacking);
+  std::vector<Digest> digests;
+  for (const auto& [digest, size] : lacking) digests.push_back(digest);
+  return digests;
 }
 
 std::shared_ptr<Checkout> Repository::check_out(bundle::Manifest manifest, const fs::path& prefix,
                                                 bool back_up) {
   const Lease held = lease(manifest);
-  if (const std::vector<Digest> lacking = missing(held); !lacking.empty()) {
+  Sizes lacking = lacking_of(held);
+  if (const std::string trouble = heal(lacking); !lacking.empty()) {
+    const Digest& first = lacking.begin()->first;
     throw std::runtime_error(fmt::format(
-        "{} (SHA-256 {}) is missing or damaged in the repository {}, and in any backup\n"
-        "  submit the topology again with --replace, which uploads it",
-        std::ranges::find(manifest.files, lacking.front(), &bundle::File::digest)->path,
-        lacking.front(), local_.location()));
+        "{} (SHA-256 {}) is missing or damaged in the repository {}, and {}",
+        std::ranges::find(manifest.files, first, &bundle::File::digest)->path, first,
+        local_.location(),
+        trouble.empty()
+            ? "in any backup\n  submit the topology again with --replace, which uploads it"
+            : "a backup fails: " + trouble +
+                  "\n  once that is mended, `bulkhead restart` tries again"));
   }
   for (const auto& backup : backups_) {
+    if (!back_up) break;
+    const std::set<Digest> there = backup->present(*held);
     std::vector<VerifiedFile> files;
     for (const auto& [digest, size] : *held) {
-      if (back_up && !backup->is_intact(digest)) files.push_back({digest, local_.path_of(digest)});
+      if (!there.contains(digest)) files.push_back({digest, local_.path_of(digest)});
     }
     backup->store(files);
   }
@@ -100,15 +131,19 @@ std::shared_ptr<Checkout> Repository::check_out(bundle::Manifest manifest, const
   return checkout;
 }
 
-std::vector<Damage> Repository::verify(const std::set<Digest>& needed) {
+std::vector<Damage> Repository::verify(const Sizes& needed) {
   const std::lock_guard no_gc(upkeep_mutex_);
-  auto all = std::make_shared<std::map<Digest, std::uint64_t>>(local_.list());
-  for (const Digest& digest : needed) all->emplace(digest, 0);
+  Sizes all = needed;
+  all.merge(local_.list());
   std::vector<Damage> found;
   std::vector<VerifiedFile> good;
-  for (const auto& [digest, size] : *all) {
+  for (const auto& [digest, size] : all) {
     const bool intact = local_.is_intact(digest);
-    if (!intact) found.push_back({digest, local_.location(), heal(digest)});
+    if (!intact) {
+      Sizes lacking{{digest, size}};
+      heal(lacking);
+      found.push_back({digest, local_.location(), lacking.empty()});
+    }
     // Only what a submit has completed with is owed to the backups.
     if ((intact || found.back().healed) && needed.contains(digest)) {
       good.push_back({digest, local_.path_of(digest)});

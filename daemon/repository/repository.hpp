@@ -12,7 +12,7 @@
 namespace bulkhead::repository {
 
 /// Keeps files from gc for as long as it exists.
-using Lease = std::shared_ptr<const std::map<Digest, std::uint64_t>>;
+using Lease = std::shared_ptr<const Sizes>;
 
 /// A bundle laid out in a folder, which goes when this does.
 struct Checkout {
@@ -36,26 +36,30 @@ struct Collected {
 
 class Repository {
  public:
+  /// `location` is a folder, and a backup may also be in S3.
   Repository(std::string_view location, const std::vector<std::string>& backups);
 
   [[nodiscard]] const FolderStore& local() const { return local_; }
 
   Lease lease(const bundle::Manifest& manifest);
   /// The files that are neither here undamaged, nor could be healed from a backup.
+  /// A backup that cannot be asked is passed over.
   std::vector<Digest> missing(const Lease& lease);
   /// Throws unless every file is here undamaged. With `back_up`, also unless every backup has it.
   std::shared_ptr<Checkout> check_out(bundle::Manifest manifest,
                                       const std::filesystem::path& prefix, bool back_up);
 
   /// Checks each copy of all that is here or is needed, and heals it from a good one.
-  std::vector<Damage> verify(const std::set<Digest>& needed);
+  std::vector<Damage> verify(const Sizes& needed);
   /// Removes what is neither leased nor in the result of `needed`, which is asked at a moment when
   /// nothing can pass from a lease to it unseen.
   Collected collect(const std::function<std::set<Digest>()>& needed);
 
  private:
   void hold(const Lease& lease);
-  bool heal(const Digest& digest);
+  /// Leaves in `lacking` what no backup has. Returns what went wrong on the way.
+  std::string heal(Sizes& lacking);
+  [[nodiscard]] Sizes lacking_of(const Lease& lease) const;
 
   FolderStore local_;
   std::vector<std::unique_ptr<Store>> backups_;

@@ -1,6 +1,8 @@
 // A place that keeps files by their SHA-256. Any thread may call one.
 #pragma once
 
+#include <map>
+#include <set>
 #include <vector>
 
 #include "daemon/bundle/digest.hpp"
@@ -15,6 +17,8 @@ struct VerifiedFile {
   std::filesystem::path path;
 };
 
+using Sizes = std::map<Digest, std::uint64_t>;
+
 class Store {
  public:
   virtual ~Store() = default;
@@ -23,6 +27,8 @@ class Store {
   [[nodiscard]] virtual std::string location() const = 0;
   /// Whether it has the file, undamaged.
   [[nodiscard]] virtual bool is_intact(const Digest& digest) const = 0;
+  /// Those of the files that it has, as far as it can tell without a download.
+  [[nodiscard]] virtual std::set<Digest> present(const Sizes& files) const = 0;
   /// Copies a file out without checking it. False if there is none.
   [[nodiscard]] virtual bool fetch(const Digest& digest, const std::filesystem::path& to) const = 0;
   /// Copies files in. They are durable when this returns, and none is ever seen in part.

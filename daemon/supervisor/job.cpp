@@ -84,6 +84,10 @@ protocol::Assignment Job::assignment() const {
   assigned.run = status_.started;
   assigned.active = status_.wants_active;
   assigned.setbacks = status_.setbacks;
+  for (protocol::Setback& setback : assigned.setbacks) {
+    setback.position = config::unconceal(
+        config::unconceal(setback.position, deployment_.settings.concealed), secret_masks_);
+  }
   assigned.log_level = log_level();
   if (task_crash_) {
     assigned.crashed_component = task_crash_->component;
@@ -94,19 +98,25 @@ protocol::Assignment Job::assignment() const {
 
 void Job::log(logs::Entry entry) const {
   if (!entry.is_from_bulkhead() && config::parse_level(entry.level) < log_level()) return;
-  entry.text = config::conceal(std::move(entry.text), secret_masks_);
+  entry.text = without_secrets(std::move(entry.text));
   listener_.log(entry);
 }
 
 std::string Job::shown(std::string text) const {
-  return config::conceal(config::conceal(std::move(text), secret_masks_),
-                         deployment_.settings.concealed);
+  return config::conceal(without_secrets(std::move(text)), deployment_.settings.concealed);
 }
 
 FaultReport Job::shown(FaultReport report) const {
   report.summary = shown(report.summary);
   for (std::string& line : report.output) line = shown(line);
+  for (protocol::Position& place : report.positions) place.position = shown(place.position);
   return report;
+}
+
+protocol::Setback Job::shown(protocol::Setback setback) const {
+  setback.position = shown(setback.position);
+  setback.reason = shown(setback.reason);
+  return setback;
 }
 
 void Job::expect_load() {
@@ -194,13 +204,17 @@ void Job::take_event(const nlohmann::json& event) {
     status_.given_up = event.at("given_up");
     if (!event.at("checkpoint").is_null()) status_.checkpoint = event.at("checkpoint");
   } else if (kind == "tapped") {
-    listener_.tapped(config::conceal_within(event.at("tuple"), secret_masks_));
+    nlohmann::json tuple = event.at("tuple");
+    tuple["values"] = config::conceal_within(tuple.at("values"), secret_masks_);
+    listener_.tapped(tuple);
   } else if (kind == "activity") {
     const State state = event.at("active") ? State::active : State::inactive;
     if (status_.is_up() && status_.state != state) change(state);
   } else if (kind == "passed") {
     for (const protocol::Setback passed : event.at("setbacks")) {
-      std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(passed); });
+      std::erase_if(status_.setbacks, [&](const auto& known) {
+        return known.is_about(passed) || known.is_about(shown(passed));
+      });
     }
     listener_.changed();
   } else if (kind == "overran") {
@@ -256,8 +270,7 @@ void Job::take_end(const nlohmann::json& event) {
     attempt_.failure = event.at("reason");
   }
   if (event.at("setback").is_object()) {
-    protocol::Setback setback = event.at("setback");
-    setback.reason = shown(setback.reason);
+    protocol::Setback setback = shown(event.at("setback").get<protocol::Setback>());
     for (const protocol::Setback& known : status_.setbacks) {
       if (!known.is_about(setback)) continue;
       setback.tries += known.tries;

@@ -53,6 +53,9 @@ class Job {
   /// The order that starts it.
   [[nodiscard]] protocol::Assignment assignment() const;
   void log(logs::Entry entry) const;
+  [[nodiscard]] std::string without_secrets(std::string text) const {
+    return config::conceal(std::move(text), secret_masks_);
+  }
   void take_event(const nlohmann::json& event);
   void take_stuck_report(FaultReport report, bool still_stuck);
   /// It has to leave the worker within `time`, and goes on in another.
@@ -79,6 +82,7 @@ class Job {
   [[nodiscard]] int log_level() const;
   /// As a status may show it.
   [[nodiscard]] std::string shown(std::string text) const;
+  [[nodiscard]] protocol::Setback shown(protocol::Setback setback) const;
   [[nodiscard]] FaultReport shown(FaultReport report) const;
   void leave_within(std::chrono::milliseconds time);
   void expect_within(std::chrono::milliseconds time, std::string failure);

@@ -22,7 +22,8 @@ Worker::Worker(WorkerPool& pool, std::string shared_name, const Deployment& firs
           {std::bind_front(&Worker::take_event, this), std::bind_front(&Worker::take_fault, this),
            // What is written straight to descriptor 1 or 2 could be anyone's.
            [this](std::string_view stream, std::string_view line) {
-             for (auto& [name, member] : members_) take_output(member, stream, line);
+             const std::string text = without_secrets(std::string(line));
+             for (auto& [name, member] : members_) take_output(member, stream, text);
            },
            std::bind_front(&Worker::take_exit, this)}),
       confinement_(pool.loop(), process_, first.limits, pool.options().control_group) {}
@@ -103,6 +104,11 @@ void Worker::take_fault(protocol::Fault fault) {
   }
 }
 
+std::string Worker::without_secrets(std::string text) const {
+  for (const auto& [name, member] : members_) text = member.job->without_secrets(std::move(text));
+  return text;
+}
+
 bool Worker::has(Stay stay) const {
   return std::ranges::any_of(members_,
                              [&](const auto& entry) { return entry.second.stay == stay; });
@@ -181,9 +187,11 @@ void Worker::take_exit(int status) {
 }
 
 void Worker::dismiss_all(const std::optional<FaultReport>& crash) {
+  const std::string summary = crash ? without_secrets(crash->summary) : "";
   for (auto& [name, member] : std::exchange(members_, {})) {
     if (crash) {
       FaultReport report = *crash;
+      report.summary = summary;
       report.output.assign(member.last_errors.begin(), member.last_errors.end());
       member.job->take_crash(report, !shared_name_.empty());
     }

@@ -57,6 +57,8 @@ class Worker {
   void take_fault(protocol::Fault fault);
   void take_exit(int status);
   void end_if_deserted(std::chrono::milliseconds time);
+  /// For text that all of its jobs get to see.
+  [[nodiscard]] std::string without_secrets(std::string text) const;
   [[nodiscard]] bool has(Stay stay) const;
   void dismiss_all(const std::optional<FaultReport>& crash);
 

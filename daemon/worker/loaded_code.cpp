@@ -67,7 +67,7 @@ LoadedCode::LoadedCode(const protocol::Assignment& assignment, bool isolated)
 
 config::Registry LoadedCode::registry() const {
   config::Registry all;
-  all.classes = bundle::classes_of(protocol::installation().builtins, config::builtin_namespace);
+  all.classes = bundle::builtin_classes(protocol::installation().builtins);
   for (const protocol::Namespace& space : assignment_.namespaces) {
     all.namespaces.push_back(space.name);
     for (const protocol::Library& library : space.libraries) {
@@ -101,9 +101,14 @@ void LoadedCode::load(const config::Graph& graph) {
     own_[space.name] = &load_set(std::move(plan));
   }
   if (!graph.uses_builtins()) return;
-  const fs::path& file = protocol::installation().builtins;
-  static isolation::LibrarySet& builtins = load_set(
-      {.name = std::string(config::builtin_namespace), .libraries = {{file.filename(), file}}});
+  isolation::LoadPlan plan{.name = std::string(config::builtin_namespace)};
+  for (const fs::path& file : protocol::installation().builtins) {
+    const auto is_in_it = [&](const auto& vertex) { return vertex.type.library == file; };
+    // In a shared worker, whoever comes later may need the others.
+    if (assignment_.own_output || std::ranges::any_of(graph.vertices, is_in_it))
+      plan.libraries.push_back({file.filename(), file});
+  }
+  static isolation::LibrarySet& builtins = load_set(std::move(plan));
   builtins_ = &builtins;
 }
 

@@ -9,20 +9,21 @@ else
 fi
 
 build_packages=(
-  ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcctz-dev libcli11-dev libdw-dev
-  libelf-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libsystemd-dev libyaml-cpp-dev
-  nlohmann-json3-dev tzdata zlib1g-dev
+  ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcctz-dev libcli11-dev
+  libcurl4-openssl-dev libdw-dev libelf-dev libfmt-dev librdkafka-dev libspdlog-dev libsqlite3-dev
+  libssl-dev libsystemd-dev libyaml-cpp-dev nlohmann-json3-dev tzdata zlib1g-dev
 )
 test_packages=(
   "$catch2" curl gdb linux-perf make openssl python3-jsonschema python3-yaml rustc strace unzip
-  valgrind libcurl4-openssl-dev libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev
-  librdkafka-dev libre2-dev libtbb-dev libzstd-dev protobuf-compiler
+  valgrind libicu-dev libjemalloc-dev libopenblas-dev libprotobuf-dev libpython3-dev libre2-dev
+  libtbb-dev libzstd-dev protobuf-compiler
 )
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev python3-pip shellcheck)
-full_packages=(clang-19 libclang-rt-19-dev python3-pip zip)
+full_packages=(clang-19 default-jdk-headless maven libclang-rt-19-dev python3-pip zip)
 
 # From conda-forge. Each differs from Debian's.
 releases=(libprotobuf=3.20.3 libsqlite=3.46.0 libstdcxx=15 openssl=3.3 zlib=1.3.1)
+seaweedfs=seaweedfs=4.18
 # From PyPI.
 pystorm=pystorm==3.1.4
 
@@ -70,6 +71,17 @@ install_releases() {
   micromamba create -q -y -p "$PWD/$1" -c conda-forge "${releases[@]}"
   python3 -m pip install -q --target "$1/pystorm" "$pystorm"
   echo "${releases[*]} $pystorm" >"$1/wanted"
+}
+
+# install_servers FOLDER: Kafka's jars and an S3 server, which the tests start for themselves.
+install_servers() {
+  local wanted
+  wanted="$(sha256sum <tests/peers/kafka/pom.xml) $seaweedfs"
+  [[ $(cat "$1/wanted" 2>/dev/null) == "$wanted" ]] && return
+  rm -rf "$1"
+  micromamba create -q -y -p "$PWD/$1/s3" -c conda-forge "$seaweedfs"
+  mvn -q -B -f tests/peers/kafka/pom.xml dependency:copy-dependencies -DoutputDirectory="$PWD/$1/kafka"
+  echo "$wanted" >"$1/wanted"
 }
 
 # ruff ARGUMENT...

@@ -1,8 +1,11 @@
 // Bolts for an operator to watch and to limit.
+#include <unistd.h>
+
 #include <bulkhead/bulkhead.hpp>
 #include <thread>
 
-/// Logs each number once at every level, counts it, and passes it on.
+/// Logs each number once at every level, counts it, and passes it on. It writes `raw` to
+/// descriptor 2.
 class Chatter : public bulkhead::Bolt {
   void prepare(bulkhead::Context& context) override { context_ = &context; }
 
@@ -12,6 +15,8 @@ class Chatter : public bulkhead::Bolt {
     context_->log().info("i" + std::to_string(n));
     context_->log().warn("w" + std::to_string(n));
     context_->log().error("e" + std::to_string(n));
+    if (context_->config().has("raw"))
+      dprintf(STDERR_FILENO, "%s\n", context_->config().get<std::string>("raw").c_str());
     context_->counter("lines.seen").add(1);
     context_->gauge("last").set(static_cast<double>(n));
     out.emit(n, context_->config().get_or<std::string>("text", ""));

@@ -1,5 +1,6 @@
 // TLS, tokens, and what must not be shown.
 #include <csignal>
+#include <fstream>
 
 #include "tests/system/watching.hpp"
 
@@ -82,6 +83,61 @@ TEST_CASE("with a client CA, only its certificates get in, and the log names the
   daemon.submit(write_watched(files, 1, {"id: costly"}), files.as("deployer", {"--ca-file", ca}));
   daemon.ask(files.as("deployer", {"kill", "t", "--ca-file", ca}));
   CHECK(eventually([&] { return count_of("by 127.0.0.1 (/CN=deployer)", daemon.said()) == 2; }));
+}
+
+TEST_CASE("a reload that withdraws a client's authority ends its connections") {
+  const Certificates files;
+  const Strings client = files.as("deployer", {"--ca-file", files / "ca.pem"});
+  const Daemon daemon(
+      files.as("server", {"--client-ca", files.copy(files / "ca.pem", "clients.pem")}));
+  daemon.submit(write_watched(files, -1, {"id: log"}), client);
+  Process follower(
+      command(files.as("deployer", {"logs", "t", "-f", "--ca-file", files / "ca.pem"})),
+      daemon.launch());
+  REQUIRE(eventually([&] { return !follower.out().empty(); }));
+  kill(daemon.pid(), SIGHUP);
+  REQUIRE(eventually([&] { return count_of("reloaded", daemon.said()) == 1; }));
+  const std::size_t lines = lines_of(follower.out()).size();
+  CHECK(eventually([&] { return lines_of(follower.out()).size() > lines + 20; }));
+  files.write("clients.pem", read_file(files / "stranger.pem"));
+  kill(daemon.pid(), SIGHUP);
+  CHECK(follower.wait().status == 1);
+}
+
+TEST_CASE("a route that needs no token takes no body") {
+  CHECK(Daemon().http("GET", "/healthz", "body").first == 400);
+}
+
+TEST_CASE("a position hides a value from the environment, and skip takes it so") {
+  const Daemon daemon;
+  const Folder folder;
+  Launch launch = daemon.launch();
+  launch.environment.push_back("INPUT=" + folder.write("hunter2", "").string());
+  run_checked(
+      command(
+          {"submit",
+           folder.write(
+               "t.yaml",
+               chain("t", {"libprobes.so"},
+                     {"id: in, className: file-lines, config: {path: '${ENV-INPUT}', follow: true}",
+                      "id: misbehave, config: {does: abort}"},
+                     "config: {topology.restart.limit: 1}"))}),
+      launch);
+  std::ofstream(folder / "hunter2", std::ios::app) << "line\n";
+  const json failed = daemon.await("t", [](const json& now) { return now["state"] == "failed"; });
+  CHECK_THAT(failed.dump(), has("${ENV-INPUT}:1") && !has("hunter2"));
+  daemon.ask({"skip", "t", "in", "${ENV-INPUT}:1"});
+  daemon.await("t", [](const json& now) { return now["setbacks"].empty() && now["givenUp"] == 1; });
+}
+
+TEST_CASE("what a topology writes to a shared worker's stderr shows no secret to its neighbours") {
+  const Folder folder;
+  folder.write("secrets/word", "swordfish");
+  const Daemon daemon({"--secrets-dir", folder / "secrets"});
+  daemon.submit(write_watched(folder, 1, {"id: costly"}, "worker: w"), {"--name", "neighbour"});
+  daemon.submit(
+      write_watched(folder, 1, {"id: chatter, config: {raw: 'raw ${SECRET-word}'}"}, "worker: w"));
+  daemon.await_log("neighbour", "[stderr] raw ${SECRET-word}");
 }
 
 TEST_CASE("a daemon with unusable TLS files does not start, and names them") {

@@ -1,5 +1,6 @@
 // check, new, the schema, and what a daemon checks before it is ready.
 #include <csignal>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -152,8 +153,10 @@ TEST_CASE("the schema takes every topology in the docs, and refuses mistakes") {
     for (auto at = text.find("```yaml\n"); at != std::string::npos;
          at = text.find("```yaml\n", at + 1)) {
       const std::string block = text.substr(at + 8, text.find("```", at + 8) - at - 8);
-      if (!block.starts_with("# bulkhead.yaml") && !block.starts_with("# prometheus.yml"))
-        all += "---\n" + block;
+      // One that starts with the name of its file is no topology.
+      if (!std::regex_search(block,
+                             std::regex("^ *# (bulkhead.yaml|prometheus.yml|targets.yaml)\n")))
+        all += "\n---\n" + block;
     }
   }
   CHECK_THAT(all, has("pipelines:") && has("name: wordcount"));

@@ -110,6 +110,14 @@ TEST_CASE("a flood is cut to the rate and counted, and its last lines before a c
              has(status["droppedLogLines"].dump() + " log lines"));
 }
 
+TEST_CASE("a log that somebody deletes is begun again") {
+  const Daemon daemon;
+  const Folder folder;
+  daemon.submit(write_watched(folder, -1, {"id: log"}));
+  fs::remove(daemon.state() / "logs/t/topology.log");
+  daemon.await_log("t", "[log:0]");
+}
+
 TEST_CASE("a daemon whose stderr nobody reads goes on") {
   const Folder folder;
   REQUIRE(mkfifo((folder / "pipe").c_str(), 0600) == 0);

@@ -76,6 +76,8 @@ TEST_CASE("a secret travels as its name, and is filled in from its file") {
   const Secrets secrets = read_secrets(root, folder.path());
   reveal(root, secrets);
   CHECK(root.items[0].text == "u:0123 x@${SECRET-db}");
+  CHECK(conceal_within({{"0123 x", {"0123 x", 1}}}, masks_of(secrets)).dump() ==
+        R"({"${SECRET-db}":["${SECRET-db}",1]})");
   CHECK(conceal("a 0123 x b", masks_of(secrets)) == "a ${SECRET-db} b");
   CHECK(conceal("abcd-more", masks_of({{"a", "abcd"}, {"b", "first\r\nabcd-more\r\nlast"}})) ==
         "${SECRET-b}");

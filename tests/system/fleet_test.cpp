@@ -1,0 +1,112 @@
+// Commands against several daemons.
+#include <csignal>
+
+#include "tests/system/watching.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+/// Three daemons as the target "all". Only the last lacks the secret "word".
+class Three {
+ public:
+  Three() {
+    for (const char* node : {"a", "b"}) folder.write(fs::path(node) / "word", "swordfish");
+    json hosts = json::array();
+    for (const Daemon& node : nodes)
+      hosts.push_back({{"host", node.host()}, {"tokenFile", node.state() / "token"}});
+    folder.write("bulkhead/targets.yaml", json{{"all", {{"hosts", hosts}}}}.dump());
+  }
+
+  [[nodiscard]] Launch launch() const {
+    return {.environment = {"XDG_CONFIG_HOME=" + folder.path().string()}};
+  }
+
+  [[nodiscard]] Result call(Strings arguments) const {
+    arguments.insert(arguments.end(), {"--target", "all"});
+    return bulkhead(arguments, launch());
+  }
+
+  Folder folder;
+  std::array<Daemon, 3> nodes{Daemon({"--secrets-dir", folder / "a"}),
+                              Daemon({"--secrets-dir", folder / "b"}), Daemon()};
+};
+
+TEST_CASE("a submit that fails on one node restores those before it") {
+  const Three three;
+  const auto version = [&](const std::string& text) {
+    return write_watched(three.folder, 1, {"id: chatter, config: {text: '" + text + "'}"});
+  };
+  const Result first = three.call({"submit", version("${SECRET-word}")});
+  CHECK_THAT(first.err, has("on " + three.nodes[2].host() + ": ${SECRET-word}") &&
+                            has("on " + three.nodes[0].host() + ": it is killed again"));
+  CHECK(json::parse(three.call({"list", "--json"}).out).empty());
+
+  const json good = json::parse(three.call({"submit", version("plain"), "--json"}).out);
+  const Result second = three.call({"submit", version("${SECRET-word}"), "--replace"});
+  CHECK(second.status == 1);
+  CHECK(count_of("it is back at version", second.err) == 2);
+  for (const Daemon& node : three.nodes) {
+    const json status = node.status("t");
+    CHECK((status["version"] == good[0]["version"] && status["state"] == "active"));
+  }
+  CHECK(three.nodes[2].status("t")["pid"] == good[2]["pid"]);
+  CHECK(count_of("t is active", three.call({"restart", "t"}).out) == 3);
+}
+
+TEST_CASE("several nodes refuse pipelines, and keyed state unless it is meant") {
+  const Three three;
+  const Folder project;
+  CHECK_THAT(three
+                 .call({"submit",
+                        write_watched(
+                            project, 1, {"id: log"},
+                            "tasks: [{id: a, command: ['true']}]\npipelines: [{id: p, init: a}]")})
+                 .err,
+             has("would run once on each node"));
+  const fs::path keyed =
+      project.write("keyed.yaml", fmt::format(R"(name: t
+bundle: {{libraries: ['{}']}}
+spouts: [{{id: file-lines, config: {{path: /dev/null, follow: true}}}}]
+bolts: [{{id: records, config: {{count: true}}}}]
+streams: [{{from: file-lines, to: records, grouping: {{type: FIELDS, args: [line]}}}}])",
+                                              plugin("libobserved.so").string()));
+  CHECK_THAT(three.call({"submit", keyed}).err,
+             has("it has keyed state") && has("--per-node-state"));
+  CHECK(json::parse(three.call({"list", "--json"}).out).empty());
+  CHECK(three.call({"submit", keyed, "--per-node-state"}).status == 0);
+}
+
+TEST_CASE("list, status, logs and kill merge the nodes, and name one that does not answer") {
+  Three three;
+  const fs::path yaml = write_watched(three.folder, 1, {"id: chatter"});
+  REQUIRE(three.call({"submit", yaml}).status == 0);
+  Process follower(command({"logs", "t", "-f", "--json", "--level", "error", "--target", "all"}),
+                   three.launch());
+  REQUIRE(eventually([&] { return count_of("\"e0\"", follower.out()) == 3; }));
+  CHECK_THAT(follower.out(), has(R"("host":")" + three.nodes[1].host()));
+  Strings times;
+  for (const std::string& line : lines_of(three.call({"logs", "t"}).out))
+    times.push_back(line.substr(line.find(' ') + 1, 24));
+  CHECK((times.size() > 12 && std::ranges::is_sorted(times)));
+  CHECK(three.call({"tap", "t", "chatter"}).status == 2);
+  CHECK(json::parse(
+            three.call({"status", "t", "--json", "--host", three.nodes[1].host()}).out)["pid"] ==
+        three.nodes[1].status("t")["pid"]);
+  CHECK_THAT(bulkhead({"list", "--target", "al"}, three.launch()).err,
+             has("did you mean \"all\"?"));
+
+  three.nodes[1].stop(SIGKILL);
+  const std::string complaint = "1 of 3 nodes did not answer, or refused: " + three.nodes[1].host();
+  CHECK_THAT(three.call({"submit", yaml, "--name", "u"}).err, has(complaint));
+  for (const Strings& arguments : {Strings{"list"}, {"status", "t"}, {"kill", "t"}}) {
+    const Result result = three.call(arguments);
+    CHECK(result.status == 1);
+    CHECK_THAT(result.err, has(complaint));
+    CHECK((count_of(three.nodes[0].host(), result.out) == 1 &&
+           count_of(three.nodes[2].host(), result.out) == 1));
+  }
+  CHECK_THAT(follower.wait().err, has(complaint));
+}
+
+}  // namespace
+}  // namespace bulkhead::test
