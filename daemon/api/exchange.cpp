@@ -120,7 +120,8 @@ void Exchange::send_header(std::string_view method, const std::string& target,
       method, target, parts.address.text(), token, body_size);
   // If the connection is broken, reading the response will say so.
   asio::async_write(parts.stream, asio::buffer(header), Parts::into(parts.written));
-  parts.await(parts.written, parts.patience);
+  if (parts.await(parts.written, parts.patience) == asio::error::timed_out)
+    parts.check(asio::error::timed_out);
   http::async_read_header(parts.stream, parts.buffer, parts.parser, Parts::into(parts.header));
 }
 

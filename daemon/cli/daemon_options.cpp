@@ -39,6 +39,7 @@ std::vector<config::Contact> contacts_for(const DaemonOptions& options) {
        options.hosts.empty() ? std::vector{or_environment("", "BULKHEAD_HOST")} : options.hosts) {
     std::istringstream hosts(list);
     for (std::string host; std::getline(hosts >> std::ws, host, ',');) {
+      if (host.empty()) throw std::invalid_argument("a list of hosts has an empty item: " + list);
       const auto known = std::ranges::find(saved, host, &config::Contact::host);
       if (known == saved.end() && !saved.empty())
         throw std::invalid_argument(

@@ -199,6 +199,22 @@ streams: [{{from: in, to: records, grouping: {{type: FIELDS, args: [key]}}}}, {{
   }));
 }
 
+TEST_CASE("offsets in a checkpoint do not count in another cluster's topic of that name") {
+  const Daemon daemon;
+  const Folder folder;
+  for (const int records : {600, 1000}) {
+    const Broker broker;
+    broker.tool({"create", "in", "produce", "in", "0", std::to_string(records)});
+    daemon.submit(folder.write(
+        "t.yaml", chain("t", {"libobserved.so"}, {from_kafka(broker.address()), "id: records"})));
+    const json done = daemon.await("t", [](const json& now) {
+      return figure_of(now, "partitions") == 6 && figure_of(now, "lag") == 0;
+    });
+    CHECK(figure_of(done, "acked") == records);
+    daemon.ask({"kill", "t", "--keep-state"});
+  }
+}
+
 TEST_CASE("a stalled bolt holds offsets back, and its consumer stays in the group") {
   const Broker broker;
   broker.tool({"create", "in", "produce", "in", "0", "50000"});
@@ -240,7 +256,10 @@ TEST_CASE("a wrong address, a missing topic and a wrong password each show in th
   submit("topic", from_kafka(broker.address(), "topics: absent"), "id: log");
   submit("password", login("guess"), "id: log");
   submit("sink-address", from_kafka(broker.address()), to_kafka(nowhere));
-  submit("sink-topic", login("open-sesame"), to_kafka(broker.address(), "topic: later"));
+  submit("sink-topic", login("open-sesame"),
+         to_kafka(broker.address(),
+                  "topic: later, headersField: headers, properties: "
+                  "{topic.metadata.propagation.max.ms: 100}"));
   for (const auto& [name, cause] : std::map<std::string, std::string>{
            {"address", "Connection refused"},
            {"topic", "topic \\\"absent\\\": Broker: Unknown topic"},

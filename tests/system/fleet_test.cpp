@@ -88,6 +88,7 @@ TEST_CASE("list, status, logs and kill merge the nodes, and name one that does n
   for (const std::string& line : lines_of(three.call({"logs", "t"}).out))
     times.push_back(line.substr(line.find(' ') + 1, 24));
   CHECK((times.size() > 12 && std::ranges::is_sorted(times)));
+  CHECK_THAT(bulkhead({"list", "--host", "127.0.0.1:0,,127.0.0.1:0"}).err, has("an empty item"));
   CHECK(three.call({"tap", "t", "chatter"}).status == 2);
   CHECK(json::parse(
             three.call({"status", "t", "--json", "--host", three.nodes[1].host()}).out)["pid"] ==

@@ -1,6 +1,9 @@
 #include "consumer.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <random>
 #include <set>
 #include <utility>
 
@@ -17,6 +20,26 @@ Partition partition_of(const rd_kafka_topic_partition_t& item) {
 }
 Partition partition_of(const Message& message) {
   return {rd_kafka_topic_name(message->rkt), message->partition};
+}
+
+constexpr std::string_view era_prefix = "bulkhead ";
+
+/// Zero if Bulkhead has not committed this offset.
+std::int64_t era_of(const rd_kafka_topic_partition_t& item) {
+  const std::string_view metadata(static_cast<const char*>(item.metadata), item.metadata_size);
+  std::int64_t era = 0;
+  if (item.offset >= 0 && metadata.starts_with(era_prefix))
+    std::from_chars(metadata.begin() + era_prefix.size(), metadata.end(), era);
+  return era;
+}
+
+void add_offset(const Partitions& list, const Partition& partition, Place place) {
+  auto* item =
+      rd_kafka_topic_partition_list_add(list.get(), partition.first.c_str(), partition.second);
+  const std::string metadata = std::string(era_prefix) + std::to_string(place.era);
+  item->offset = place.offset;
+  item->metadata = strdup(metadata.c_str());  // The list frees it.
+  item->metadata_size = metadata.size();
 }
 
 bool is_cooperative(rd_kafka_t* handle) {
@@ -66,8 +89,8 @@ Consumer::Consumer(Context& context, const Offsets& checkpointed)
       starts_at_latest_(context.config().get<std::string>("start") == "latest"),
       longest_hand_over_(context.config().get_or<std::chrono::milliseconds>(
           "topology.message.timeout.secs", 30s)) {
-  for (const auto& [partition, offset] : checkpointed)
-    progress_[partition] = {false, offset, offset};
+  for (const auto& [partition, place] : checkpointed)
+    progress_[partition] = {false, place.era, place.offset, place.offset};
   rd_kafka_poll_set_consumer(handle());
   const Partitions wanted(rd_kafka_topic_partition_list_new(0));
   for (const std::string& topic : topics_)
@@ -123,7 +146,7 @@ void Consumer::set_paused(bool paused) {
                                                                     assignment_of(handle()).get());
 }
 
-Message Consumer::take() {
+std::pair<Message, std::int64_t> Consumer::take() {
   const std::lock_guard lock(mutex_);
   if (ready_.empty()) return {};
   Message message = std::move(ready_.front());
@@ -135,12 +158,14 @@ Message Consumer::take() {
   progress.committed = std::min(progress.committed, message->offset);
   progress.checkpointed = std::min(progress.checkpointed, message->offset);
   if (has_room(0.5)) changed_.notify_all();
-  return message;
+  return {std::move(message), progress.era};
 }
 
 void Consumer::commit(const Offsets& offsets) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [partition, offset] : offsets) progress_[partition].checkpointed = offset;
+  for (const auto& [partition, place] : offsets) {
+    if (progress_[partition].era == place.era) progress_[partition].checkpointed = place.offset;
+  }
   has_due_ = true;
   changed_.notify_all();
 }
@@ -150,8 +175,7 @@ void Consumer::commit_due() {
   std::unique_lock lock(mutex_);
   for (const auto& [partition, progress] : progress_) {
     if (!progress.is_owned || progress.checkpointed <= progress.committed) continue;
-    rd_kafka_topic_partition_list_add(due.get(), partition.first.c_str(), partition.second)
-        ->offset = progress.checkpointed;
+    add_offset(due, partition, {progress.era, progress.checkpointed});
   }
   lock.unlock();
   if (!commit_now(due)) {
@@ -175,27 +199,39 @@ bool Consumer::commit_now(const Partitions& offsets) {
                               &rd_kafka_topic_partition_t::err);
 }
 
-/// Fills in the committed offsets. "Latest" is committed at once, or a restart would move it.
+/// Fills in the committed offsets, after beginning an era for each partition that has none.
 bool Consumer::find_start(rd_kafka_topic_partition_list_t* gained) {
+  const auto read_committed = [&] {
+    return rd_kafka_committed(handle(), gained, patience_ms) == RD_KAFKA_RESP_ERR_NO_ERROR &&
+           std::ranges::none_of(items(gained), &rd_kafka_topic_partition_t::err);
+  };
   if (gained->cnt == 0) return true;
-  if (rd_kafka_committed(handle(), gained, patience_ms) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
-  const Partitions unread(rd_kafka_topic_partition_list_new(0));
+  if (!read_committed()) return false;
+  if (std::ranges::all_of(items(gained), era_of)) return true;
+  const Partitions starts =
+      look_up(handle(), gained, starts_at_latest_ ? RD_KAFKA_OFFSET_END : RD_KAFKA_OFFSET_BEGINNING,
+              patience_ms);
+  if (!starts) return false;
+  const Partitions first(rd_kafka_topic_partition_list_new(0));
+  std::random_device entropy;
   for (const auto& item : items(gained)) {
-    const std::lock_guard lock(mutex_);
-    if (starts_at_latest_ && item.offset < 0 && progress_[partition_of(item)].taken < 0)
-      rd_kafka_topic_partition_list_add(unread.get(), item.topic, item.partition);
+    if (era_of(item) != 0) continue;
+    const auto* start =
+        rd_kafka_topic_partition_list_find(starts.get(), item.topic, item.partition);
+    if (item.offset < 0 && start->offset < 0) return false;
+    add_offset(first, partition_of(item),
+               {std::uniform_int_distribution<std::int64_t>(1)(entropy),
+                item.offset >= 0 ? item.offset : start->offset});
   }
-  if (unread->cnt == 0) return true;
-  const Partitions ends = look_up(handle(), unread.get(), RD_KAFKA_OFFSET_END, patience_ms);
-  return ends && commit_now(ends) &&
-         rd_kafka_committed(handle(), gained, patience_ms) == RD_KAFKA_RESP_ERR_NO_ERROR;
+  return commit_now(first) && read_committed();
 }
 
 void Consumer::take_over(rd_kafka_topic_partition_list_t* gained) {
   set_paused(false);
   for (int tries = 0; !is_stopping() && !find_start(gained); ++tries) {
     if (tries == 10) {
-      context_.fail_topology("Kafka has assigned partitions, and does not tell their offsets");
+      context_.fail_topology(
+          "Kafka has assigned partitions, and does not tell or take their offsets");
       break;
     }
     std::this_thread::sleep_for(200ms);
@@ -204,6 +240,7 @@ void Consumer::take_over(rd_kafka_topic_partition_list_t* gained) {
   for (auto& item : items(gained)) {
     const std::lock_guard lock(mutex_);
     Progress& progress = progress_[partition_of(item)];
+    if (progress.era != era_of(item)) progress = {.era = era_of(item)};
     progress.is_owned = true;
     progress.committed = std::max<std::int64_t>(item.offset, -1);
     item.offset = progress.taken > progress.committed ? progress.taken : RD_KAFKA_OFFSET_STORED;

@@ -1,6 +1,11 @@
 // A member of a consumer group. A thread of its own polls, so the group hears from it however slow
 // the topology is. Before it gives a partition up, it waits for what the spout has taken of it to
 // be checkpointed, and commits that, so the next owner repeats nothing.
+//
+// An offset in a checkpoint means nothing in a topic that has been made anew, in another cluster,
+// or after a reset of the group. So a group's first commit for a partition has a random number, its
+// era, as metadata, each later one repeats that, and a checkpointed offset counts only in its own
+// era.
 #pragma once
 
 #include <deque>
@@ -12,8 +17,12 @@ namespace bulkhead::builtins::kafka {
 using Message = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 /// A topic and one of its partitions.
 using Partition = std::pair<std::string, std::int32_t>;
-/// For each, the first offset that is still to be dealt with.
-using Offsets = std::map<Partition, std::int64_t>;
+
+struct Place {
+  std::int64_t era = 0;
+  std::int64_t offset = -1;  ///< the first that is still to be dealt with
+};
+using Offsets = std::map<Partition, Place>;
 
 class Consumer final : public Client {
  public:
@@ -22,14 +31,16 @@ class Consumer final : public Client {
   /// Every message must be gone by then.
   ~Consumer() override;
 
-  /// Null if there is none now, and then the spout is woken for the next.
-  Message take();
+  /// A message and its era. It is null if there is none now, and then the spout is woken for the
+  /// next.
+  std::pair<Message, std::int64_t> take();
   /// These are in a durable checkpoint.
   void commit(const Offsets& offsets);
 
  private:
   struct Progress {
     bool is_owned = false;
+    std::int64_t era = 0;
     std::int64_t taken = -1;
     std::int64_t checkpointed = -1;
     std::int64_t committed = -1;

@@ -67,13 +67,20 @@ void Producer::launch(Flight& flight) {
       {RD_KAFKA_VTYPE_VALUE, {.mem = {data_of(record.value), size_of(record.value)}}},
       {RD_KAFKA_VTYPE_TIMESTAMP, {.i64 = record.timestamp}},
       {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &flight}}};
+  // As one list, since librdkafka 2.0 frees single headers twice when it refuses a record.
+  Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(
+      record.headers.empty() ? nullptr : rd_kafka_headers_new(record.headers.size()));
   for (auto& [name, value] : record.headers)
-    parts.push_back(
-        {RD_KAFKA_VTYPE_HEADER,
-         {.header = {name.c_str(), data_of(value), static_cast<ssize_t>(size_of(value))}}});
+    rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), data_of(value),
+                        static_cast<ssize_t>(size_of(value)));
+  if (headers) parts.push_back({RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}});
   const Owned<rd_kafka_error_t, rd_kafka_error_destroy> refusal(
       rd_kafka_produceva(handle(), parts.data(), parts.size()));
-  if (refusal) land(flight, rd_kafka_error_code(refusal.get()));
+  if (refusal) {
+    land(flight, rd_kafka_error_code(refusal.get()));
+  } else {
+    std::ignore = headers.release();  // The message owns them now.
+  }
 }
 
 void Producer::land(Flight& flight, rd_kafka_resp_err_t outcome) {

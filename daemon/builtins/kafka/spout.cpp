@@ -18,12 +18,10 @@ class Source : public Spout {
     context.declare_rewinding();
     replays_.configure(context.config());
     largest_ = context.config().get<std::size_t>("topology.limit.tuple-bytes");
-    stored_ = context.table<Stored, std::int64_t>("offsets", {.disposable = true});
-    group_ = context.config().get_or<std::string>("group", "");
+    stored_ = context.table<Key, Stored>("offsets", {.disposable = true});
     Offsets checkpointed;
-    stored_.for_each([&](const Stored& key, std::int64_t offset) {
-      const auto& [group, topic, partition] = key;
-      if (group == group_) checkpointed[{topic, partition}] = offset;
+    stored_.for_each([&](const Key& key, const Stored& place) {
+      checkpointed[{std::get<0>(key), std::get<1>(key)}] = {std::get<0>(place), std::get<1>(place)};
     });
     consumer_ = std::make_unique<Consumer>(context, checkpointed);
   }
@@ -38,9 +36,10 @@ class Source : public Spout {
       replay(*id, out);
       return Poll::more;
     }
-    Message message = replays_.is_crowded() ? nullptr : consumer_->take();
+    if (replays_.is_crowded()) return Poll::idle;
+    auto [message, era] = consumer_->take();
     if (!message) return Poll::idle;
-    const std::uint64_t id = remember(std::move(message));
+    const std::uint64_t id = remember(std::move(message), era);
     const Record& record = records_.at(id);
     if (record.message->len + record.message->key_len <= largest_) {
       emit(id, out);
@@ -62,17 +61,19 @@ class Source : public Spout {
 
   void snapshot(std::uint64_t /*checkpoint*/) override {
     for (const auto& [partition, log] : logs_) {
-      const std::int64_t offset = log.open.empty() ? log.next : *log.open.begin();
-      stored_.set({group_, partition.first, partition.second}, offset);
-      saved_[partition] = offset;
+      const std::int64_t offset =
+          log.open.empty() ? log.next : std::min(log.next, *log.open.begin());
+      stored_.set({partition.first, partition.second}, {log.era, offset});
+      saved_[partition] = {log.era, offset};
     }
   }
 
   void committed(std::uint64_t /*checkpoint*/) override { consumer_->commit(saved_); }
 
  private:
-  /// A group, a topic and a partition.
-  using Stored = std::tuple<std::string, std::string, std::int32_t>;
+  /// A Partition and a Place, as state holds them.
+  using Key = std::tuple<std::string, std::int32_t>;
+  using Stored = std::tuple<std::int64_t, std::int64_t>;
   using Text = std::optional<std::string_view>;
 
   struct PartitionLog {
@@ -80,6 +81,7 @@ class Source : public Spout {
     const bh_source* source = nullptr;
     std::multiset<std::int64_t> open;
     std::int64_t next = 0;
+    std::int64_t era = 0;
   };
 
   struct Record {
@@ -105,7 +107,7 @@ class Source : public Spout {
     return all;
   }
 
-  std::uint64_t remember(Message message) {
+  std::uint64_t remember(Message message, std::int64_t era) {
     const Partition partition(rd_kafka_topic_name(message->rkt), message->partition);
     PartitionLog& log = logs_[partition];
     if (log.source == nullptr) {
@@ -114,6 +116,7 @@ class Source : public Spout {
     }
     log.open.insert(log.open.end(), message->offset);
     log.next = message->offset + 1;
+    log.era = era;
     records_.emplace(++last_id_, Record{std::move(message), &log});
     return last_id_;
   }
@@ -149,8 +152,7 @@ class Source : public Spout {
 
   Context* context_ = nullptr;
   std::size_t largest_ = 0;
-  std::string group_;
-  Table<Stored, std::int64_t> stored_;
+  Table<Key, Stored> stored_;
   Offsets saved_;
   std::unique_ptr<Consumer> consumer_;
   std::map<Partition, PartitionLog> logs_;
