@@ -26,21 +26,18 @@ def executed(status):
 def state_size(product):
     for millions in (1, 3, 10):
         keys = millions * 1_000_000
+        topology = product.write(sequence(count=keys, stay=True), TALLY, guarantee="exactly-once")
         start = time.monotonic()
-        product.ask(
-            "submit",
-            product.write(sequence(count=keys, stay=True), TALLY, guarantee="exactly-once"),
-        )
+        product.ask("submit", topology)
         status = product.await_status(lambda now, keys=keys: executed(now) == keys)
-        yield f"{millions} million keys: filling them", "s", time.monotonic() - start
-        yield (
-            f"{millions} million keys: the worker's peak RSS",
-            "MiB",
-            figure(status["pid"], "VmHWM"),
-        )
+        peak = figure(status["pid"], "VmHWM")
+        # Without this last checkpoint, a fill of under a second would pay for none.
+        product.ask("kill", "bench", "--keep-state")
+        yield f"{millions} million keys: filling and saving them", "s", time.monotonic() - start
+        yield f"{millions} million keys: the worker's peak RSS", "MiB", peak
         start = time.monotonic()
-        status = product.ask("restart", "bench")
-        yield f"{millions} million keys: restart", "s", time.monotonic() - start
+        status = product.ask("submit", topology)
+        yield f"{millions} million keys: resuming", "s", time.monotonic() - start
         assert status["components"][1]["stateKeys"] == keys
         product.ask("kill", "bench", "--purge")
 
