@@ -11,7 +11,7 @@ class Parse : public bulkhead::Bolt {
     std::string when;
     int status = 0;
     std::tm parts{};
-    if (!RE2::PartialMatch(line, format_, &when, &status) ||
+    if (!RE2::PartialMatch({line.data(), line.size()}, format_, &when, &status) ||
         strptime(when.c_str(), "%d/%b/%Y:%H:%M:%S %z", &parts) == nullptr) {
       // Throwing would take the whole topology back to its checkpoint.
       out.stream("unparsed").emit(line);
