@@ -37,7 +37,7 @@ struct Component {
   std::uint32_t parallelism = 1;
   std::chrono::milliseconds tick{};  ///< zero for none
   std::uint32_t max_pending = 0;
-  std::uint32_t tries = 3;  ///< for a record that keeps failing under exactly-once
+  std::uint32_t tries = 3;  ///< for a record that keeps failing while others succeed
   bool own_threads = false;
   std::vector<DeclaredStream> outputs;  ///< of a command; "default" first
 

@@ -12,10 +12,10 @@
 namespace bulkhead::config {
 namespace {
 
-constexpr std::array all_limits{&Limits::bundle_bytes, &Limits::bundle_files, &Limits::yaml_bytes,
-                                &Limits::yaml_depth,   &Limits::components,   &Limits::tasks,
-                                &Limits::tuple_bytes,  &Limits::connections,  &Limits::load_seconds,
-                                &Limits::log_bytes,    &Limits::log_rate};
+constexpr std::array all_limits{
+    &Limits::bundle_bytes, &Limits::bundle_files, &Limits::yaml_bytes,  &Limits::yaml_depth,
+    &Limits::components,   &Limits::tasks,        &Limits::tuple_bytes, &Limits::connections,
+    &Limits::load_seconds, &Limits::log_bytes,    &Limits::log_rate,    &Limits::dead_letter_bytes};
 
 using Units = std::initializer_list<std::pair<std::string_view, double>>;
 

@@ -28,6 +28,7 @@ struct Limits {
   Limit components{"components", 1'000};
   Limit tasks{"tasks", 1'024};
   Limit tuple_bytes{"tuple-bytes", 64ULL << 20};
+  Limit dead_letter_bytes{"dead-letter-bytes", 256ULL << 20};
   Limit connections{"connections", 1'024};
   Limit load_seconds{"load-seconds", 30};
   Limit log_bytes{"log-bytes", 80ULL << 20};

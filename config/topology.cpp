@@ -24,7 +24,9 @@ Settings read_settings(Mapping& config) {
   s.start_timeout = config.duration("topology.start.timeout.secs", s.start_timeout);
   s.stuck_after = config.duration("topology.stuck.call.secs", s.stuck_after);
   s.restart_delay = config.duration("topology.restart.delay.secs", s.restart_delay);
-  s.restart_limit = config.count("topology.restart.limit", s.restart_limit, 1'000'000'000);
+  if (config.find("topology.restart.limit") != nullptr)
+    s.restart_limit = config.count("topology.restart.limit", 1, 1'000'000'000);
+  s.lone_record_timeout = config.duration("topology.record.alone.secs", s.lone_record_timeout);
   s.task_grace = config.duration("topology.task.grace.secs", s.task_grace);
   s.subprocess_timeout = config.duration("topology.subprocess.timeout.secs", s.subprocess_timeout);
   s.checkpoint_interval =

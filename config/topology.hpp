@@ -48,7 +48,9 @@ struct Settings {
   std::chrono::milliseconds task_grace = std::chrono::seconds(10);
   std::chrono::milliseconds subprocess_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds checkpoint_interval = std::chrono::seconds(1);
-  std::uint32_t restart_limit = 8;
+  /// How long a record may fail with no other record to compare it to, until it is given up.
+  std::chrono::milliseconds lone_record_timeout = std::chrono::minutes(5);
+  std::optional<std::uint32_t> restart_limit;
   std::uint64_t queue_bytes = 256 << 10;
   int log_level = default_level;
   Masks concealed;  ///< what a status does not show

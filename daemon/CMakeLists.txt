@@ -1,9 +1,9 @@
-bulkhead_library(engine
-  SOURCES engine/bolt_task.cpp engine/channel.cpp engine/checkpointer.cpp engine/encoding.cpp
-          engine/engine.cpp engine/lane.cpp engine/network.cpp engine/observing.cpp engine/restore.cpp
-          engine/routing.cpp engine/shortcuts.cpp engine/spout_task.cpp engine/state_store.cpp
-          engine/state_table.cpp engine/stopwatch.cpp engine/task.cpp engine/values.cpp
-  USES bulkhead_config bulkhead_wrappers)
+# Apart from the rest of the engine, since the daemon reads dead letters.
+file(GLOB engine_data CONFIGURE_DEPENDS engine/data/*.cpp)
+file(GLOB engine_rest CONFIGURE_DEPENDS engine/*/*.cpp)
+list(REMOVE_ITEM engine_rest ${engine_data})
+bulkhead_library(engine_data SOURCES ${engine_data} USES bulkhead_sdk)
+bulkhead_library(engine SOURCES ${engine_rest} USES bulkhead_config bulkhead_engine_data bulkhead_wrappers)
 target_compile_options(bulkhead_engine PRIVATE $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
 
 bulkhead_library(scheduler
@@ -60,25 +60,26 @@ target_include_directories(bulkhead_repository SYSTEM PRIVATE ${curl_INCLUDE_DIR
 target_compile_definitions(bulkhead_repository PRIVATE BOOST_DLL_USE_STD_FS)
 
 bulkhead_library(storage
-  SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/database.cpp storage/run_log.cpp
+  SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/database.cpp
+          storage/dead_letter_file.cpp storage/run_log.cpp
   USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
 
 bulkhead_library(supervisor
   SOURCES supervisor/confinement.cpp supervisor/control_group.cpp supervisor/deployment.cpp
           supervisor/event_loop.cpp supervisor/fault_report.cpp supervisor/job.cpp
-          supervisor/job_events.cpp supervisor/status.cpp supervisor/worker.cpp
+          supervisor/status.cpp supervisor/worker.cpp
           supervisor/worker_pool.cpp supervisor/worker_process.cpp
   USES bulkhead_protocol bulkhead_repository bulkhead_storage)
 
 bulkhead_library(node
   SOURCES node/changes.cpp node/disk.cpp node/node.cpp node/repository_care.cpp node/runs.cpp
           node/service_manager.cpp node/state_folder.cpp node/steering.cpp node/submission.cpp
-          node/tap.cpp node/token.cpp node/uploads.cpp
-  USES bulkhead_supervisor)
+          node/tap.cpp node/token.cpp node/uploads.cpp node/dead_letters.cpp
+  USES bulkhead_engine_data bulkhead_supervisor)
 
 bulkhead_library(api
   SOURCES api/address.cpp api/client.cpp api/exchange.cpp api/metrics.cpp api/observing.cpp
-          api/routes.cpp api/routing.cpp api/server.cpp api/tls.cpp
+          api/routes.cpp api/routing.cpp api/server.cpp api/tls.cpp api/dead_letters.cpp
   USES bulkhead_node OpenSSL::SSL)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
@@ -86,7 +87,7 @@ add_executable(bulkhead ${commands})
 target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
 
 # Loading two words at once has to wait if they have just been stored one by one.
-foreach(target bulkhead_engine bulkhead-builtins)
+foreach(target bulkhead_engine bulkhead_engine_data bulkhead-builtins)
   target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
 endforeach()
 

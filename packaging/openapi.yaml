@@ -102,6 +102,7 @@ paths:
                 type: object
                 properties:
                   name: {type: string}
+                  repeats: {type: [string, "null"]}
                   stateDir: {type: [string, "null"]}
                   dataDir: {type: [string, "null"]}
                   logDir: {type: [string, "null"]}
@@ -383,6 +384,66 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/dead-letters:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: List the records that it has given up
+      parameters:
+        - name: after
+          in: query
+          description: The id of the last one that has been read
+          schema: {type: integer}
+      responses:
+        "200":
+          description: The next few, oldest first. The list is empty at the end
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    id: {type: integer}
+                    time: {type: string}
+                    component: {type: string}
+                    task: {type: integer}
+                    position: {type: [string, "null"]}
+                    stream: {type: [string, "null"]}
+                    fields: {type: [array, "null"], items: {type: string}}
+                    values: {type: [array, "null"]}
+                    failedIn: {type: [string, "null"]}
+                    error: {type: string}
+                    replaying: {type: boolean}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete its dead letters
+      responses:
+        "200":
+          description: How many there were
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: {type: string}
+                  cleared: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/dead-letters/replay:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Have its dead letters emitted again, and restart it if it has finished
+      responses:
+        "200":
+          description: How many will be replayed
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: {type: string}
+                  replaying: {type: integer}
+                  state: {type: string}
+        default: {$ref: "#/components/responses/Error"}
   /v1/uploads:
     post:
       summary: Open an upload
@@ -523,6 +584,8 @@ components:
         started: {type: string}
         deactivated: {type: boolean}
         givenUp: {type: integer}
+        deadLetters: {type: integer, description: Only with the parameter disk}
+        repeats: {type: [string, "null"]}
         trouble: {type: [string, "null"]}
         checkpoint:
           type: [object, "null"]
@@ -540,6 +603,8 @@ components:
               position: {type: string}
               tries: {type: integer}
               skip: {type: boolean}
+              task: {type: integer}
+              since: {type: integer}
               reason: {type: string}
         worker: {type: [string, "null"]}
         alone: {type: boolean}

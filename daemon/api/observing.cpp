@@ -5,6 +5,7 @@
 #include "config/cron.hpp"
 #include "daemon/api/metrics.hpp"
 #include "daemon/logs/log_reader.hpp"
+#include "daemon/storage/dead_letter_file.hpp"
 
 namespace bulkhead::api {
 namespace {
@@ -29,6 +30,7 @@ void send_status(node::Node& node, Request& request, const Respond& respond) {
   }
   respond_later(node, respond, [&node, name = request.parameter, status]() mutable {
     status["disk"] = node::measure_disk(node, name);
+    status["deadLetters"] = storage::DeadLetterFile(node.state_folder(name)).count();
     return status;
   });
 }

@@ -1,5 +1,6 @@
 #include "daemon/api/routes.hpp"
 
+#include "daemon/api/dead_letters.hpp"
 #include "daemon/api/observing.hpp"
 #include "daemon/node/changes.hpp"
 #include "daemon/node/repository_care.hpp"
@@ -147,6 +148,9 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"POST", "/v1/topologies/*/rollback", Access::full, changing(node, node::read_rollback)},
       {"POST", "/v1/topologies/*/rebalance", Access::full, changing(node, node::read_rebalance)},
       {"POST", "/v1/topologies/*/skip", Access::full, changing(node, node::read_skip)},
+      {"GET", "/v1/topologies/*/dead-letters", Access::full, on_node(send_dead_letters)},
+      {"DELETE", "/v1/topologies/*/dead-letters", Access::full, on_node(clear_dead_letters)},
+      {"POST", "/v1/topologies/*/dead-letters/replay", Access::full, on_node(replay_dead_letters)},
       {"POST", "/v1/uploads", Access::full,
        [&](Request& request, const Respond& respond) {
          uploads.open(std::move(read_object(node, request)["manifest"]), reply_by(respond));

@@ -13,7 +13,7 @@ constexpr std::size_t block_size = 64 << 10;
 }  // namespace
 
 std::optional<std::string_view> LineReader::next() {
-  const std::string_view all(block_->data(), end_);
+  const std::string_view all(block_.data(), end_);
   for (auto stop = all.find('\n', searched_); stop != std::string_view::npos;
        stop = all.find('\n', searched_)) {
     std::string_view line = all.substr(start_, stop - start_);
@@ -27,7 +27,7 @@ std::optional<std::string_view> LineReader::next() {
 }
 
 std::optional<std::string_view> LineReader::rest() {
-  const std::string_view line(block_->data() + start_, end_ - start_);
+  const std::string_view line(block_.data() + start_, end_ - start_);
   line_offset_ = block_offset_ + start_;
   start_ = searched_ = end_;
   return line.empty() && !skipping_ ? std::nullopt : accept(line);
@@ -52,15 +52,15 @@ LineReader::Filled LineReader::fill(const File& file) {
     too_long_(line_number_ + 1);
   }
   if (skipping_) start_ = end_;
-  if (end_ == block_->size()) {
+  if (end_ == block_.size()) {
     const std::size_t kept = end_ - start_;
-    auto fresh = std::make_shared<std::vector<char>>(std::max(block_size, 2 * kept));
-    std::copy_n(block_->data() + start_, kept, fresh->data());
+    std::vector<char> fresh(std::max(block_size, 2 * kept));
+    std::copy_n(block_.data() + start_, kept, fresh.data());
     block_ = std::move(fresh);
     block_offset_ += std::exchange(start_, 0);
     searched_ = end_ = kept;
   }
-  const ssize_t count = read(file.descriptor(), block_->data() + end_, block_->size() - end_);
+  const ssize_t count = read(file.descriptor(), block_.data() + end_, block_.size() - end_);
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return Filled::nothing_yet;
   if (count < 0) file.fail("cannot read");
   end_ += count;

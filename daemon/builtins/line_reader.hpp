@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -13,8 +12,6 @@ namespace bulkhead::builtins {
 
 class LineReader {
  public:
-  /// A line stays valid while someone keeps the block that it lies in.
-  using Block = std::shared_ptr<std::vector<char>>;
   enum class Filled : std::uint8_t { some, nothing_yet, end };
 
   /// `too_long` is told the number of each line that is skipped for being over `longest` bytes.
@@ -27,13 +24,12 @@ class LineReader {
     line_number_ = line_number;
   }
 
-  /// The next whole line that has been read, without its LF or CRLF.
+  /// The next whole line that has been read, without its LF or CRLF. It is valid until `fill`.
   std::optional<std::string_view> next();
   Filled fill(const File& file);
   /// Takes what is left as a last line, which has no line end.
   std::optional<std::string_view> rest();
 
-  [[nodiscard]] const Block& block() const { return block_; }
   [[nodiscard]] std::uint64_t line_number() const { return line_number_; }
   /// Where in the file the line that was last returned starts.
   [[nodiscard]] std::uint64_t line_offset() const { return line_offset_; }
@@ -48,7 +44,7 @@ class LineReader {
 
   std::size_t longest_;
   std::function<void(std::uint64_t)> too_long_;
-  Block block_ = std::make_shared<std::vector<char>>();
+  std::vector<char> block_;
   std::size_t start_ = 0;     ///< of the next line
   std::size_t searched_ = 0;  ///< no line end lies between start_ and here
   std::size_t end_ = 0;

@@ -27,9 +27,11 @@ nlohmann::json ChangeOptions::request() const {
 }
 
 std::string spell_change(const nlohmann::json& answer) {
-  return fmt::format("{} is {}{}, version {}", cell(answer.at("name")),
+  const nlohmann::json repeats = answer.value("repeats", nlohmann::json());
+  const bool warns = answer.at("changed") && !repeats.is_null();
+  return fmt::format("{} is {}{}, version {}{}", cell(answer.at("name")),
                      answer.at("changed") ? "" : "unchanged and ", cell(answer.at("state")),
-                     abbreviated(answer.at("version")));
+                     abbreviated(answer.at("version")), warns ? "; warning: " + cell(repeats) : "");
 }
 
 Command changing_command(const std::string& name, const std::string& summary,

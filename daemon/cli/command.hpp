@@ -40,6 +40,7 @@ std::vector<Command> all_commands();
 Command activate_command();
 Command check_command();
 Command deactivate_command();
+Command dead_letters_command();
 Command generate_command();
 Command history_command();
 Command kill_command();

@@ -42,6 +42,8 @@ int kill(const KillArguments& arguments) {
                                                            : "deleted",
                                       cell(answer.at("logDir")), cell(answer.at("dataDir")));
     print_line(fmt::format("{}{} is killed; {}", lead, arguments.name, remains));
+    if (const auto repeats = answer.value("repeats", nlohmann::json()); !repeats.is_null())
+      print_line(fmt::format("{}warning: {}", lead, cell(repeats)));
   });
   fleet.require_all();
   if (answers.empty())

@@ -147,6 +147,7 @@ int run(const RunArguments& arguments) {
     } else if (deployment.guarantee == config::Guarantee::exactly_once) {
       // It needs a checkpoint to go back to.
       folder = make_scratch();
+      deployment.assignment.is_state_temporary = true;
     }
   }
   return Foreground(std::move(deployments), process, resumable).run();

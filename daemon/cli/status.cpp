@@ -87,6 +87,10 @@ void print_status(const std::string& lead, const json& status) {
   if (status.at("alone")) rows.push_back({"", "not shared any more; the log says why"});
   if (status.at("givenUp") != 0)
     rows.push_back({"given up", cell(status.at("givenUp")) + " records"});
+  if (status.value("deadLetters", 0) != 0)
+    rows.push_back({"dead letters", cell(status.at("deadLetters"))});
+  if (const json repeats = status.value("repeats", json()); !repeats.is_null())
+    rows.push_back({"last stop", cell(repeats)});
   if (const json& last = status.at("checkpoint"); !last.is_null()) {
     rows.push_back(
         {"checkpoint", fmt::format("{} at {}", cell(last.at("id")), cell(last.at("time")))});

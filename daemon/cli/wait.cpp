@@ -50,8 +50,8 @@ int wait(const WaitArguments& arguments) {
     throw std::runtime_error("out of time: " + subject + " is still " + cell(status.at("state")));
   if (status.at("givenUp") != 0) {
     throw std::runtime_error(
-        fmt::format("{} has finished, with records given up: {}; its log names them", subject,
-                    cell(status.at("givenUp"))));
+        fmt::format("{} has finished, with records given up: {}; see `bulkhead dead-letters {}`",
+                    subject, cell(status.at("givenUp")), arguments.name));
   }
   return 0;
 }

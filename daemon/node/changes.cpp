@@ -98,13 +98,18 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
   const std::string spout = request.at("spout");
   const std::string position = request.at("position");
   json definition = json::parse(change.version.definition);
-  find_component(definition, {"spouts"}, spout);
+  const json tasks = find_component(definition, {"spouts"}, spout).value("parallelism", json(1));
   const std::string offset = position.substr(position.rfind(':') + 1);
   if (offset.empty() || offset.find_first_not_of("0123456789") != std::string::npos) {
     throw std::runtime_error(fmt::format(
         "\"{}\" is no position; a crash report gives one as SOURCE:NUMBER or NUMBER", position));
   }
-  change.skip = {spout, position, 0, !request.value("cancel", false), "skipped by an operator"};
+  const bool cancels = request.value("cancel", false);
+  if (!cancels && offset == position && tasks != 1 && tasks != "1") {
+    throw std::runtime_error(fmt::format(
+        "each task of \"{0}\" numbers its own records; name one, as in task-0:{1}", spout, offset));
+  }
+  change.skip = {spout, position, 0, !cancels, "skipped by an operator"};
   return change;
 }
 

@@ -255,13 +255,16 @@ void Node::kill(const std::string& name, const Killing& killing, const Reply& re
   topology.on_change = {};
   topology.log->write({"info", "stopping, for a kill by " + killing.origin});
   const auto forget = [=, this, held = held] {
-    topologies_.extract(name).mapped().log->write({"info", "killed"});
+    const auto killed = topologies_.extract(name);
+    killed.mapped().log->write({"info", "killed"});
+    json full_answer = answer;
+    full_answer["repeats"] = encode(killed.mapped().status).at("repeats");
     logs::print({"info", "killed by " + killing.origin}, name);
     try {
       remove_files();
       if (on_record) catalog_.remove(name);
       reserve_.refill();
-      reply.answer(answer);
+      reply.answer(full_answer);
     } catch (const std::runtime_error&) {
       reply.fail(std::current_exception());
     }

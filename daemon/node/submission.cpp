@@ -129,6 +129,7 @@ supervisor::Status Submission::first_status(const supervisor::Status& before) co
   supervisor::Status status;
   status.started = supervisor::name_of_new_run();
   status.alone = before.alone;
+  if (!change_.consent.fresh) status.repeats = before.repeats;
   status.log_level = before.log_level;
   status.wants_active = change_.active.value_or(before.wants_active);
   if (!change_.consent.fresh) status.setbacks = before.setbacks;

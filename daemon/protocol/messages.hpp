@@ -10,12 +10,13 @@
 //   activate   topology, active             up         every open and prepare has returned
 //   tap        topology, component, count   counts     components, pipelines, checkpoint, ...
 //   log-level  topology, least              activity   active
-//                                           tapped     tuple
+//   dead-letters  topology: they have changed  tapped     tuple
+//                                           repeats    text: what the next start repeats
 //                                           passed     setbacks that are behind a checkpoint
 //                                           overran    reason: a task will not stop
 //                                           libraries  libraries
 //                                           resumed    a stuck call has returned
-//                                           ended      end, reason, given_up, setback
+//                                           ended      end, reason, given_up, setbacks
 //                                           released   leftovers: nothing more will be heard of it
 //                                           symbols    frames
 //
@@ -61,12 +62,18 @@ struct Setback {
   std::uint32_t tries = 0;
   bool skip = false;
   std::string reason;
+  std::int64_t task = any_task;
+  std::uint64_t since = 0;
+
+  static constexpr std::int64_t any_task = -1;
 
   [[nodiscard]] bool is_about(const Setback& other) const {
-    return spout == other.spout && position == other.position;
+    return spout == other.spout && position == other.position &&
+           (task == other.task || task == any_task || other.task == any_task);
   }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Setback, spout, position, tries, skip, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Setback, spout, position, tries, skip, reason, task,
+                                                since)
 
 /// What a start may do to stored state. It holds until the topology is up.
 struct Consent {
@@ -87,7 +94,8 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::map<std::string, std::string> scripts;  ///< where each lies, by the label of its component
   std::string bundle_folder;
   std::string data_folder;
-  std::string state_folder;  ///< empty if nothing is kept
+  std::string state_folder;         ///< empty if nothing is kept
+  bool is_state_temporary = false;  ///< that folder goes when the run ends
   std::map<std::string, std::string> secrets;
   std::string run;
   bool active = true;
@@ -103,9 +111,10 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   bool own_output = false;        ///< two pipes for its stdout and stderr wait on the side socket
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts,
-                                   bundle_folder, data_folder, state_folder, secrets, run, active,
-                                   consent, setbacks, crashed_component, crash, limits, log_level,
-                                   trial, once, standard_streams, own_output)
+                                   bundle_folder, data_folder, state_folder, is_state_temporary,
+                                   secrets, run, active, consent, setbacks, crashed_component,
+                                   crash, limits, log_level, trial, once, standard_streams,
+                                   own_output)
 
 /// The worker fills in the first two members, and symbolizing the rest.
 struct Frame {

@@ -21,35 +21,19 @@ constexpr std::size_t frame_size = 12;
 /// Below this, changes are not worth a new file.
 constexpr std::uint64_t least_changes = 1 << 20;
 
-std::string frame_for(std::span<const std::string> parts) {
-  std::uint64_t size = 0;
-  for (const std::string& part : parts) size += part.size();
-  // The length counts too, so that a stretch of zeros is no checkpoint.
-  auto sum =
-      static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(&size), sizeof size));
-  for (const std::string& part : parts)
-    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(part.data()), part.size());
-  std::string frame(frame_size, '\0');
-  std::memcpy(frame.data(), &size, sizeof size);
-  std::memcpy(&frame[sizeof size], &sum, sizeof sum);
-  return frame;
+std::uint32_t add_to_sum(std::uint32_t sum, std::string_view bytes) {
+  return crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.begin()), bytes.size());
 }
 
-/// Returns the new size of the file.
-std::uint64_t write_synced(const posix::Descriptor& file, std::string pending,
-                           const std::vector<std::string>& parts, const fs::path& name) {
-  pending += frame_for(parts);
-  for (const std::string& part : parts) {
-    if (pending.size() + part.size() < (256 << 10)) {
-      pending += part;
-      continue;
-    }
-    posix::write_all(file, std::exchange(pending, {}), name);
-    posix::write_all(file, part, name);
-  }
-  posix::write_all(file, pending, name);
-  if (fdatasync(file.get()) != 0) posix::throw_errno("cannot sync " + name.string());
-  return lseek(file.get(), 0, SEEK_CUR);
+/// `sum` is the CRC of the checkpoint's bytes.
+std::string frame_for(std::uint64_t size, std::uint32_t sum) {
+  std::string frame(frame_size, '\0');
+  std::memcpy(frame.data(), &size, sizeof size);
+  // The length counts too, so that a stretch of zeros is no checkpoint.
+  const std::uint32_t both =
+      crc32_combine(add_to_sum(0, {frame.data(), sizeof size}), sum, static_cast<z_off_t>(size));
+  std::memcpy(&frame[sizeof size], &both, sizeof both);
+  return frame;
 }
 
 /// Shorter only at the end of the file.
@@ -69,6 +53,16 @@ CheckpointFiles::CheckpointFiles(fs::path folder, Warn warn)
       warn_(std::move(warn)),
       lock_(posix::open_file(folder_, O_RDONLY | O_DIRECTORY)) {
   posix::checked(TEMP_FAILURE_RETRY(flock(lock_.get(), LOCK_EX)), "cannot lock the checkpoints");
+}
+
+CheckpointFiles::~CheckpointFiles() {
+  if (!draft_.file) return;
+  std::error_code left_for_the_next_start;
+  if (draft_.is_full) {
+    fs::remove(draft_.path, left_for_the_next_start);
+  } else {
+    fs::resize_file(draft_.path, draft_.frame_at, left_for_the_next_start);
+  }
 }
 
 fs::path CheckpointFiles::path_of(std::uint64_t number) const {
@@ -116,19 +110,19 @@ bool CheckpointFiles::read_file(std::uint64_t number,
     throw std::runtime_error(path.string() +
                              " has a newer format than this release reads; upgrade Bulkhead");
   }
-  whole_size_ = 0;
+  full_size_ = 0;
   for (size_ = line.size(); size_ + frame_size <= end;) {
     const std::string frame = read_up_to(file, frame_size, path);
     std::uint64_t size = 0;
     std::memcpy(&size, frame.data(), sizeof size);
     if (size > end - size_ - frame_size) break;
     const std::string checkpoint = read_up_to(file, size, path);
-    if (frame_for({&checkpoint, 1}) != frame) break;
+    if (frame_for(checkpoint.size(), add_to_sum(0, checkpoint)) != frame) break;
     take(checkpoint);
     size_ += frame_size + size;
-    if (whole_size_ == 0) whole_size_ = size_;
+    if (full_size_ == 0) full_size_ = size_;
   }
-  if (whole_size_ == 0) return false;
+  if (full_size_ == 0) return false;
   number_ = number;
   can_append_ = size_ == end;
   if (!can_append_) {
@@ -139,42 +133,48 @@ bool CheckpointFiles::read_file(std::uint64_t number,
   return true;
 }
 
-bool CheckpointFiles::wants_whole() const {
-  return !can_append_ || size_ - whole_size_ > std::max(2 * whole_size_, least_changes);
+bool CheckpointFiles::wants_full() const {
+  return !can_append_ || size_ - full_size_ > std::max(2 * full_size_, least_changes);
 }
 
-void CheckpointFiles::write(const std::vector<std::string>& parts, bool whole) {
-  if (whole) {
-    begin_file(parts);
-    return;
-  }
-  const fs::path path = path_of(number_);
-  const posix::Descriptor file = posix::open_file(path, O_WRONLY | O_APPEND);
-  try {
-    if (std::cmp_not_equal(lseek(file.get(), 0, SEEK_END), size_)) fs::resize_file(path, size_);
-    size_ = write_synced(file, {}, parts, path);
-  } catch (const std::system_error&) {
-    std::error_code tried_again_above;
-    fs::resize_file(path, size_, tried_again_above);
-    throw;
-  }
+void CheckpointFiles::Draft::write_at(std::uint64_t offset, std::string_view bytes) const {
+  posix::checked(lseek(file.get(), static_cast<off_t>(offset), SEEK_SET), "cannot seek");
+  posix::write_all(file, bytes, path);
 }
 
-void CheckpointFiles::begin_file(const std::vector<std::string>& parts) {
+void CheckpointFiles::begin(bool full) {
+  draft_ = {};
+  draft_.is_full = full;
+  draft_.path = full ? folder_ / "checkpoint.new" : path_of(number_);
+  draft_.frame_at = full ? first_line.size() : size_;
+  draft_.file = posix::open_file(draft_.path, full ? O_WRONLY | O_CREAT | O_TRUNC : O_WRONLY);
+  if (full) draft_.write_at(0, first_line);
+  draft_.write_at(draft_.frame_at, std::string(frame_size, '\0'));
+}
+
+void CheckpointFiles::append(std::string_view bytes) {
+  if (bytes.empty()) return;
+  draft_.write_at(draft_.frame_at + frame_size + draft_.size, bytes);
+  draft_.size += bytes.size();
+  draft_.sum = add_to_sum(draft_.sum, bytes);
+}
+
+void CheckpointFiles::commit() {
+  draft_.write_at(draft_.frame_at, frame_for(draft_.size, draft_.sum));
+  if (fdatasync(draft_.file.get()) != 0) posix::throw_errno("cannot sync " + draft_.path.string());
+  size_ = draft_.frame_at + frame_size + draft_.size;
+  if (draft_.is_full) adopt_new_file();
+  draft_ = {};
+}
+
+void CheckpointFiles::adopt_new_file() {
   const std::vector<std::uint64_t> old = numbers();
   const std::uint64_t number = old.empty() ? 1 : old.front() + 1;
-  const fs::path partial = folder_ / "checkpoint.new";
-  std::error_code ignored;
-  try {
-    whole_size_ = size_ = write_synced(posix::open_file(partial, O_WRONLY | O_CREAT | O_TRUNC),
-                                       std::string(first_line), parts, partial);
-  } catch (const std::system_error&) {
-    fs::remove(partial, ignored);
-    throw;
-  }
-  fs::rename(partial, path_of(number));
+  full_size_ = size_;
+  fs::rename(draft_.path, path_of(number));
   posix::sync(folder_);
   if (old.empty()) posix::sync(folder_.parent_path());
+  std::error_code ignored;
   for (const std::uint64_t other : old) {
     if (other != number_) fs::remove(path_of(other), ignored);
   }

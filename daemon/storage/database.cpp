@@ -71,7 +71,7 @@ std::vector<Database::Row> Database::query(std::string_view sql,
     Row& row = rows.emplace_back();
     for (int i = 0; i < sqlite3_column_count(raw); ++i) {
       const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(raw, i));
-      row.emplace_back(text != nullptr ? text : "");
+      row.emplace_back(text != nullptr ? text : "", sqlite3_column_bytes(raw, i));
     }
   }
   if (result != SQLITE_DONE) fail();

@@ -14,6 +14,8 @@ using std::chrono::milliseconds;
 /// A topology that stays up this long starts its count of failures afresh.
 constexpr auto healthy_uptime = 60s;
 constexpr milliseconds longest_restart_delay = 30s;
+/// What the rest of a topology gets for its drain when one of its tasks will not stop.
+constexpr std::chrono::seconds overrun_timeout{3};
 
 }  // namespace
 
@@ -59,6 +61,7 @@ void Job::order(std::string_view op, nlohmann::json details) {
 
 void Job::apply_activity() { order("activate", {{"active", status_.wants_active}}); }
 void Job::apply_log_level() { order("log-level", {{"least", log_level()}}); }
+void Job::apply_dead_letters() { order("dead-letters", {}); }
 void Job::trigger(const std::string& pipeline) { order("trigger", {{"pipeline", pipeline}}); }
 
 void Job::tap(const std::string& component, std::size_t count) {
@@ -127,7 +130,7 @@ void Job::finish() {
 }
 
 void Job::stop(milliseconds timeout, EventLoop::Callback stopped) {
-  stopping_ = true;
+  if (!std::exchange(stopping_, true)) status_.repeats.clear();
   when_stopped_.push_back(std::move(stopped));
   if (worker_ != nullptr) {
     leave_within(timeout);
@@ -160,8 +163,20 @@ void Job::leave_within(milliseconds time) {
                      ? "it did not stop in time, so its worker is killed"
                      : fmt::format("its worker is killed after {} s, since {}",
                                    config::in_seconds(patience), attempt_.interruption)});
+    if (attempt_.up_since && !attempt_.has_ended && !attempt_.has_told_repeats &&
+        !deployment_.components.empty()) {
+      note_repeats(
+          "it was killed before its drain had ended, so the next start repeats all that came "
+          "after its last checkpoint");
+    }
     abandon();
   });
+}
+
+void Job::note_repeats(const std::string& text) {
+  attempt_.has_told_repeats = true;
+  status_.repeats = text;
+  log({"warn", text});
 }
 
 void Job::expect_within(milliseconds time, std::string failure) {
@@ -207,7 +222,14 @@ void Job::left_worker() {
   } else if (retry_ == Retry::never && !attempt_.rewound) {
     log({"error", attempt_.interruption});
     change(State::failed, attempt_.interruption);
+  } else if (attempt_.is_outage) {
+    if (was_healthy()) outages_in_a_row_ = 0;
+    ++outages_in_a_row_;
+    const std::string reason = "waiting out an outage, in which " + attempt_.interruption;
+    log({"error", reason});
+    restart_after(restart_delay(outages_in_a_row_), reason);
   } else {
+    outages_in_a_row_ = 0;
     restart_after({}, attempt_.interruption);
   }
 }
@@ -224,11 +246,16 @@ void Job::handle_failure() {
     return;
   }
   ++status_.failures;
+  if (attempt_.is_refused) {
+    change(State::failed, failure);
+    return;
+  }
   // A task has a count of retries of its own.
   if (was_healthy() || (task_crash_ && attempt_.up_since)) failures_in_a_row_ = 0;
   const std::string summary = failure.substr(0, failure.find('\n'));
-  const config::Settings& settings = deployment_.settings;
-  if (++failures_in_a_row_ >= settings.restart_limit) {
+  const std::optional<std::uint32_t> limit = deployment_.settings.restart_limit;
+  ++failures_in_a_row_;
+  if (limit && failures_in_a_row_ >= *limit) {
     const std::string reason = fmt::format(
         "not restarted after {} failures in a row "
         "(topology.restart.limit); the last: {}",
@@ -237,8 +264,13 @@ void Job::handle_failure() {
     change(State::failed, reason);
     return;
   }
-  const milliseconds delay = settings.restart_delay * (1 << std::min(failures_in_a_row_ - 1, 20U));
-  restart_after(std::min(delay, std::max(longest_restart_delay, settings.restart_delay)), summary);
+  restart_after(restart_delay(failures_in_a_row_), summary);
+}
+
+milliseconds Job::restart_delay(std::uint32_t in_a_row) const {
+  const milliseconds first = deployment_.settings.restart_delay;
+  return std::min(first * (1 << std::min(in_a_row - 1, 20U)),
+                  std::max(longest_restart_delay, first));
 }
 
 void Job::restart_after(milliseconds delay, std::string reason) {
@@ -253,6 +285,136 @@ void Job::change(State state, std::string reason) {
   status_.state = state;
   status_.reason = shown(std::move(reason));
   listener_.changed();
+}
+
+void Job::take_event(const nlohmann::json& event) {
+  const std::string kind = event.at("event");
+  if (kind == "log") {
+    logs::Entry entry{event.at("level"), event.at("text")};
+    if (const std::string id = event.at("component"); !id.empty()) {
+      entry.source = fmt::format("{}:{}", id, event.at("task").get<int>());
+    }
+    log(entry);
+  } else if (kind == "counts") {
+    status_.components = event.at("components");
+    status_.pipelines = event.at("pipelines");
+    status_.trouble = shown(event.at("trouble").get<std::string>());
+    status_.counted_at = config::in_seconds(Clock::now().time_since_epoch());
+    status_.given_up = event.at("given_up");
+    if (!event.at("checkpoint").is_null()) status_.checkpoint = event.at("checkpoint");
+  } else if (kind == "tapped") {
+    nlohmann::json tuple = event.at("tuple");
+    tuple["values"] = config::conceal_within(tuple.at("values"), secret_masks_);
+    listener_.tapped(tuple);
+  } else if (kind == "activity") {
+    const State state = event.at("active") ? State::active : State::inactive;
+    if (status_.is_up() && status_.state != state) change(state);
+  } else if (kind == "passed") {
+    for (const protocol::Setback passed : event.at("setbacks")) {
+      std::erase_if(status_.setbacks, [&](const auto& known) {
+        return known.is_about(passed) || known.is_about(shown(passed));
+      });
+    }
+    listener_.changed();
+  } else if (kind == "repeats") {
+    note_repeats(event.at("text"));
+  } else if (kind == "overran") {
+    attempt_.overran = !stopping_;
+    evict(overrun_timeout, event.at("reason").get<std::string>());
+  } else if (kind == "libraries") {
+    status_.libraries = event.at("libraries");
+  } else if (kind == "resumed") {
+    status_.stuck.reset();
+    log({"info", "the stuck call has returned"});
+  } else if (kind == "waiting") {
+    timer_.reset();
+  } else if (kind == "loading") {
+    expect_load();
+  } else if (kind == "crowded") {
+    if (worker_->is_shared() && retry_ != Retry::never) {
+      attempt_.interruption = "its worker has no static TLS left for its libraries";
+      go_alone("it does not fit into the shared worker");
+    }
+  } else if (kind == "loaded") {
+    attempt_.loading = false;
+    const std::chrono::milliseconds limit = deployment_.settings.start_timeout;
+    expect_within(limit, fmt::format("open and prepare took over topology.start.timeout.secs ({})",
+                                     config::in_seconds(limit)));
+  } else if (kind == "up") {
+    take_up();
+  } else if (kind == "ended") {
+    take_end(event);
+  } else if (kind == "released") {
+    timer_.reset();
+    leave_timer_.reset();
+    worker_->release(*this, event.at("leftovers"), time_for_neighbours());
+  }
+}
+
+void Job::take_up() {
+  timer_.reset();
+  attempt_.up_since = Clock::now();
+  deployment_.assignment.consent = {};
+  task_crash_.reset();
+  if (retry_ == Retry::once_up) retry_ = Retry::always;
+  log({"info", fmt::format("running in worker process {}", status_.pid)});
+  change(status_.wants_active ? State::active : State::inactive);
+}
+
+void Job::take_end(const nlohmann::json& event) {
+  attempt_.finished = event.at("end") == "finished";
+  attempt_.has_ended = true;
+  attempt_.is_refused = event.at("end") == "refused";
+  attempt_.is_outage = event.at("end") == "outage";
+  attempt_.rewound = attempt_.is_outage || event.at("end") == "rewound";
+  const bool only_crowded = attempt_.loading && status_.alone && worker_->is_shared();
+  if (attempt_.rewound) {
+    attempt_.interruption = event.at("reason");
+  } else if (attempt_.failure.empty() && !only_crowded) {
+    attempt_.failure = event.at("reason");
+  }
+  for (const protocol::Setback told : event.at("setbacks")) {
+    const protocol::Setback setback = shown(told);
+    std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(setback); });
+    status_.setbacks.push_back(setback);
+  }
+  attempt_.loading = false;
+  status_.given_up = event.at("given_up");
+  expect_within(default_stop_timeout, "its static destructors did not return");
+}
+
+void Job::take_stuck_report(FaultReport report, bool still_stuck) {
+  log({"warn", report.text()});
+  if (still_stuck) status_.stuck = shown(std::move(report));
+}
+
+void Job::go_alone(std::string_view why) {
+  status_.alone = true;
+  log({"warn", fmt::format("{}, and runs in one of its own from now on", why)});
+}
+
+void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
+  const bool is_own = report.topology == deployment_.name();
+  if (!is_own && !report.topology.empty()) {
+    attempt_.interruption = "its worker ended: " + report.summary;
+    return;
+  }
+  status_.crash = shown(report);
+  if (std::ranges::count(deployment_.tasks, report.component) > 0) task_crash_ = status_.crash;
+  if (attempt_.failure.empty() && !attempt_.finished && !stopping_) {
+    attempt_.failure = report.text();
+  } else {
+    log({"error", report.text()});
+  }
+  if (!in_shared_worker || retry_ != Retry::always) return;
+  if (was_healthy()) unexplained_ends_ = 0;
+  if (is_own) {
+    go_alone("it has crashed a shared worker");
+  } else if (++unexplained_ends_ == 2) {
+    // Only apart can the innocent be told from the culprit.
+    failures_in_a_row_ = 0;
+    go_alone("nobody can be blamed for two ends of its shared worker");
+  }
 }
 
 }  // namespace bulkhead::supervisor

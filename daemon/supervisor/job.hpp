@@ -35,6 +35,7 @@ class Job {
   [[nodiscard]] const Status& status() const { return status_; }
   /// What its worker uses and may use, or null.
   [[nodiscard]] nlohmann::json resources() const;
+  [[nodiscard]] const config::Masks& secret_masks() const { return secret_masks_; }
 
   void start();
   /// Drains, and has the bolts finish.
@@ -42,6 +43,8 @@ class Job {
   /// These two tell the worker what the status says is wanted.
   void apply_activity();
   void apply_log_level();
+  /// Tells the worker that dead letters have been cleared, or are to be replayed.
+  void apply_dead_letters();
   /// Asks for the component's next `count` tuples, in place of any that are still owed.
   void tap(const std::string& component, std::size_t count);
   void trigger(const std::string& pipeline);
@@ -73,7 +76,11 @@ class Job {
     bool loading = false;
     bool finished = false;
     bool overran = false;
+    bool has_ended = false;
+    bool has_told_repeats = false;
+    bool is_refused = false;  ///< no restart can help
     bool rewound = false;
+    bool is_outage = false;  ///< it has rewound, and nothing was getting through
     std::string failure;
     std::string interruption;  ///< the reason, if it leaves through no fault of its own
   };
@@ -87,6 +94,7 @@ class Job {
   void leave_within(std::chrono::milliseconds time);
   void expect_within(std::chrono::milliseconds time, std::string failure);
   void expect_load();
+  void note_repeats(const std::string& text);
   void take_up();
   void take_end(const nlohmann::json& event);
   void abandon();
@@ -95,6 +103,7 @@ class Job {
   void tell_stopped();
   [[nodiscard]] std::chrono::milliseconds time_for_neighbours() const;
   void handle_failure();
+  [[nodiscard]] std::chrono::milliseconds restart_delay(std::uint32_t in_a_row) const;
   void restart_after(std::chrono::milliseconds delay, std::string reason);
   void change(State state, std::string reason = {});
 
@@ -108,6 +117,7 @@ class Job {
   config::Masks secret_masks_;
   Attempt attempt_;
   std::uint32_t failures_in_a_row_ = 0;
+  std::uint32_t outages_in_a_row_ = 0;
   std::uint32_t unexplained_ends_ = 0;
   std::optional<FaultReport> task_crash_;  ///< for the next worker to put on record
   bool finishing_ = false;

@@ -28,6 +28,7 @@ json encode(const Status& status) {
           {"deactivated", !status.wants_active},
           {"setbacks", status.setbacks},
           {"trouble", status.trouble.empty() ? json() : json(status.trouble)},
+          {"repeats", status.repeats.empty() ? json() : json(status.repeats)},
           {"checkpoint", status.checkpoint},
           {"crash", status.crash ? json(*status.crash) : json()},
           {"stuck", status.stuck ? json(*status.stuck) : json()},

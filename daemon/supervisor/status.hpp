@@ -27,6 +27,7 @@ struct Status {  // NOLINT(bugprone-exception-escape): json's destructor allocat
   bool wants_active = true;
   std::vector<protocol::Setback> setbacks;
   std::string trouble;  ///< why it makes no progress
+  std::string repeats;  ///< what its last stop has left to be repeated
   nlohmann::json checkpoint;
   bool alone = false;                ///< it shares no worker any more
   std::optional<FaultReport> crash;  ///< the last one

@@ -12,7 +12,7 @@
 #include <csignal>
 #include <span>
 
-#include "daemon/engine/engine.hpp"
+#include "daemon/engine/runtime/engine.hpp"
 #include "daemon/protocol/installation.hpp"
 #include "daemon/protocol/messages.hpp"
 #include "isolation/namespace/threads.hpp"

@@ -23,6 +23,7 @@ void HostedTopology::conduct() {
     host_thread([&] {
       const engine::Outcome outcome = load_and_run();
       checkpoints_.reset();
+      dead_letters_.reset();
       send_event(name(), "ended", describe(outcome));
       if (!assignment_.trial) leftovers = code_.finalize();
     });
@@ -40,6 +41,11 @@ engine::Outcome HostedTopology::load_and_run() {
   } catch (const isolation::OutOfStaticTls& error) {
     send_event(name(), "crowded");
     return {engine::Outcome::End::failed, error.what()};
+  } catch (const std::system_error& error) {
+    return {engine::Outcome::End::failed, error.what()};
+  } catch (const std::runtime_error& error) {
+    // The code does not link, or does not fit its definition.
+    return {engine::Outcome::End::refused, error.what()};
   } catch (const std::exception& error) {
     return {engine::Outcome::End::failed, error.what()};
   }
@@ -56,11 +62,12 @@ engine::Outcome HostedTopology::run() {
     if (!graph_.plans.empty()) activity_changed(pipelines_->is_active());
   });
   // Pipelines go on when the streams have finished.
-  if (outcome.end >= End::failed) pipelines_->stop({}, topology_.settings.task_grace);
+  if (!outcome.is_clean()) pipelines_->stop({}, topology_.settings.task_grace);
   const std::string failure = pipelines_->join();
   if (stopping_ && outcome.end == End::finished && !graph_.plans.empty())
     outcome.end = End::stopped;
-  if (!failure.empty() && outcome.end != End::failed) outcome = {End::failed, failure};
+  if (!failure.empty() && outcome.end != End::failed && outcome.end != End::refused)
+    outcome = {End::failed, failure};
   const std::lock_guard lock(mutex_);
   report_running();
   running_ = false;
@@ -106,7 +113,7 @@ void HostedTopology::load() {
       HostedPipelines::Hooks{std::bind_front(&HostedTopology::attend, this),
                              [this] { stop(topology_.settings.task_grace); }});
   auto engine = std::make_unique<engine::Engine>(graph_, engine_options(limits),
-                                                 static_cast<Surroundings&>(*this));
+                                                 static_cast<EngineHost&>(*this));
   const std::lock_guard lock(mutex_);
   patience_ = topology_.settings.stuck_after;
   pipelines_ = std::move(pipelines);
@@ -120,21 +127,29 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
     checkpoints_ = std::make_unique<storage::CheckpointFiles>(
         assignment_.state_folder,
         [this](const std::string& text) { log({}, host::Level::warn, text); });
+    if (!assignment_.is_state_temporary) {
+      const auto conceal = [this, masks = config::masks_of(assignment_.secrets)](std::string text) {
+        return config::conceal(config::conceal(std::move(text), masks),
+                               topology_.settings.concealed);
+      };
+      dead_letters_ = std::make_unique<storage::DeadLetterFile>(assignment_.state_folder, conceal);
+    }
     // What the children of an earlier worker have left.
     for (const std::filesystem::path& path :
          std::filesystem::directory_iterator(assignment_.state_folder)) {
       if (path.filename().string().starts_with("bulkhead-pids-")) std::filesystem::remove_all(path);
     }
   }
-  engine::Options options{topology_.settings, topology_.guarantee, limits.tuple_bytes,
-                          assignment_.active, checkpoints_.get()};
+  engine::Options options{topology_.settings, topology_.guarantee, limits, assignment_.active};
+  const protocol::Consent& consent = assignment_.consent;
+  options.store = checkpoints_.get();
+  options.dead_letters = dead_letters_.get();
   options.run = assignment_.run;
-  options.fresh = assignment_.consent.fresh;
-  options.drop_state = assignment_.consent.drop_state;
-  options.drop_misfits = assignment_.consent.drop_misfits;
-  options.refuses_keyed_state = assignment_.consent.refuse_keyed_state;
-  for (const auto& [spout, position, tries, skip, reason] : assignment_.setbacks) {
-    options.setbacks.push_back({spout, position, tries, skip, reason});
+  options.restore = {consent.fresh, consent.drop_state, consent.drop_misfits};
+  options.refuses_keyed_state = consent.refuse_keyed_state;
+  for (const auto& [spout, position, tries, skip, reason, task, since] : assignment_.setbacks) {
+    options.setbacks.push_back({spout, position, tries, skip, reason, {}, since});
+    if (task != protocol::Setback::any_task) options.setbacks.back().task = task;
   }
   return options;
 }
@@ -183,6 +198,10 @@ void HostedTopology::tap(const std::string& component, std::int64_t count) {
   if (engine_) engine_->tap(component, count);
 }
 
+void HostedTopology::dead_letters_changed() {
+  request([this] { engine_->dead_letters_changed(); });
+}
+
 void HostedTopology::report() {
   const std::lock_guard lock(mutex_);
   if (calls_.sample(patience_)) send_event(name(), "resumed");
@@ -222,7 +241,7 @@ void HostedTopology::attend(const std::function<void()>& body, bool watched) {
 }
 
 std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
-                                                        host::TaskServices& services) {
+                                                        const host::Services& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
   if (!component.command.arguments.empty()) {
     return multilang::make_spout(shell_setup(assignment_, topology_, graph_, task, *workshop_),
@@ -232,7 +251,7 @@ std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
 }
 
 std::unique_ptr<host::Bolt> HostedTopology::make_bolt(engine::TaskId task,
-                                                      host::TaskServices& services) {
+                                                      const host::Services& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
   if (!component.command.arguments.empty()) {
     return multilang::make_bolt(shell_setup(assignment_, topology_, graph_, task, *workshop_),
@@ -268,9 +287,11 @@ void HostedTopology::tapped(engine::TaskId task, const bh_stream& stream, engine
 }
 
 void HostedTopology::passed(const std::vector<engine::Setback>& records) {
-  json all = json::array();
-  for (const engine::Setback& record : records) all.push_back(describe(record));
-  send_event(name(), "passed", {{"setbacks", all}});
+  send_event(name(), "passed", {{"setbacks", describe(records)}});
+}
+
+void HostedTopology::will_repeat(const std::string& text) {
+  send_event(name(), "repeats", {{"text", text}});
 }
 
 void HostedTopology::up() {

@@ -3,15 +3,16 @@
 
 #include <thread>
 
-#include "daemon/engine/engine.hpp"
+#include "daemon/engine/runtime/engine.hpp"
 #include "daemon/storage/checkpoint_files.hpp"
+#include "daemon/storage/dead_letter_file.hpp"
 #include "daemon/worker/call_watch.hpp"
 #include "daemon/worker/hosted_pipelines.hpp"
 
 namespace bulkhead::worker {
 
 /// The public calls are for the worker's main thread.
-class HostedTopology final : private engine::Surroundings {
+class HostedTopology final : private engine::EngineHost {
  public:
   HostedTopology(protocol::Assignment assignment, bool isolated);
 
@@ -26,6 +27,7 @@ class HostedTopology final : private engine::Surroundings {
   void set_active(bool active);
   void trigger(const std::string& pipeline);
   void tap(const std::string& component, std::int64_t count);
+  void dead_letters_changed();
   void set_log_level(int least) { least_level_ = least; }
   /// Reports what has changed since the last time.
   void report();
@@ -45,8 +47,9 @@ class HostedTopology final : private engine::Surroundings {
 
   void host_thread(const std::function<void()>& body) override;
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
-                                          host::TaskServices& services) override;
-  std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
+                                          const host::Services& services) override;
+  std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task,
+                                        const host::Services& services) override;
   std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom,
                                                 std::uint32_t task_index,
                                                 host::TaskServices& emitter) override;
@@ -56,6 +59,7 @@ class HostedTopology final : private engine::Surroundings {
   void tapped(engine::TaskId task, const bh_stream& stream, engine::Values values,
               bool is_input) override;
   void passed(const std::vector<engine::Setback>& records) override;
+  void will_repeat(const std::string& text) override;
 
   const protocol::Assignment assignment_;
   const isolation::Context home_{.topology = assignment_.topology};
@@ -65,6 +69,7 @@ class HostedTopology final : private engine::Surroundings {
   config::Graph graph_;
   std::unique_ptr<Workshop> workshop_;
   std::unique_ptr<storage::CheckpointFiles> checkpoints_;
+  std::unique_ptr<storage::DeadLetterFile> dead_letters_;
   CallWatch calls_;
   std::set<std::string> advised_;
 

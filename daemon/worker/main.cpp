@@ -61,6 +61,7 @@ class Worker {
       if (op == "activate") topology.set_active(order.at("active"));
       if (op == "trigger") topology.trigger(order.at("pipeline"));
       if (op == "tap") topology.tap(order.at("component"), order.at("count"));
+      if (op == "dead-letters") topology.dead_letters_changed();
       if (op == "log-level") topology.set_log_level(order.at("least"));
       if (op == "stop") topology.stop(std::chrono::milliseconds(order.at("drain_ms")));
     }

@@ -16,7 +16,7 @@ double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanosecon
 
 json describe(const config::Graph& graph, const engine::Engine& engine) {
   const engine::CheckpointSummary last = engine.checkpoint();
-  std::string trouble = last.trouble;
+  std::string trouble = engine.trouble();
   json components = json::array();
   for (std::size_t i = 0; const engine::Statistics& counted : engine.statistics()) {
     const auto& [component, type] = graph.vertices[i++];
@@ -34,14 +34,14 @@ json describe(const config::Graph& graph, const engine::Engine& engine) {
                           {"pending", counted.pending},
                           {"queuedBytes", counted.queued_bytes},
                           {"queueCapacity", counted.queue_capacity},
-                          {"busySeconds", seconds(counted.timings.busy_nanoseconds)},
+                          {"busySeconds", seconds(counted.busy_nanoseconds)},
                           {"latency",
                            {{"samples", counted.timings.samples},
                             {"seconds", seconds(counted.timings.sampled_nanoseconds)}}},
                           {"metrics", counted.metrics.values},
                           {"gauges", counted.metrics.gauges}});
     if (counted.trouble.empty()) continue;
-    trouble.append(trouble.empty() ? "" : "; ").append(component.label() + ": " + counted.trouble);
+    engine::append_trouble(trouble, component.label() + ": " + counted.trouble);
   }
   json checkpoint;
   if (last.id > 0) {
@@ -71,16 +71,20 @@ json describe(const bh_stream& stream, engine::Values values) {
 }
 
 json describe(const engine::Outcome& outcome) {
-  constexpr std::array ends{"finished", "stopped", "failed", "rewound"};
+  constexpr std::array ends{"finished", "stopped", "failed", "refused", "rewound", "outage"};
   return {{"end", ends.at(static_cast<std::size_t>(outcome.end))},
           {"reason", outcome.reason},
           {"given_up", outcome.given_up},
-          {"setback", outcome.setback ? describe(*outcome.setback) : json()}};
+          {"setbacks", describe(outcome.setbacks)}};
 }
 
-json describe(const engine::Setback& setback) {
-  const auto& [spout, position, tries, skip, reason] = setback;
-  return protocol::Setback{spout, position, tries, skip, reason};
+json describe(const std::vector<engine::Setback>& setbacks) {
+  json all = json::array();
+  for (const auto& [spout, position, tries, skip, reason, task, since] : setbacks) {
+    const std::int64_t index = task ? *task : protocol::Setback::any_task;
+    all.push_back(protocol::Setback{spout, position, tries, skip, reason, index, since});
+  }
+  return all;
 }
 
 }  // namespace bulkhead::worker

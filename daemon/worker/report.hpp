@@ -3,7 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "daemon/engine/engine.hpp"
+#include "daemon/engine/runtime/engine.hpp"
 
 namespace bulkhead::worker {
 
@@ -13,6 +13,6 @@ nlohmann::json describe(const config::Graph& graph, const engine::Engine& engine
 nlohmann::json describe(const bh_stream& stream, engine::Values values);
 /// The details of an "ended" event.
 nlohmann::json describe(const engine::Outcome& outcome);
-nlohmann::json describe(const engine::Setback& setback);
+nlohmann::json describe(const std::vector<engine::Setback>& setbacks);
 
 }  // namespace bulkhead::worker

@@ -6,6 +6,9 @@
 namespace bulkhead::worker {
 namespace {
 
+/// After this many children in a row that do not come up, the whole topology restarts.
+constexpr std::uint32_t child_start_attempts = 8;
+
 using nlohmann::json;
 
 json context_for(const config::Graph& graph, engine::TaskId task) {
@@ -74,9 +77,10 @@ multilang::Setup shell_setup(const protocol::Assignment& assignment,
   // JSON takes up to six bytes for one.
   setup.longest_message =
       6 * config::Limits::with(assignment.limits).tuple_bytes.value + (64 << 10);
-  setup.restart_limit = topology.settings.restart_limit;
+  setup.restart_limit = topology.settings.restart_limit.value_or(child_start_attempts);
   setup.environment = &workshop.environment(component);
   setup.task_index = task.index;
+  setup.task_count = component.parallelism;
   return setup;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/engine/surroundings.hpp"
+#include "daemon/engine/runtime/engine_host.hpp"
 #include "daemon/worker/workshop.hpp"
 #include "wrappers/multilang/multilang.hpp"
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 def faults():
     allowed = {}
-    by_name = {}
     page = Path("docs/architecture.md").read_text()
     for folder, names in re.findall(r"^\| `([\w/]+)` \|.*\|(.*)\|$", page, re.M):
+        above = list(allowed)
         allowed[folder] = {folder}
-        for name in re.findall(r"`(\w+)`", names):
-            if name not in by_name:
-                yield f"docs/architecture.md: {folder} names {name}, which is not above it"
-            allowed[folder].add(by_name.get(name))
-        by_name[Path(folder).name] = folder
+        for name in re.findall(r"`([\w/]+)`", names):
+            meant = [other for other in above if Path(other).match(name)]
+            if len(meant) != 1:
+                yield f"docs/architecture.md: {folder} names {name}, which is not one row above it"
+            allowed[folder].update(meant)
 
     def folder_of(path):
         return next((folder for folder in allowed if path.is_relative_to(folder)), None)

@@ -11,7 +11,7 @@ def anchors(page):
 
 
 def faults():
-    for page in [Path("README.md"), *Path("docs").glob("*.md")]:
+    for page in [*Path().glob("*.md"), *Path("docs").glob("*.md")]:
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
         for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
             target = page.parent / name if name else page

@@ -26,6 +26,7 @@ test_plugin(probes context_probe.cpp misbehaviour.cpp sdk_tour.cpp)
 # The SDK must do with C++17, and its annotations must survive this.
 set_target_properties(numbers probes PROPERTIES CXX_STANDARD 17)
 target_link_options(probes PRIVATE LINKER:--gc-sections)
+test_plugin(outages outages.cpp)
 test_plugin(observed observed.cpp records.cpp)
 test_plugin(hazards notification_hazards.cpp process_hazards.cpp thread_hazards.cpp)
 test_library(deep . deep closure/deep.c)

@@ -55,9 +55,8 @@ TEST_CASE("a bad record is tried three times and given up, and run exits 1") {
   CHECK(result.status == 1);
   CHECK(result.out == "a\nb\n");
   CHECK(count_of("a tuple failed: bad record", result.err) == 3);
-  CHECK_THAT(
-      result.err,
-      has("gave up on line 2 of stdin after 3 tries, the last failed by \"picky\": bad record"));
+  CHECK_THAT(result.err, has("gave up on record stdin:2 after 3 tries, the last failed by "
+                             "\"picky\": bad record; its values were [\"bad\"]"));
 }
 
 TEST_CASE("a bad record that the failed stream takes is no failure") {
@@ -73,7 +72,8 @@ TEST_CASE("a record that fails on the failed stream too is given up") {
   const std::string yaml = chain(
       "t", {"libprobes.so"},
       {"id: in, className: file-lines, config: {path: in}", "id: misbehave, config: {does: throw}"},
-      GENERATE("guarantee: at-least-once", "guarantee: exactly-once"));
+      std::string("config: {topology.record.alone.secs: 50ms}\nguarantee: ") +
+          GENERATE("at-least-once", "exactly-once"));
   folder.write("in", "bad\n");
   const Result result =
       run_yaml(yaml + "  - {from: in, to: misbehave, grouping: {streamId: failed}}\n", {},

@@ -89,8 +89,9 @@ TEST_CASE("wait exits 1 when it is out of time, or a record was given up") {
 
   const std::string lines =
       "id: in, className: file-lines, config: {path: " + folder.write("in", "bad\n").string() + "}";
-  daemon.submit(folder.write(
-      "u.yaml", chain("u", libraries, {lines, "id: misbehave, config: {does: throw}"})));
+  daemon.submit(
+      folder.write("u.yaml", chain("u", libraries, {lines, "id: misbehave, config: {does: throw}"},
+                                   "config: {topology.record.alone.secs: 50ms}")));
   const Result lossy = daemon.call({"wait", "u"});
   CHECK(lossy.status == 1);
   CHECK_THAT(lossy.err, has("records given up: 1"));

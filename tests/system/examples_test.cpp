@@ -152,7 +152,7 @@ TEST_CASE("a plugin in Rust runs on the bare ABI") {
   run_checked({"/usr/bin/rustc", "--edition", "2021", "-O", "-D", "warnings", "--crate-type",
                "cdylib", "reverse.rs"},
               {.folder = project.path()});
-  const Result result = bulkhead({"run", "."}, {"héllo\n\xff\n", project.path()});
+  const Result result = bulkhead({"run", "."}, {"\xff\nhéllo\n", project.path()});
   CHECK(result.out == "olléh\n");
   CHECK_THAT(result.err, has("failed by \"reverse\": invalid utf-8"));
 }

@@ -65,7 +65,7 @@ TEST_CASE("a record that ends a child is given up, and those around it are not")
   const Result result = bulkhead({"run", folder.path()}, {.input = "a\n" + record + "\nb\nc\n"});
   CHECK(sorted_lines(result.out) == Strings{"a\techo", "b\techo", "c\techo"});
   CHECK(count_of("gave up", result.err) == 1);
-  CHECK_THAT(result.err, has("gave up on line 2 of stdin after 3 tries") && has(cause));
+  CHECK_THAT(result.err, has("gave up on record stdin:2 after 3 tries") && has(cause));
 }
 
 TEST_CASE("a record that ends a batching child takes none of its batch with it") {
@@ -77,7 +77,7 @@ TEST_CASE("a record that ends a batching child takes none of its batch with it")
   const Result result = bulkhead({"run", "."}, {.folder = folder.path()});
   CHECK(sorted_lines(result.out) == Strings{"a\tbatch", "b\tbatch", "c\tbatch"});
   CHECK(count_of("gave up", result.err) == 1);
-  CHECK_THAT(result.err, has("gave up on line 3 of"));
+  CHECK_THAT(result.err, has("/in:3 after "));
 }
 
 TEST_CASE("a tuple that a child never answers is replayed, and is not held for ever") {

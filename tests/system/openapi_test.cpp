@@ -74,6 +74,15 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
         "POST /v1/topologies/*/activate", "GET /v1/repository", "POST /v1/repository/verify",
         "POST /v1/repository/gc"})
     exchange(route);
+  const std::string lossy =
+      chain("u", {"liboutages.so"},
+            {"id: file-lines, config: {path: '" + folder.write("in", "bad\ngood\n").string() + "'}",
+             "id: gate, config: {refuse: bad}"});
+  daemon.submit(folder.write("u.yaml", lossy));
+  daemon.await("u", [](const json& now) { return now["state"] == "finished"; });
+  CHECK(exchange("GET /v1/topologies/*/dead-letters", "after=0", {}, "u").size() == 1);
+  exchange("POST /v1/topologies/*/dead-letters/replay", "", {}, "u");
+  exchange("DELETE /v1/topologies/*/dead-letters", "", {}, "u");
   exchange("POST /v1/topologies/*/restart", "",
            {{"fresh", true}, {"dropState", json::array()}, {"settle", 0}});
   exchange("POST /v1/topologies/*/rebalance", "", {{"parallelism", {{"chatter", 2}}}});

@@ -41,7 +41,7 @@ TEST_CASE("a broken plugin or definition is refused by run, check and submit") {
       {broken(folder.write("cut.so", whole.substr(0, whole.size() / 2))),
        "cut.so is truncated or damaged"},
       {broken("/bin/true"), "is a program"},
-      {broken("libwrong-abi.so"), "was built for ABI version 99, and this Bulkhead has version 1"},
+      {broken("libwrong-abi.so"), "was built for ABI version 99, and this Bulkhead has version 2"},
       {broken("libundefined-symbol.so"),
        "libundefined-symbol.so: undefined symbol: missing::function(double)"},
       {broken("libexecutable-stack.so"), "libexecutable-stack.so asks for an executable stack"},

@@ -4,6 +4,7 @@
 #include "daemon/storage/checkpoint_files.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
+#include "tests/unit/simulated_clock.hpp"
 #include "tests/unit/test_engine.hpp"
 
 namespace bulkhead::test {
@@ -12,13 +13,6 @@ namespace {
 using namespace std::chrono_literals;
 using Totals = std::map<std::int64_t, std::int64_t>;
 
-std::int64_t value_in(host::State& state) {
-  const bh_value* value = state.get();
-  return value != nullptr ? value->as.integer : 0;
-}
-
-void store_in(host::State& state, std::int64_t number) { state.set({BH_INTEGER, 0, {number}}); }
-
 /// The numbers below `end` from a spout that keeps its position, counted by their last digit.
 class Counting : public TestEngine {
  public:
@@ -26,6 +20,7 @@ class Counting : public TestEngine {
       : files_(folder.path(), [this](const std::string& text) { warnings += text; }) {
     static int runs = 0;
     options.run = std::to_string(++runs);
+    options.clock = &clock_;
     options.store = &files_;
     options.settings.checkpoint_interval = 1ms;
     add({.next_tuple =
@@ -34,12 +29,14 @@ class Counting : public TestEngine {
                if (self.count == crash_at) throw std::runtime_error("as planned");
                self.emit_tracked(self.count, {self.count % 10, self.count, 0});
                // So that checkpoints fall between the tuples.
-               return ++self.count % 50 == 0 ? host::Poll::idle : host::Poll::more;
+               if (++self.count % 50 == 0) clock_.sleep_for(1ms);
+               return host::Poll::more;
              },
          .open =
-             [](Self& self) {
-               self.services.declare_rewinding();
+             [this](Self& self) {
+               self.spout().declare_rewinding();
                self.count = value_in(self.open(BH_TASK_STATE, "next"));
+               resumed_at = self.count;
              },
          .snapshot = [](Self& self) { store_in(self.open(BH_TASK_STATE, "next"), self.count); }});
     add({.execute =
@@ -63,11 +60,13 @@ class Counting : public TestEngine {
 
   std::int64_t crash_at = -1;
   std::int64_t bad = -1;
+  std::int64_t resumed_at = -1;
   std::string state_name = "count";
   Totals totals;
   std::string warnings;
 
  private:
+  SimulatedClock clock_;
   storage::CheckpointFiles files_;
   std::mutex mutex_;
 };
@@ -91,6 +90,8 @@ TEST_CASE("totals stay exact through failures, on any number of tasks") {
     job.options.guarantee = config::Guarantee::exactly_once;
     job.crash_at = i * 997;
     CHECK_THAT(job.run().reason, has("as planned"));
+    // A run that began at 0 again would come to the same totals.
+    CHECK(job.resumed_at > (i - 1) * 997 - 500);
   }
   CHECK(totals_after(folder, 10'000) == each_digit(1000));
 }
@@ -103,7 +104,9 @@ TEST_CASE("exactly-once goes back from a bad record, and sets it aside after its
     job.options.setbacks = {{"c0", "503", tries}};
     job.bad = 503;
     const engine::Outcome outcome = job.run();
-    CHECK(outcome.setback.value_or(engine::Setback{}).position == (tries == 2 ? "503" : ""));
+    REQUIRE(outcome.setbacks.size() == 3 - tries);
+    if (tries == 2)
+      CHECK((outcome.setbacks[0].position == "503" && outcome.setbacks[0].tries == 3));
     CHECK(outcome.given_up == tries - 2);
     if (tries == 3) CHECK((job.totals[3] == 99 && job.totals[4] == 100));
   }
@@ -130,7 +133,7 @@ TEST_CASE("state that a version does not open is refused and kept, unless it may
   }
   CHECK(totals_after(folder, 200) == each_digit(20));
   Counting other(folder, 300, 2);
-  other.options.drop_state = {"c1"};
+  other.options.restore.drop_state = {"c1"};
   other.run();
   CHECK(other.totals == each_digit(10));
 }
@@ -151,6 +154,8 @@ TEST_CASE("a checkpoint that is cut or has a flipped bit anywhere is never half 
     job.run();
     CAPTURE(flips, at, job.warnings);
     CHECK(job.totals == each_digit(50));
+    // The older file has the first hundred.
+    CHECK(job.resumed_at >= 100);
     if (flips) CHECK_THAT(job.warnings, has("damaged"));
   }
 }
@@ -167,13 +172,13 @@ TEST_CASE("with no sound checkpoint, or one of a newer format, nothing starts") 
 class WatchedStore final : public engine::CheckpointStore {
  public:
   void read(const std::function<void(std::string_view)>& /*take*/) override {}
-  [[nodiscard]] bool wants_whole() const override { return written == 0; }
-  void write(const std::vector<std::string>& parts, bool /*whole*/) override {
+  [[nodiscard]] bool wants_full() const override { return written == 0; }
+  void begin(bool /*full*/) override { last_size = 0; }
+  void append(std::string_view bytes) override {
     if (full && ++refused > 0) throw std::runtime_error("No space left");
-    last_size = 0;
-    for (const std::string& part : parts) last_size += part.size();
-    ++written;
+    last_size += bytes.size();
   }
+  void commit() override { ++written; }
 
   std::atomic<bool> full{false};
   std::atomic<int> refused{0};
@@ -210,11 +215,11 @@ TEST_CASE("an ack waits for a durable checkpoint, whose size follows what has ch
   ++allowed;
   CHECK(eventually([&] { return store.refused > 4; }));
   CHECK((emitted == stopped_at && acked == 20'000));
-  CHECK_THAT(job.engine().checkpoint().trouble, has("No space left"));
+  CHECK_THAT(job.engine()->trouble(), has("No space left"));
   store.full = false;
   CHECK(eventually([&] { return acked == allowed; }));
   CHECK(store.last_size < 10'000);
-  job.engine().stop(1min);
+  job.engine()->stop(1min);
 }
 
 TEST_CASE("a bolt that holds tuples for long does not keep checkpoints from being taken") {
@@ -224,10 +229,10 @@ TEST_CASE("a bolt that holds tuples for long does not keep checkpoints from bein
   job.options.settings.checkpoint_interval = 1ms;
   job.add({.next_tuple = [&](Self& self) {
     self.emit_tracked(++self.count, {});
-    if (store.written > 3) job.engine().stop({});
+    if (store.written > 3) job.engine()->stop({});
     return host::Poll::idle;
   }});
-  job.add({.execute = [](Self& self, const auto&) { self.held.push_back(self.services.hold()); }});
+  job.add({.execute = [](Self& self, const auto&) { self.held.push_back(self.bolt().hold()); }});
   job.connect(0, 1);
   CHECK(job.run().end == engine::Outcome::End::stopped);
 }

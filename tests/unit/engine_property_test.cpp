@@ -136,7 +136,7 @@ class Experiment {
       const Fields input = observe(self, tuple);
       const Vertex& own = vertices_[self.id.vertex];
       if (fails(self.id.vertex, input[1])) throw std::runtime_error("as the model says");
-      if (own.holds) self.held.push_back(self.services.hold());
+      if (own.holds) self.held.push_back(self.bolt().hold());
       if (self.held.size() == 7) pass_on_held(self);
       aim(self, input[0]);
       for (int i = 0; i < own.copies && !own.holds; ++i)

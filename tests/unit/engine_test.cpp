@@ -1,4 +1,5 @@
 #include "tests/support/catch.hpp"
+#include "tests/unit/simulated_clock.hpp"
 #include "tests/unit/test_engine.hpp"
 
 namespace bulkhead::test {
@@ -27,7 +28,7 @@ Behaviour counting_to(std::int64_t count, Tallies& tallies) {
           .fail = [&](Self&, auto, const auto&) { ++tallies.failed; }};
 }
 
-void hold(Self& self, const bh_tuple& /*input*/) { self.held.push_back(self.services.hold()); }
+void hold(Self& self, const bh_tuple& /*input*/) { self.held.push_back(self.bolt().hold()); }
 
 void ack_held(Self& self) {
   for (const auto& tuple : std::exchange(self.held, {})) tuple->ack();
@@ -112,7 +113,9 @@ TEST_CASE("flush frees a batch that is larger than the pending limit, and the la
 
 TEST_CASE("a root times out, and its late ack does not hit the slot's next root") {
   Tallies tallies;
+  SimulatedClock clock;
   TestEngine engine;
+  engine.options.clock = &clock;
   engine.options.settings.message_timeout = 40ms;
   engine.add(counting_to(2, tallies)).max_pending = 1;
   engine.add({.execute = [](Self& self, const bh_tuple& input) {
@@ -132,7 +135,9 @@ TEST_CASE("a timeout names the bolt in the middle that holds the tuple") {
   spout.fail = [&](Self&, auto, const bh_failure& failure) {
     cause.append(host::view(failure.component)).append(": ").append(host::view(failure.reason));
   };
+  SimulatedClock clock;
   TestEngine engine;
+  engine.options.clock = &clock;
   engine.options.settings.message_timeout = 40ms;
   engine.add(spout);
   for (const std::size_t i : {1, 2, 3}) {
@@ -148,7 +153,9 @@ TEST_CASE("a timeout names the bolt in the middle that holds the tuple") {
 
 TEST_CASE("a held tuple whose timeout is reset outlasts it") {
   Tallies tallies;
+  SimulatedClock clock;
   TestEngine engine;
+  engine.options.clock = &clock;
   engine.options.settings.message_timeout = 16ms;
   engine.add(counting_to(1, tallies));
   // The tick shares the spout's thread, so it comes between any two of the timeout's eighths.
@@ -271,7 +278,7 @@ TEST_CASE("stop drains and never calls finish, where finish does") {
                   [&](Self& self, const bh_tuple& input) {
                     hold(self, input);
                     if (++executed == 100)
-                      finishing ? engine.engine().finish() : engine.engine().stop(1min);
+                      finishing ? engine.engine()->finish() : engine.engine()->stop(1min);
                   },
               .flush = ack_held,
               .finish = [&](Self&) { ++finished; }},

@@ -19,7 +19,7 @@ void on_each_route(const std::function<bool(Self&)>& emit,
                                            {Grouping::partial_key, 3, false}}));
   CAPTURE(grouping, tasks, own_threads);
   TestEngine test;
-  test.options.tuple_bytes.value = 100;
+  test.options.limits.tuple_bytes.value = 100;
   test.add(
       {.next_tuple = [&](Self& self) { return emit(self) ? host::Poll::more : host::Poll::done; }});
   test.add({.execute = execute}, tasks).own_threads = own_threads;
@@ -86,6 +86,22 @@ TEST_CASE("a faulty emit is refused between good ones, tracked or not") {
       [&](Self&, const bh_tuple&) { ++arrived; });
   CHECK(refused == 50 * 10);
   CHECK(arrived == 50);
+}
+
+TEST_CASE("an emit of the first ABI's size is tracked, whatever its last four bytes hold") {
+  std::atomic<int> arrived = 0;
+  on_each_route(
+      [](Self& self) {
+        const std::array<bh_value, 3> values{};
+        const bh_emit request{.size = 72,
+                              .flags = BH_EMIT_TRACKED,
+                              .value_count = 3,
+                              .values = values.data(),
+                              .reserved = 0xdeadbeef};
+        return self.calls.emit_with(&self.handle, &request) == BH_OK && ++self.count < 100;
+      },
+      [&](Self&, const bh_tuple&) { ++arrived; });
+  CHECK(arrived == 100);
 }
 
 }  // namespace

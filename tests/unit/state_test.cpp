@@ -1,7 +1,10 @@
 #include <random>
+#include <thread>
 
-#include "daemon/engine/state_store.hpp"
+#include "daemon/engine/state/memory_table.hpp"
+#include "daemon/engine/state/state_store.hpp"
 #include "tests/support/catch.hpp"
+#include "wrappers/host/component.hpp"
 
 namespace bulkhead::engine {
 namespace {
@@ -75,9 +78,10 @@ TEST_CASE("a value is gone after its time to live, and then its memory is") {
   const bh_text field = host::text("key");
   const bh_stream shape{sizeof shape, 1, &field, {}, {}};
   const bh_value key = integer(1);
-  const Arrival arrival{{.values = &key}, first};
-  const CurrentInput current{&arrival};
-  StateStore store({}, current, &shape, false);
+  const KeyedTuple input{{.values = &key}, first};
+  CurrentKey current;
+  current.set(input);
+  StateStore store(memory_backend(), {}, current, &shape, false);
   host::State& state =
       store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), {}, 100});
   for (const std::uint64_t now : {0, 60}) {
@@ -107,9 +111,9 @@ TEST_CASE("every kind of value reads back from its bytes, and none from fewer") 
 TEST_CASE("keyed state behaves as a map does under random changes") {
   const bh_text field = host::text("key");
   const bh_stream shape{sizeof shape, 1, &field, {}, {}};
-  Arrival arrival{{}, first};
-  CurrentInput current{&arrival};
-  StateStore store({}, current, &shape, false);
+  KeyedTuple input{{}, first};
+  CurrentKey current;
+  StateStore store(memory_backend(), {}, current, &shape, false);
   host::State& state =
       store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), host::text("string")});
   std::map<std::string, std::string> model;
@@ -117,8 +121,8 @@ TEST_CASE("keyed state behaves as a map does under random changes") {
   for (std::uint64_t step = 0; step < 20'000; ++step) {
     const std::string key = std::to_string(random() % 700);
     const bh_value raw = string(key);
-    arrival.tuple.values = &raw;
-    current.count.add();
+    input.tuple.values = &raw;
+    current.set(input);
     if (random() % 3 == 0) {
       state.erase();
       model.erase(key);
@@ -129,7 +133,7 @@ TEST_CASE("keyed state behaves as a map does under random changes") {
     REQUIRE((found != nullptr ? text_of(*found) : "absent") ==
             (model.contains(key) ? model[key] : "absent"));
   }
-  arrival.tuple.values = nullptr;
+  current.clear();
   std::map<std::string, std::string> walked;
   state.for_each([&](const bh_tuple& key, const bh_value& value) {
     return walked.emplace(text_of(key.values[0]), text_of(value)).second;
@@ -139,6 +143,75 @@ TEST_CASE("keyed state behaves as a map does under random changes") {
   CHECK_THROWS_WITH(
       store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), host::text("integer")}),
       has("already open as keyed state of type string"));
+}
+
+using Model = std::map<std::int64_t, std::string>;
+
+/// Returns how many operations there were.
+std::size_t apply_operations(std::string_view operations, Model& model) {
+  std::size_t count = 0;
+  for (Decoder in(operations); !in.at_end(); ++count) {
+    const bool is_erasure = in.number() == 0;
+    in.number();
+    const std::int64_t key = in.value().as.integer;
+    if (is_erasure) {
+      model.erase(key);
+    } else {
+      model[key] = text_of(in.value());
+    }
+  }
+  return count;
+}
+
+TEST_CASE("a snapshot holds the table as it was, whatever changes while it is being read") {
+  const unsigned seed = GENERATE(range(0U, 6U));
+  const bool on_another_thread = seed % 2 == 0;
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  const CurrentKey no_key;
+  StateLedger ledger{.keeps_changes = true};
+  auto table = memory_backend().create_table({BH_TABLE_STATE, no_key, nullptr, ledger});
+  Model live;
+  std::int64_t keys = 300;
+  const auto change = [&](int times) {
+    for (; times > 0; --times) {
+      const bh_value key = integer(static_cast<std::int64_t>(random() % keys));
+      table->select(key);
+      if (random() % 4 == 0) {
+        table->erase();
+        live.erase(key.as.integer);
+      } else {
+        // Long enough for a snapshot to come in several pieces.
+        live[key.as.integer] = std::to_string(random()) + std::string(2000, 'x');
+        table->set(string(live[key.as.integer]));
+      }
+    }
+  };
+  Model restored;
+  for (int round = 0; round < 12; ++round) {
+    change(600);
+    const bool full = round % 4 == 0;
+    const Model expected = live;
+    const auto snapshot = table->snapshot(full);
+    if (full) restored.clear();
+    std::size_t operations = 0;
+    // So that the table also grows in the middle.
+    keys += 250;
+    if (on_another_thread) {
+      const std::jthread reader([&] {
+        snapshot->read([&](auto piece) { operations += apply_operations(piece, restored); });
+      });
+      change(600);
+    } else {
+      if (round == 11) table.reset();
+      snapshot->read([&](auto piece) {
+        operations += apply_operations(piece, restored);
+        if (table) change(150);
+      });
+    }
+    REQUIRE((restored == expected));
+    if (full) CHECK(operations == expected.size());
+  }
 }
 
 }  // namespace

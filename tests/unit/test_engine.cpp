@@ -20,11 +20,14 @@ class NoEnvironment final : public host::Environment {
 template <class Interface>
 class Scripted : public Interface {
  public:
-  Scripted(const Behaviour& behaviour, engine::TaskId id, host::TaskServices& services)
-      : behaviour_(behaviour), handle_{services, environment_}, self_{services, id, handle_} {}
+  Scripted(const Behaviour& behaviour, engine::TaskId id, const host::Services& services)
+      : behaviour_(behaviour), handle_{services, environment_}, self_{id, handle_} {}
 
   void open() override { call(behaviour_.open); }
-  void close() override { self_.held.clear(); }
+  void close() override {
+    self_.held.clear();
+    self_.forgotten.clear();
+  }
   void snapshot(std::uint64_t /*checkpoint*/) override { call(behaviour_.snapshot); }
   void committed(std::uint64_t /*checkpoint*/) override {}
 
@@ -84,7 +87,7 @@ class ByParity final : public host::Grouping {
 }  // namespace
 
 host::State& Self::open(std::uint32_t scope, std::string_view name) const {
-  return services.open_state(
+  return handle.services.stream->open_state(
       {sizeof(bh_state_spec), scope, host::text(name), host::text("integer")});
 }
 
@@ -97,6 +100,13 @@ std::unique_ptr<host::Grouping> TestEngine::make_grouping(const config::Graph::V
 Fields fields_of(const bh_tuple& tuple) {
   return {tuple.values[0].as.integer, tuple.values[1].as.integer, tuple.values[2].as.integer};
 }
+
+std::int64_t value_in(host::State& state) {
+  const bh_value* value = state.get();
+  return value != nullptr ? value->as.integer : 0;
+}
+
+void store_in(host::State& state, std::int64_t number) { state.set({BH_INTEGER, 0, {number}}); }
 
 void Self::send(engine::Values values, bh_emit request) const {
   request.size = sizeof request;
@@ -141,18 +151,60 @@ void TestEngine::connect(std::size_t from, std::size_t to, config::Grouping grou
   if (grouping == Grouping::custom) edge.custom.emplace();
 }
 
+void TestEngine::connect_in_chain() {
+  for (std::size_t to = 1; to < graph_.vertices.size(); ++to) connect(to - 1, to);
+}
+
+void TestEngine::connect_failed(std::size_t from, std::size_t to) {
+  graph_.vertices[from].type.streams.push_back({"failed", {"key", "origin", "serial", "reason"}});
+  graph_.edges.push_back({from, 1, to, config::Grouping::shuffle});
+}
+
 engine::Outcome TestEngine::run() {
-  engine_ = std::make_unique<engine::Engine>(graph_, options, static_cast<Surroundings&>(*this));
-  return engine_->run();
+  const auto next =
+      std::make_shared<engine::Engine>(graph_, options, static_cast<EngineHost&>(*this));
+  {
+    const std::lock_guard lock(mutex_);
+    engine_ = next;
+  }
+  engine::Outcome outcome = next->run();
+  passed(outcome.setbacks);
+  options.setbacks.insert(options.setbacks.end(), outcome.setbacks.begin(), outcome.setbacks.end());
+  return outcome;
+}
+
+std::shared_ptr<engine::Engine> TestEngine::engine() const {
+  const std::lock_guard lock(mutex_);
+  return engine_;
+}
+
+std::string TestEngine::logged() const {
+  const std::lock_guard lock(mutex_);
+  return log_;
+}
+
+void TestEngine::log(std::optional<engine::TaskId> /*task*/, host::Level /*level*/,
+                     std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  log_.append(text) += '\n';
+}
+
+void TestEngine::passed(const std::vector<engine::Setback>& records) {
+  const std::lock_guard lock(mutex_);
+  for (const engine::Setback& record : records) {
+    std::erase_if(options.setbacks, [&](const engine::Setback& known) {
+      return known.spout == record.spout && known.position == record.position;
+    });
+  }
 }
 
 std::unique_ptr<host::Spout> TestEngine::make_spout(engine::TaskId task,
-                                                    host::TaskServices& services) {
+                                                    const host::Services& services) {
   return std::make_unique<ScriptedSpout>(behaviours_[task.vertex], task, services);
 }
 
 std::unique_ptr<host::Bolt> TestEngine::make_bolt(engine::TaskId task,
-                                                  host::TaskServices& services) {
+                                                  const host::Services& services) {
   return std::make_unique<ScriptedBolt>(behaviours_[task.vertex], task, services);
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "daemon/engine/engine.hpp"
+#include "daemon/engine/runtime/engine.hpp"
 #include "wrappers/host/host_calls.hpp"
 
 namespace bulkhead::test {
@@ -12,17 +12,24 @@ namespace bulkhead::test {
 using Fields = std::array<std::int64_t, 3>;
 
 Fields fields_of(const bh_tuple& tuple);
+/// For a state of integers, in which nothing counts as 0.
+std::int64_t value_in(host::State& state);
+void store_in(host::State& state, std::int64_t number);
 
 /// One task, as its behaviour sees it.
 struct Self {
-  host::TaskServices& services;
   engine::TaskId id;
   bh_task& handle;
-  const bh_host& calls = services.choose_calls();
+  const bh_host& calls = *handle.services.table.calls;
   std::int64_t count = 0;
   std::uint32_t direct_to = 0;  ///< the task that emits go to, if any
   std::vector<std::unique_ptr<bh_held>> held;
+  /// Held tuples that it does not mean to answer, each with the time at which it drops them.
+  std::vector<std::pair<engine::Instant, std::unique_ptr<bh_held>>> forgotten;
+  std::set<std::int64_t> unacked;
 
+  [[nodiscard]] host::SpoutServices& spout() const { return *handle.services.spout; }
+  [[nodiscard]] host::BoltServices& bolt() const { return *handle.services.bolt; }
   /// Emits go through the table of calls, as a plugin's do.
   void send(engine::Values values, bh_emit request = {}) const;
   void emit(const Fields& fields) const;
@@ -45,7 +52,7 @@ struct Behaviour {
   std::function<void(Self&)> snapshot;
 };
 
-class TestEngine : private engine::Surroundings {
+class TestEngine : private engine::EngineHost {
  public:
   engine::Options options;
 
@@ -55,24 +62,35 @@ class TestEngine : private engine::Surroundings {
   /// it.
   void connect(std::size_t from, std::size_t to,
                config::Grouping grouping = config::Grouping::shuffle);
+  /// Each component to the next, by SHUFFLE.
+  void connect_in_chain();
+  /// The spout's stream `failed`.
+  void connect_failed(std::size_t from, std::size_t to);
+  /// It may run again, and then knows the setbacks of the runs before.
   engine::Outcome run();
-  engine::Engine& engine() { return *engine_; }
+  /// That of the last run.
+  std::shared_ptr<engine::Engine> engine() const;
+  std::string logged() const;
 
  private:
   void host_thread(const std::function<void()>& body) override { body(); }
   std::unique_ptr<host::Spout> make_spout(engine::TaskId task,
-                                          host::TaskServices& services) override;
-  std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task, host::TaskServices& services) override;
+                                          const host::Services& services) override;
+  std::unique_ptr<host::Bolt> make_bolt(engine::TaskId task,
+                                        const host::Services& services) override;
   std::unique_ptr<host::Grouping> make_grouping(const config::Graph::Vertex& custom,
                                                 std::uint32_t task_index,
                                                 host::TaskServices& emitter) override;
-  void log(std::optional<engine::TaskId> /*task*/, host::Level /*level*/,
-           std::string_view /*text*/) override {}
+  void log(std::optional<engine::TaskId> task, host::Level level, std::string_view text) override;
   void up() override {}
+  void passed(const std::vector<engine::Setback>& records) override;
+  void will_repeat(const std::string& text) override { log({}, host::Level::warn, text); }
 
   config::Graph graph_;
   std::vector<Behaviour> behaviours_;
-  std::unique_ptr<engine::Engine> engine_;
+  mutable std::mutex mutex_;  ///< guards the next two, and the options' setbacks
+  std::shared_ptr<engine::Engine> engine_;
+  std::string log_;
 };
 
 }  // namespace bulkhead::test

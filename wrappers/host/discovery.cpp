@@ -47,10 +47,10 @@ std::vector<Record> read_records(const std::filesystem::path& library) {
     std::memcpy(&head, &bytes[at], sizeof head);
     if (head.magic == 0) continue;
     if (head.magic != BH_ANNOTATION_MAGIC) refuse(library, "has a damaged annotation");
-    if (head.abi_version == 0 || head.abi_version > BH_ABI_VERSION) {
+    if (head.abi_version == 0 || head.abi_version > BH_ABI_LATEST) {
       refuse(library, fmt::format("was built for ABI version {}, and this Bulkhead has version {}\n"
                                   "  rebuild it with this release's SDK, or upgrade Bulkhead",
-                                  head.abi_version, BH_ABI_VERSION));
+                                  head.abi_version, BH_ABI_LATEST));
     }
     const std::string_view text = bytes.substr(at + sizeof head, head.text_size);
     const std::vector<std::string> words = split_words(text);

@@ -1,5 +1,6 @@
 #include "wrappers/host/host_calls.hpp"
 
+#include <bulkhead/ext/retries.h>
 #include <fmt/core.h>
 #include <pthread.h>
 
@@ -7,6 +8,8 @@
 #include <array>
 #include <stdexcept>
 #include <utility>
+
+#include "wrappers/host/abi_layout.hpp"
 
 namespace bulkhead::host {
 namespace {
@@ -82,6 +85,34 @@ bh_status from_task(const bh_task* task, Body body) noexcept {
   });
 }
 
+template <class Service>
+Service& require(Service* service, const char* refusal) {
+  if (service == nullptr) throw std::runtime_error(refusal);
+  return *service;
+}
+
+StreamServices& stream_of(const bh_task* task) {
+  return require(task->services.stream, "only spouts and bolts have streams and state");
+}
+
+SpoutServices& spout_of(const bh_task* task) {
+  return require(task->services.spout, "only spouts have sources, rewind and retry");
+}
+
+BoltServices& bolt_of(const bh_task* task) {
+  return require(task->services.bolt, "only bolts have ticks, and an input to hold or time");
+}
+
+PipelineServices& pipeline_of(const bh_task* task) {
+  return require(task->services.pipeline, "only a pipeline's tasks have inputs and outputs");
+}
+
+/// For a call that has no status to refuse with, and so does nothing in other kinds of task.
+template <class Service, class Call>
+void if_offered(Service* service, Call call) {
+  if (service != nullptr) from_any_thread([&] { call(*service); });
+}
+
 bh_status pass_found(const bh_value* found, bh_value* value) {
   if (found == nullptr) return BH_ABSENT;
   *value = *found;
@@ -121,26 +152,26 @@ bh_status standard_stream(bh_task* task, std::int32_t which, std::int32_t* descr
 
 bh_status post(bh_task* task, bh_posted call, void* data) {
   return from_any_thread([&] {
-    const bool taken = task->services.post(
+    const bool taken = stream_of(task).post(
         [=](bool cancelled) { call_plugin(task->posted_call, call, data, cancelled ? 1 : 0); });
     if (!taken) throw std::runtime_error("the task has closed");
   });
 }
 
 void wake(bh_task* task) {
-  from_any_thread([&] { task->services.wake(); });
+  if_offered(task->services.spout, [](SpoutServices& spout) { spout.wake(); });
 }
 
 void request_finish(bh_task* task) {
-  from_any_thread([&] { task->services.request_finish(); });
+  if_offered(task->services.stream, [](StreamServices& stream) { stream.request_finish(); });
 }
 
 void give_up(bh_task* task, bh_text what) {
-  from_any_thread([&] { task->services.give_up(view(what)); });
+  if_offered(task->services.stream, [&](StreamServices& stream) { stream.give_up(view(what)); });
 }
 
 bh_status metric_open(bh_task* task, std::uint32_t kind, bh_text name, bh_metric** metric) {
-  return from_any_thread([&] { *metric = &task->services.metrics().open(kind, view(name)); });
+  return from_any_thread([&] { *metric = &task->services.task.metrics().open(kind, view(name)); });
 }
 
 void metric_update(bh_metric* metric, double value) {
@@ -167,34 +198,30 @@ void held_release(bh_held* held) {
 bh_status find_stream(bh_task* task, bh_text name, std::uint32_t* stream,
                       std::uint32_t* subscribers) {
   return from_task(task, [&] {
-    const StreamUse use = task->services.find_stream(view(name));
+    const StreamUse use = stream_of(task).find_stream(view(name));
     *stream = use.index;
     *subscribers = use.subscribers;
   });
 }
 
 bh_status emit(bh_task* task, const bh_value* values, std::uint32_t count) {
-  return from_task(task, [&] { task->services.emit({values, count}); });
+  return from_task(task, [&] { stream_of(task).emit({values, count}); });
 }
 
 bh_status emit_with(bh_task* task, const bh_emit* request) {
-  bh_emit padded;
-  return from_task(task, [&] {
-    task->services.emit_with(request->size >= sizeof* request ? * request
-                                                              : padded = read_sized(request));
-  });
+  return from_task(task, [&] { stream_of(task).emit_with(read_sized(request)); });
 }
 
 bh_status hold(bh_task* task, bh_held** held, const bh_tuple** copy) {
   return from_task(task, [&] {
-    *held = task->services.hold().release();
+    *held = bolt_of(task).hold().release();
     *copy = &(*held)->tuple();
   });
 }
 
 bh_status state_open(bh_task* task, const bh_state_spec* spec, bh_state** handle) {
   return from_task(task, [&] {
-    State& state = task->services.open_state(read_sized(spec));
+    State& state = stream_of(task).open_state(read_sized(spec));
     const auto known =
         std::ranges::find(task->states, &state, [](const bh_state& it) { return &it.state; });
     *handle =
@@ -229,33 +256,35 @@ bh_status state_for_each(bh_state* handle, bh_visitor visit, void* data) {
 
 std::int32_t stop_requested(bh_task* task) {
   const ContextScope scope(nullptr);
-  return task->services.stop_requested() ? 1 : 0;
+  return task->services.task.stop_requested() ? 1 : 0;
 }
 
 bh_status input(bh_task* task, bh_text key, bh_value* value) {
   return from_task(
-      task, [&](const Context*) { return pass_found(task->services.input(view(key)), value); });
+      task, [&](const Context*) { return pass_found(pipeline_of(task).input(view(key)), value); });
 }
 
 bh_status output(bh_task* task, bh_text key, const bh_value* value) {
-  return from_task(task, [&] { task->services.output(view(key), *value); });
+  return from_task(task, [&] { pipeline_of(task).output(view(key), *value); });
 }
 
 bh_status component_tasks(bh_task* task, bh_text component, std::uint32_t* first,
                           std::uint32_t* count) {
   return from_any_thread([&] {
-    const TaskRange range = task->services.tasks_of(view(component));
+    const TaskRange range = task->services.task.tasks_of(view(component));
     *first = range.first;
     *count = range.count;
   });
 }
 
 void fail_topology(bh_task* task, bh_text why) {
-  from_any_thread([&] { task->services.fail_topology(view(why)); });
+  if_offered(task->services.stream,
+             [&](StreamServices& stream) { stream.fail_topology(view(why)); });
 }
 
 void set_trouble(bh_task* task, bh_text text) {
-  from_any_thread([&] { task->services.set_trouble(view(text)); });
+  if_offered(task->services.stream,
+             [&](StreamServices& stream) { stream.set_trouble(view(text)); });
 }
 
 void held_reset_timeout(bh_held* held) {
@@ -263,31 +292,53 @@ void held_reset_timeout(bh_held* held) {
 }
 
 bh_status reset_timeout(bh_task* task) {
-  return from_task(task, [&] { task->services.reset_timeout(); });
+  return from_task(task, [&] { bolt_of(task).reset_timeout(); });
 }
 
 bh_status tick_every(bh_task* task, std::uint64_t milliseconds) {
   const std::chrono::milliseconds period(std::clamp<std::uint64_t>(milliseconds, 1, 1ULL << 40));
-  return from_task(task, [&] { task->services.tick_every(period); });
+  return from_task(task, [&] { bolt_of(task).tick_every(period); });
 }
 
 bh_status source_open(bh_task* task, bh_text name, const bh_source** source) {
-  return from_task(task, [&] { *source = &task->services.open_source(view(name)); });
+  return from_task(task, [&] { *source = &spout_of(task).open_source(view(name)); });
 }
 
 bh_status declare_rewinding(bh_task* task) {
-  return from_task(task, [&] { task->services.declare_rewinding(); });
+  return from_task(task, [&] { spout_of(task).declare_rewinding(); });
 }
 
 bh_status state_select(bh_state* handle, const bh_value* key) {
   return from_task(handle->task, [&] { handle->state.select(*key); });
 }
 
+bh_status enable_retries(bh_task* task, std::uint32_t tries) {
+  return from_task(task, [&] { spout_of(task).enable_retries(tries); });
+}
+
+bh_status dead_letter(bh_task* task, const bh_emit* record, bh_text why) {
+  return from_task(task, [&] { spout_of(task).dead_letter(read_sized(record), view(why)); });
+}
+
+bh_status oldest_waiting(bh_task* task, const bh_source* source, std::uint64_t* offset) {
+  return from_task(task, [&](const Context*) -> bh_status {
+    const auto oldest = spout_of(task).oldest_waiting(source);
+    if (!oldest) return BH_ABSENT;
+    *offset = *oldest;
+    return BH_OK;
+  });
+}
+
+const void* get_extension(const char* name) {
+  static constexpr bh_retries retries{enable_retries, dead_letter, oldest_waiting};
+  return std::string_view(name) == BH_RETRIES ? &retries : nullptr;
+}
+
 }  // namespace
 
 const bh_host& host_calls() {
   static constexpr bh_host table{.size = sizeof(bh_host),
-                                 .abi_version = BH_ABI_VERSION,
+                                 .abi_version = BH_ABI_LATEST,
                                  .set_error = set_error,
                                  .last_error = last_error,
                                  .active = active,
@@ -324,7 +375,8 @@ const bh_host& host_calls() {
                                  .tick_every = tick_every,
                                  .source_open = source_open,
                                  .declare_rewinding = declare_rewinding,
-                                 .state_select = state_select};
+                                 .state_select = state_select,
+                                 .get_extension = get_extension};
   return table;
 }
 

@@ -13,7 +13,7 @@ struct bh_state {
 };
 
 struct bh_task {
-  bulkhead::host::TaskServices& services;
+  bulkhead::host::Services services;
   bulkhead::host::Environment& environment;
   bulkhead::isolation::Context posted_call;
   std::deque<bh_state> states;

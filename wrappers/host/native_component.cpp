@@ -11,7 +11,7 @@ using isolation::Context;
 template <class Interface, class Calls>
 class Native : public Interface, protected NativeInstance<Calls> {
  public:
-  Native(const NativeTask& task, TaskServices& services, std::string_view open_name,
+  Native(const NativeTask& task, const Services& services, std::string_view open_name,
          std::string_view close_name)
       : NativeInstance<Calls>(task, services),
         opening_(this->context_for(open_name)),
@@ -46,7 +46,7 @@ class Native : public Interface, protected NativeInstance<Calls> {
 
 class NativeSpout final : public Native<Spout, bh_spout_calls> {
  public:
-  NativeSpout(const NativeTask& task, TaskServices& services)
+  NativeSpout(const NativeTask& task, const Services& services)
       : Native(task, services, "open", "close") {
     if (calls().next_tuple == nullptr) throw std::runtime_error("the class has no next_tuple");
   }
@@ -77,7 +77,7 @@ class NativeSpout final : public Native<Spout, bh_spout_calls> {
 
 class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
  public:
-  NativeBolt(const NativeTask& task, TaskServices& services)
+  NativeBolt(const NativeTask& task, const Services& services)
       : Native(task, services, "prepare", "cleanup") {
     if (calls().execute == nullptr) throw std::runtime_error("the class has no execute");
   }
@@ -95,10 +95,9 @@ class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
   Context finishing_ = context_for("finish");
 };
 
-class NativeGrouping final : public Grouping, private TaskServices {
+class NativeGrouping final : public Grouping {
  public:
-  NativeGrouping(const NativeTask& task, TaskServices& emitter)
-      : emitter_(emitter), instance_(task, *this) {
+  NativeGrouping(const NativeTask& task, TaskServices& emitter) : instance_(task, {emitter}) {
     if (instance_.calls().choose == nullptr) throw std::runtime_error("the class has no choose");
   }
 
@@ -112,14 +111,6 @@ class NativeGrouping final : public Grouping, private TaskServices {
   }
 
  private:
-  [[nodiscard]] TaskRange tasks_of(std::string_view id) const override {
-    return emitter_.tasks_of(id);
-  }
-  [[nodiscard]] Placement placement() const override { return emitter_.placement(); }
-  bool stop_requested() override { return emitter_.stop_requested(); }
-  Metrics& metrics() override { return emitter_.metrics(); }
-
-  TaskServices& emitter_;
   NativeInstance<bh_grouping_calls> instance_;
   Context preparing_ = instance_.context_for("its grouping's prepare");
   Context choosing_ = instance_.context_for("its grouping's choose");
@@ -131,11 +122,11 @@ std::unique_ptr<Grouping> make_native_grouping(const NativeTask& task, TaskServi
   return std::make_unique<NativeGrouping>(task, emitter);
 }
 
-std::unique_ptr<Spout> make_native_spout(const NativeTask& task, TaskServices& services) {
+std::unique_ptr<Spout> make_native_spout(const NativeTask& task, const Services& services) {
   return std::make_unique<NativeSpout>(task, services);
 }
 
-std::unique_ptr<Bolt> make_native_bolt(const NativeTask& task, TaskServices& services) {
+std::unique_ptr<Bolt> make_native_bolt(const NativeTask& task, const Services& services) {
   return std::make_unique<NativeBolt>(task, services);
 }
 

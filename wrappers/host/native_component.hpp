@@ -14,8 +14,8 @@ struct NativeTask {
   Environment* environment;
 };
 
-std::unique_ptr<Spout> make_native_spout(const NativeTask& task, TaskServices& services);
-std::unique_ptr<Bolt> make_native_bolt(const NativeTask& task, TaskServices& services);
+std::unique_ptr<Spout> make_native_spout(const NativeTask& task, const Services& services);
+std::unique_ptr<Bolt> make_native_bolt(const NativeTask& task, const Services& services);
 std::unique_ptr<Grouping> make_native_grouping(const NativeTask& task, TaskServices& emitter);
 
 }  // namespace bulkhead::host

@@ -12,20 +12,20 @@ namespace bulkhead::host {
 template <class Calls>
 class NativeInstance {
  public:
-  NativeInstance(const NativeTask& task, TaskServices& services)
+  NativeInstance(const NativeTask& task, const Services& services)
       : own_threads_(task.identity),
         handle_{services, *task.environment, context_for("a posted call")},
         context_{.size = sizeof(bh_context),
                  .task_index = task.identity.task_index,
                  .task_count = task.task_count,
-                 .host = &services.choose_calls(),
+                 .host = services.table.calls,
                  .task = &handle_,
                  .topology = text(task.identity.topology),
                  .component = text(task.identity.component),
                  .data_folder = text(task.environment->data_folder()),
-                 .task_id = services.placement().task_id,
-                 .input_tasks = services.placement().input_tasks,
-                 .resumption = services.placement().resumption} {
+                 .task_id = services.task.placement().task_id,
+                 .input_tasks = services.task.placement().input_tasks,
+                 .resumption = services.task.placement().resumption} {
     own_threads_.call = "a thread of its own";
     own_threads_.new_threads = &own_threads_;
     if (task.annotation->calls == nullptr) {

@@ -10,10 +10,12 @@
 namespace bulkhead::host {
 namespace {
 
-class NativePipelineTask final : public PipelineTask, private TaskServices {
+class NativePipelineTask final : public PipelineTask,
+                                 private TaskServices,
+                                 private PipelineServices {
  public:
   NativePipelineTask(const NativeTask& task, Metrics& metrics)
-      : metrics_(metrics), instance_(task, *this) {
+      : metrics_(metrics), instance_(task, {.task = *this, .pipeline = this}) {
     if (instance_.calls().run == nullptr) throw std::runtime_error("the class has no run");
   }
 
@@ -81,7 +83,7 @@ class NativePipelineTask final : public PipelineTask, private TaskServices {
 class NativePipeline final : public Pipeline, private TaskServices {
  public:
   NativePipeline(const NativeTask& task, Metrics& metrics)
-      : metrics_(metrics), instance_(task, *this) {
+      : metrics_(metrics), instance_(task, {*this}) {
     if (instance_.calls().current_iteration == nullptr) {
       throw std::runtime_error("the class has no current_iteration");
     }

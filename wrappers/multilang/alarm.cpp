@@ -4,7 +4,7 @@
 
 namespace bulkhead::multilang {
 
-Alarm::Alarm(host::TaskServices& services, std::function<void()> attend)
+Alarm::Alarm(host::StreamServices& services, std::function<void()> attend)
     : services_(services),
       attend_(std::move(attend)),
       events_(posix::checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch a child")),

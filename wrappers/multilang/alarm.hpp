@@ -12,7 +12,7 @@ namespace bulkhead::multilang {
 class Alarm {
  public:
   /// Posts `attend`, one call at a time. Destroy it on the task's thread, once posts are cancelled.
-  Alarm(host::TaskServices& services, std::function<void()> attend);
+  Alarm(host::StreamServices& services, std::function<void()> attend);
   ~Alarm();
 
   /// Until the descriptor is closed.
@@ -21,7 +21,7 @@ class Alarm {
  private:
   void run(const std::stop_token& stop);
 
-  host::TaskServices& services_;
+  host::StreamServices& services_;
   std::function<void()> attend_;
   posix::Descriptor events_;
   std::pair<posix::Descriptor, posix::Descriptor> interrupt_ = posix::make_pipe();

@@ -20,9 +20,10 @@ struct Setup {  // NOLINT(bugprone-exception-escape): json's destructor allocate
   std::uint32_t restart_limit;
   host::Environment* environment;
   std::uint32_t task_index;
+  std::uint32_t task_count;
 };
 
-std::unique_ptr<host::Spout> make_spout(Setup setup, host::TaskServices& services);
-std::unique_ptr<host::Bolt> make_bolt(Setup setup, host::TaskServices& services);
+std::unique_ptr<host::Spout> make_spout(Setup setup, const host::Services& services);
+std::unique_ptr<host::Bolt> make_bolt(Setup setup, const host::Services& services);
 
 }  // namespace bulkhead::multilang

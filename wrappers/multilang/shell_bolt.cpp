@@ -15,8 +15,8 @@ using nlohmann::json;
 /// Every input is held until the child acks or fails it.
 class ShellBolt final : public host::ServerBolt, private ShellComponent {
  public:
-  ShellBolt(Setup setup, host::TaskServices& services)
-      : ShellComponent(std::move(setup), services) {}
+  ShellBolt(Setup setup, const host::Services& services)
+      : ShellComponent(std::move(setup), *services.stream), bolt_(*services.bolt) {}
 
   void open() override {
     start();
@@ -33,7 +33,7 @@ class ShellBolt final : public host::ServerBolt, private ShellComponent {
   void execute(const bh_tuple& input) override {
     if (!session_) throw std::runtime_error("the child is gone");
     const json message = message_for(last_id_ + 1, input);
-    inputs_[++last_id_] = {services_.hold(), Clock::now()};
+    inputs_[++last_id_] = {bolt_.hold(), Clock::now()};
     session_->send(message);
     attend();
   }
@@ -200,6 +200,7 @@ class ShellBolt final : public host::ServerBolt, private ShellComponent {
     }
   }
 
+  host::BoltServices& bolt_;
   std::map<std::uint64_t, Input> inputs_;
   std::deque<std::uint64_t> heartbeats_;  ///< that are not answered yet
   std::uint64_t last_answered_ = 0;
@@ -214,7 +215,7 @@ class ShellBolt final : public host::ServerBolt, private ShellComponent {
 
 }  // namespace
 
-std::unique_ptr<host::Bolt> make_bolt(Setup setup, host::TaskServices& services) {
+std::unique_ptr<host::Bolt> make_bolt(Setup setup, const host::Services& services) {
   return std::make_unique<ShellBolt>(std::move(setup), services);
 }
 

@@ -8,7 +8,7 @@ namespace bulkhead::multilang {
 
 class ShellComponent {
  public:
-  ShellComponent(Setup setup, host::TaskServices& services)
+  ShellComponent(Setup setup, host::StreamServices& services)
       : setup_(std::move(setup)), services_(services) {}
   virtual ~ShellComponent() = default;
 
@@ -30,7 +30,7 @@ class ShellComponent {
   virtual void obey(const std::string& command, const nlohmann::json& message) = 0;
 
   Setup setup_;
-  host::TaskServices& services_;
+  host::StreamServices& services_;
   std::unique_ptr<Session> session_;
   bool has_worked_ = false;  ///< this child has got something done
 

@@ -7,11 +7,13 @@ using nlohmann::json;
 
 class ShellSpout final : public host::Spout, private ShellComponent {
  public:
-  ShellSpout(Setup setup, host::TaskServices& services)
-      : ShellComponent(std::move(setup), services) {}
+  ShellSpout(Setup setup, const host::Services& services)
+      : ShellComponent(std::move(setup), *services.stream), spout_(*services.spout) {}
 
   void open() override {
-    source_ = &services_.open_source("id");
+    // Each child numbers its own records.
+    const bool is_alone = setup_.task_count == 1;
+    source_ = &spout_.open_source(is_alone ? "id" : host::task_source(setup_.task_index));
     start();
   }
   void close() override { stop(); }
@@ -80,6 +82,7 @@ class ShellSpout final : public host::Spout, private ShellComponent {
     emitted_ = true;
   }
 
+  host::SpoutServices& spout_;
   std::unordered_map<std::uint64_t, json> ids_;
   std::uint64_t last_id_ = 0;
   const bh_source* source_ = nullptr;
@@ -90,7 +93,7 @@ class ShellSpout final : public host::Spout, private ShellComponent {
 
 }  // namespace
 
-std::unique_ptr<host::Spout> make_spout(Setup setup, host::TaskServices& services) {
+std::unique_ptr<host::Spout> make_spout(Setup setup, const host::Services& services) {
   return std::make_unique<ShellSpout>(std::move(setup), services);
 }
 

@@ -90,7 +90,7 @@ Consumer::Consumer(Context& context, const Offsets& checkpointed)
       longest_hand_over_(context.config().get_or<std::chrono::milliseconds>(
           "topology.message.timeout.secs", 30s)) {
   for (const auto& [partition, place] : checkpointed)
-    progress_[partition] = {false, place.era, place.offset, place.offset};
+    progress_[partition] = {.era = place.era, .taken = place.offset};
   rd_kafka_poll_set_consumer(handle());
   const Partitions wanted(rd_kafka_topic_partition_list_new(0));
   for (const std::string& topic : topics_)

@@ -1,7 +1,6 @@
 // The spout `kafka`.
 #include <set>
 
-#include "../replays.hpp"
 #include "consumer.hpp"
 
 namespace bulkhead::builtins::kafka {
@@ -16,47 +15,38 @@ class Source : public Spout {
           "exactly-once needs parallelism: 1 here, since Kafka may give a partition to another "
           "task than the one that has its offset");
     context.declare_rewinding();
-    replays_.configure(context.config());
+    retries_ = Retries::enable(context, context.config().get_or("tries", 0U));
     largest_ = context.config().get<std::size_t>("topology.limit.tuple-bytes");
     stored_ = context.table<Key, Stored>("offsets", {.disposable = true});
-    Offsets checkpointed;
     stored_.for_each([&](const Key& key, const Stored& place) {
-      checkpointed[{std::get<0>(key), std::get<1>(key)}] = {std::get<0>(place), std::get<1>(place)};
+      saved_[{std::get<0>(key), std::get<1>(key)}] = {std::get<0>(place), std::get<1>(place)};
     });
-    consumer_ = std::make_unique<Consumer>(context, checkpointed);
+    consumer_ = std::make_unique<Consumer>(context, saved_);
   }
 
-  void close() override {
-    records_.clear();
-    consumer_.reset();
-  }
+  void close() override { consumer_.reset(); }
 
   Poll next_tuple(SpoutCollector& out) override {
-    if (const auto id = replays_.take()) {
-      replay(*id, out);
+    const auto [owned, era] = consumer_->take();
+    if (!owned) return Poll::idle;
+    const rd_kafka_message_t* message = owned.get();
+    const Position position{remember(message, era), static_cast<std::uint64_t>(message->offset)};
+    if (message->len + message->key_len <= largest_) {
+      with_fields(message, [&](const auto&... fields) {
+        out.emit_tracked_at(position, last_id_, fields...);
+      });
       return Poll::more;
     }
-    if (replays_.is_crowded()) return Poll::idle;
-    auto [message, era] = consumer_->take();
-    if (!message) return Poll::idle;
-    const std::uint64_t id = remember(std::move(message), era);
-    const Record& record = records_.at(id);
-    if (record.message->len + record.message->key_len <= largest_) {
-      emit(id, out);
-    } else {
-      give_up(id, ": it is over the limit tuple-bytes=" + std::to_string(largest_));
-    }
+    const std::string reason = "it is over the limit tuple-bytes=" + std::to_string(largest_);
+    with_fields(message, [&](const auto&... fields) {
+      retries_.dead_letter(position, last_id_, reason, fields...);
+    });
     return Poll::more;
   }
 
   void ack(std::uint64_t id) override {
-    const auto record = records_.extract(id);
-    auto& open = record.mapped().log->open;
-    open.erase(open.find(record.mapped().message->offset));
-  }
-
-  void fail_with(std::uint64_t id, const Failure& failure) override {
-    replays_.add(id, records_.at(id).tries, failure);
+    const Record record = records_.extract(id).mapped();
+    record.log->open.erase(record.log->open.find(record.offset));
   }
 
   void snapshot(std::uint64_t /*checkpoint*/) override {
@@ -66,9 +56,16 @@ class Source : public Spout {
       stored_.set({partition.first, partition.second}, {log.era, offset});
       saved_[partition] = {log.era, offset};
     }
+    // A record that waits for its retry is only in this node's checkpoint. The group's offset stays
+    // before it, so that another node reads it again if this one is lost.
+    to_commit_ = saved_;
+    for (auto& [partition, place] : to_commit_) {
+      if (const auto waiting = retries_.oldest_waiting(source_of(partition)))
+        place.offset = std::min(place.offset, static_cast<std::int64_t>(*waiting));
+    }
   }
 
-  void committed(std::uint64_t /*checkpoint*/) override { consumer_->commit(saved_); }
+  void committed(std::uint64_t /*checkpoint*/) override { consumer_->commit(to_commit_); }
 
  private:
   /// A Partition and a Place, as state holds them.
@@ -77,7 +74,6 @@ class Source : public Spout {
   using Text = std::optional<std::string_view>;
 
   struct PartitionLog {
-    std::string name;
     const bh_source* source = nullptr;
     std::multiset<std::int64_t> open;
     std::int64_t next = 0;
@@ -85,9 +81,8 @@ class Source : public Spout {
   };
 
   struct Record {
-    Message message;
     PartitionLog* log;
-    Tries tries;
+    std::int64_t offset;
   };
 
   static Text text_at(const void* data, std::size_t size) {
@@ -107,59 +102,40 @@ class Source : public Spout {
     return all;
   }
 
-  std::uint64_t remember(Message message, std::int64_t era) {
+  template <class Use>
+  static void with_fields(const rd_kafka_message_t* message, Use use) {
+    const std::int64_t time = rd_kafka_message_timestamp(message, nullptr);
+    use(text_at(message->key, message->key_len), text_at(message->payload, message->len),
+        rd_kafka_topic_name(message->rkt), message->partition, message->offset,
+        time < 0 ? std::nullopt : std::optional(time), headers_of(message));
+  }
+
+  [[nodiscard]] const bh_source* source_of(const Partition& partition) const {
+    return context_->source(partition.first + '/' + std::to_string(partition.second));
+  }
+
+  /// Opens a record under the next id, and returns its source.
+  const bh_source* remember(const rd_kafka_message_t* message, std::int64_t era) {
     const Partition partition(rd_kafka_topic_name(message->rkt), message->partition);
     PartitionLog& log = logs_[partition];
-    if (log.source == nullptr) {
-      log.name = partition.first + '/' + std::to_string(partition.second);
-      log.source = context_->source(log.name);
-    }
+    if (log.source == nullptr) log.source = source_of(partition);
     log.open.insert(log.open.end(), message->offset);
     log.next = message->offset + 1;
     log.era = era;
-    records_.emplace(++last_id_, Record{std::move(message), &log});
-    return last_id_;
-  }
-
-  template <class... More>
-  void emit(std::uint64_t id, const Emitter& out, const More&... more) const {
-    const Record& record = records_.at(id);
-    const rd_kafka_message_t* message = record.message.get();
-    const std::int64_t time = rd_kafka_message_timestamp(message, nullptr);
-    out.emit_tracked_at(
-        {record.log->source, static_cast<std::uint64_t>(message->offset)}, id,
-        text_at(message->key, message->key_len), text_at(message->payload, message->len),
-        rd_kafka_topic_name(message->rkt), message->partition, message->offset,
-        time < 0 ? std::nullopt : std::optional(time), headers_of(message), more...);
-  }
-
-  void replay(std::uint64_t id, SpoutCollector& out) {
-    const Tries& tries = records_.at(id).tries;
-    const Replays::Next next = replays_.next_for(tries, out);
-    if (next == Replays::Next::retry) {
-      emit(id, out);
-    } else if (next == Replays::Next::failed_stream) {
-      emit(id, out.stream("failed"), tries.reason);
-    } else {
-      give_up(id, Replays::last_words(tries));
-    }
-  }
-
-  void give_up(std::uint64_t id, const std::string& why) {
-    const Record& record = records_.at(id);
-    context_->give_up(record.log->name + ':' + std::to_string(record.message->offset) + why);
-    ack(id);
+    records_.emplace(++last_id_, Record{&log, message->offset});
+    return log.source;
   }
 
   Context* context_ = nullptr;
   std::size_t largest_ = 0;
   Table<Key, Stored> stored_;
   Offsets saved_;
+  Offsets to_commit_;
   std::unique_ptr<Consumer> consumer_;
   std::map<Partition, PartitionLog> logs_;
   std::unordered_map<std::uint64_t, Record> records_;
   std::uint64_t last_id_ = 0;
-  Replays replays_;
+  Retries retries_;
 };
 BULKHEAD_SPOUT(Source, "kafka", "key", "value", "topic", "partition", "offset", "timestamp",
                "headers");

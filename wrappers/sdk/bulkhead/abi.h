@@ -7,9 +7,11 @@
  * is freed by the side that allocated it. A pointer is borrowed for the length of the call unless
  * its comment says otherwise.
  *
- * Growth. BH_ABI_VERSION rises with each addition, and a worker loads plugins of its own version
- * or any earlier one. A struct that starts with `size` only grows at its end: its writer sets
- * `size` to its sizeof, and its reader takes what lies beyond as zero. The others never change.
+ * Growth. New features come as named extensions, each with a header under <bulkhead/ext/>. A plugin
+ * asks for one with bh_extension when it runs, so a plugin that asks for none loads on every
+ * release. A struct that starts with `size` only grows at its end: its writer sets `size` to its
+ * sizeof, and its reader takes what lies beyond as zero. The others never change. A member named
+ * `reserved` may hold anything, and is never read.
  *
  * Errors. Whoever returns BH_FAILED first leaves the reason with the host: a plugin calls
  * set_error, and reads the host's reason with last_error.
@@ -25,7 +27,10 @@
 extern "C" {
 #endif
 
+/* The version that a plugin needs, for its annotations. */
 #define BH_ABI_VERSION 1
+/* The version that a worker of this release offers. Version 2 has get_extension. */
+#define BH_ABI_LATEST 2
 
 typedef int32_t bh_status;
 enum {
@@ -113,6 +118,7 @@ typedef struct bh_emit {
   const bh_source* source;
   uint64_t offset;
   uint32_t task_id;
+  uint32_t reserved;
 } bh_emit;
 
 typedef struct bh_state_spec {
@@ -122,6 +128,7 @@ typedef struct bh_state_spec {
   bh_text type;          /* names the values' shape, such as "list<integer>" */
   uint64_t time_to_live; /* milliseconds from each state_set; 0 for ever */
   uint32_t flags;
+  uint32_t reserved;
 } bh_state_spec;
 
 /* What a thread is running. The texts are valid until `destroy`. */
@@ -159,7 +166,7 @@ typedef struct bh_host {
   void (*wake)(bh_task* task);
   /* Drains and finishes the topology, as if every spout were done. */
   void (*request_finish)(bh_task* task);
-  /* Records that an input is lost for good, which makes `run` and `wait` exit 1. */
+  /* Reports an input as lost, in a dead letter without values. `run` and `wait` then exit 1. */
   void (*give_up)(bh_task* task, bh_text what);
   bh_status (*metric_open)(bh_task* task, uint32_t kind, bh_text name, bh_metric** metric);
   void (*metric_update)(bh_metric* metric, double value); /* adds to a counter, sets a gauge */
@@ -207,7 +214,16 @@ typedef struct bh_host {
   bh_status (*declare_rewinding)(bh_task* task);
   /* Chooses the key for the next state_get, state_set or state_erase, and borrows it until then. */
   bh_status (*state_select)(bh_state* state, const bh_value* key);
+
+  /* From any thread. A worker of version 1 lacks it, so call it through bh_extension. */
+  const void* (*get_extension)(const char* name);
 } bh_host;
+
+/* The table of the extension with that name, or null if this worker does not have it. A table is
+ * valid for the life of the process, and never changes: another shape gets another name. */
+static inline const void* bh_extension(const bh_host* host, const char* name) {
+  return host->size > offsetof(bh_host, get_extension) ? host->get_extension(name) : NULL;
+}
 
 /* Valid until `destroy` returns. */
 typedef struct bh_context {
@@ -222,6 +238,7 @@ typedef struct bh_context {
   uint32_t task_id;     /* from 1, among all tasks of the topology */
   uint32_t input_tasks; /* how many tasks can send to this one */
   uint32_t resumption;  /* BH_FRESH, BH_INTERRUPTED, BH_STOPPED or BH_FINISHED */
+  uint32_t reserved;
 } bh_context;
 
 /* ---- What the host calls ----

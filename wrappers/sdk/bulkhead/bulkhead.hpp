@@ -7,6 +7,7 @@
 #include <bulkhead/config.hpp>
 #include <bulkhead/context.hpp>
 #include <bulkhead/pipeline.hpp>
+#include <bulkhead/retries.hpp>
 #include <bulkhead/state.hpp>
 #include <bulkhead/tuple.hpp>
 #include <bulkhead/value.hpp>

@@ -206,7 +206,7 @@ class Context {
   /// Drains and finishes the topology, as if every spout were done.
   void request_finish() const { host().request_finish(raw_->task); }
 
-  /// Logs that an input is lost for good, which makes `run` and `wait` exit 1.
+  /// Reports an input as lost, in a dead letter without values. `run` and `wait` then exit 1.
   void give_up(std::string_view what) const { host().give_up(raw_->task, detail::text(what)); }
 
   /// Whether a long call should return now: the topology is stopping, or a task is out of time.
@@ -232,7 +232,8 @@ class Context {
                              detail::text(name),
                              detail::text(type),
                              static_cast<std::uint64_t>(options.time_to_live.count()),
-                             options.disposable ? std::uint32_t{BH_STATE_DISPOSABLE} : 0};
+                             options.disposable ? std::uint32_t{BH_STATE_DISPOSABLE} : 0,
+                             0};
     bh_state* handle = nullptr;
     detail::check(host(), host().state_open(raw_->task, &spec, &handle));
     return handle;

@@ -1,6 +1,8 @@
 // The host's side of the ABI for one bolt, inside a test program.
 #pragma once
 
+#include <bulkhead/ext/retries.h>
+
 #include <algorithm>
 #include <bulkhead/testing/linked_class.hpp>
 #include <bulkhead/testing/row.hpp>
@@ -74,7 +76,8 @@ struct StandIn {
     static const bh_host table = [] {
       bh_host host{};
       host.size = sizeof host;
-      host.abi_version = BH_ABI_VERSION;
+      host.abi_version = BH_ABI_LATEST;
+      host.get_extension = get_extension;
       add_context_calls(host);
       add_stream_calls(host);
       add_state_calls(host);
@@ -100,6 +103,18 @@ struct StandIn {
   static void note(bh_task* task, std::string text) {
     const std::lock_guard lock(of(task).mutex);
     of(task).log.push_back(std::move(text));
+  }
+
+  /// A test settles each tuple itself, so no record ever waits for a retry.
+  static const void* get_extension(const char* name) {
+    static constexpr bh_retries retries{
+        [](bh_task*, std::uint32_t) -> bh_status { return BH_OK; },
+        [](bh_task* task, const bh_emit*, bh_text why) -> bh_status {
+          note(task, "gave up on a record: " + std::string(detail::view(why)));
+          return BH_OK;
+        },
+        [](bh_task*, const bh_source*, std::uint64_t*) -> bh_status { return BH_ABSENT; }};
+    return std::string_view(name) == BH_RETRIES ? &retries : nullptr;
   }
 
   static void add_context_calls(bh_host& host) {

@@ -1,0 +1,92 @@
+// The open roots of one spout task. Only its thread touches this.
+#pragma once
+
+#include <cstring>
+
+#include "daemon/engine/data/position.hpp"
+#include "daemon/engine/data/tuples.hpp"
+
+namespace bulkhead::engine {
+
+class AckTracker {
+ public:
+  struct OpenRoot {
+    std::uint64_t sum = 0;
+    std::uint64_t id = 0;  ///< the spout's, or the record's key in the retry queue if `is_retry`
+    Position position;
+    std::uint32_t generation = 0;
+    std::uint32_t opened = 0;  ///< an epoch
+    bool is_open = false;
+    bool is_retry = false;
+    bool has_failed = false;
+    bool has_effect = false;
+  };
+
+  explicit AckTracker(std::uint32_t spout) : spout_(spout) {}
+
+  [[nodiscard]] std::uint32_t spout() const { return spout_; }
+  [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
+  /// Whether `open` would allocate nothing, and neither would `keep_copy` for that many bytes.
+  [[nodiscard]] bool has_room(std::size_t copy_bytes) const {
+    return !free_.empty() && (copy_bytes == 0 || copies_[free_.back()].bytes.size() >= copy_bytes);
+  }
+
+  Root open(std::uint64_t id, Position position) {
+    if (free_.empty()) add_slot();
+    const std::uint32_t index = free_.back();
+    free_.pop_back();
+    OpenRoot& slot = slots_[index];
+    slot = {.id = id,
+            .position = position,
+            .generation = slot.generation,
+            .opened = epoch_,
+            .is_open = true};
+    return {spout_, index, slot.generation};
+  }
+
+  /// Null unless the root is open. A signal handler may call it.
+  [[nodiscard]] const OpenRoot* find(Root root) const {
+    return slots_[root.slot].generation == root.generation ? &slots_[root.slot] : nullptr;
+  }
+  OpenRoot* find(Root root) { return const_cast<OpenRoot*>(std::as_const(*this).find(root)); }
+
+  /// The root must be open.
+  void close(Root root) {
+    OpenRoot& slot = slots_[root.slot];
+    slot.is_open = false;
+    slot.generation = (slot.generation + 1) % Root::generation_count;
+    free_.push_back(root.slot);
+  }
+
+  /// Keeps the root's tuple for as long as the root is open.
+  void keep_copy(Root root, const OutputTuple& tuple) {
+    Copy& copy = copies_[root.slot];
+    if (copy.bytes.size() < tuple.size) copy.bytes.resize(tuple.size);
+    copy_values(tuple.values, copy.bytes.data());
+    copy.tuple = tuple;
+    copy.tuple.values = {reinterpret_cast<const bh_value*>(copy.bytes.data()), tuple.values.size()};
+  }
+  [[nodiscard]] const OutputTuple& copy_of(Root root) const { return copies_[root.slot].tuple; }
+
+  void reset_timeout(Root root) {
+    if (OpenRoot* open = find(root)) open->opened = epoch_;
+  }
+  /// Starts the next epoch. Returns the roots that have now been open for over `epochs`.
+  std::vector<Root> age(std::uint32_t epochs);
+
+ private:
+  struct Copy {
+    std::vector<std::byte> bytes;
+    OutputTuple tuple;
+  };
+
+  [[gnu::noinline]] void add_slot();
+
+  std::uint32_t spout_;
+  std::uint32_t epoch_ = 0;
+  std::vector<OpenRoot> slots_;
+  std::vector<std::uint32_t> free_;
+  std::vector<Copy> copies_;  ///< one for each slot
+};
+
+}  // namespace bulkhead::engine

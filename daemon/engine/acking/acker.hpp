@@ -1,0 +1,146 @@
+// Tracks the tuples of one spout task, and passes each outcome on: to the spout, to the retries, or
+// to a rewind.
+#pragma once
+
+#include "daemon/engine/acking/ack_router.hpp"
+#include "daemon/engine/acking/ack_tracker.hpp"
+#include "daemon/engine/acking/deferred_acks.hpp"
+#include "daemon/engine/acking/retries.hpp"
+#include "daemon/engine/acking/setbacks.hpp"
+
+namespace bulkhead::engine {
+
+/// What the spout tasks of one run share.
+struct AckContext {
+  config::Guarantee guarantee;
+  const config::Settings& settings;
+  bool keeps_checkpoints;
+  std::span<const Setback> setbacks;
+  std::function<void(const std::vector<Setback>&)> passed;
+
+  AckRouter router;
+  std::atomic<bool> bolts_have_state{false};
+  std::atomic<std::size_t> failing_records{0};  ///< in the retry queues
+  /// State holds an effect of a record that has failed, so no further checkpoint may be taken.
+  std::atomic<bool> needs_rewind{false};
+};
+
+/// Unless a comment says otherwise, it is for the task's thread.
+class Acker {
+ public:
+  class Spout {
+   public:
+    virtual ~Spout() = default;
+
+    /// Empties the list. The spout may emit meanwhile, and so add to it.
+    virtual void deliver_acks(std::vector<std::uint64_t>& ids) = 0;
+    virtual void deliver_failure(std::uint64_t id, const Failure& failure) = 0;
+    /// For each root that has timed out: which bolt is to blame, and why.
+    virtual std::vector<Failure> explain_timeouts(std::span<const Root> roots) = 0;
+  };
+
+  struct Setup {
+    AckContext& context;
+    Spout& spout;
+    const config::Component& component;
+    std::uint32_t task_index;
+    Doorbell& bell;
+    Emitter& emitter;
+    StateStore& states;
+    Sources& sources;
+    DeadLetterOutbox& dead_letters;
+    RunControl& control;
+    Log& log;
+  };
+
+  explicit Acker(const Setup& setup);
+
+  /// In the order in which they take part.
+  std::vector<Participant*> participants() { return {&retries_, &deferred_, &setbacks_}; }
+  void declare_rewinding() { is_rewinding_ = true; }
+  [[nodiscard]] bool is_rewinding() const { return is_rewinding_; }
+  void enable_retries(std::uint32_t tries);
+
+  /// Whether `track` is all that a tracked emit of that size takes, and will allocate nothing.
+  [[nodiscard]] bool tracks_plainly(std::size_t size) const {
+    return !is_at_most_once_ && !setbacks_.has_known() &&
+           tracker_.has_room(retries_on_ ? size : 0) && completed_.size() < completed_.capacity();
+  }
+  /// Opens a root, and has `send` send its tuple with the links that it is given.
+  template <class Send>
+  void track(std::uint64_t id, Position position, const OutputTuple& tuple, Send send) {
+    Link link{tracker_.open(id, position), 0};
+    if (retries_on_) tracker_.keep_copy(link.root, tuple);
+    send(Links(&link, 1));
+    if (link.sum == 0) {
+      succeed(link.root, id);
+    } else {
+      AckTracker::OpenRoot& open = *tracker_.find(link.root);
+      open.sum = link.sum;
+      open.has_effect = link.root.has_effect != 0;
+    }
+  }
+  void emit_tracked(const OutputTuple& tuple, std::uint64_t id, Position position);
+  void dead_letter(const OutputTuple& tuple, std::uint64_t id, Position position,
+                   std::string_view reason);
+
+  /// Takes in what has been reported, and times roots out.
+  void update(Instant now);
+  /// Emits the retries that are due, for a moment, while fewer than `limit` roots are open.
+  void emit_retries(Instant now, std::size_t limit);
+  [[nodiscard]] bool has_acks() const { return !completed_.empty(); }
+  void deliver_acks();
+  /// Before a checkpoint.
+  void hand_over_to_state();
+
+  [[nodiscard]] std::size_t open_roots() const { return tracker_.size(); }
+  [[nodiscard]] std::uint64_t closed_roots() const { return successes_.get() + failures_.get(); }
+  [[nodiscard]] Instant next_timeout_check() const { return next_epoch_; }
+  [[nodiscard]] bool defers_acks() const { return deferred_.is_dirty(); }
+  /// Whether so many records have failed that no new ones should be read.
+  [[nodiscard]] bool is_saturated() const;
+  Retries& retries() { return retries_; }
+  [[nodiscard]] const Retries& retries() const { return retries_; }
+  [[nodiscard]] const Setbacks& setbacks() const { return setbacks_; }
+
+  /// Any thread may call it.
+  [[nodiscard]] std::uint64_t failures() const { return failures_.get(); }
+  /// Null unless the root is open. A signal handler may call it.
+  [[nodiscard]] const Position* position_of(Root root) const;
+
+ private:
+  void succeed(Root root, std::uint64_t id) {
+    tracker_.close(root);
+    successes_.add();
+    completed_.push_back(id);
+  }
+  void add_report(const Link& link);
+  [[gnu::noinline]] void complete_unusual(Root root);
+  void add_failure(const AckMail::FailedPart& part);
+  void expire_roots();
+  /// Closes the root. With `may_have_effect`, exactly-once has to rewind.
+  void fail(Root root, const Failure& failure, bool may_have_effect);
+  Retries::Key add_to_retries(const OutputTuple& tuple, std::uint64_t id, Position position);
+  void emit_retry(Retries::Key key);
+  /// Acks a record that is now only in the next checkpoint, or in its dead letters.
+  void release(std::uint64_t id);
+
+  AckTracker tracker_;
+  std::vector<std::uint64_t> completed_;
+  Counter successes_;
+  bool is_at_most_once_;
+  bool retries_on_;
+  bool is_rewinding_ = false;
+  Setup setup_;
+  Setbacks setbacks_;
+  Retries retries_;
+  DeferredAcks deferred_;
+  AckMail mail_;
+  /// Under exactly-once a failed tree stays open to its end, which shows if it had an effect.
+  std::map<std::uint32_t, Failure> failed_slots_;
+  Counter failures_;
+  Instant now_;
+  Instant next_epoch_;
+};
+
+}  // namespace bulkhead::engine

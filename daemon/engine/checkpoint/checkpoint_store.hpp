@@ -1,0 +1,29 @@
+// Where an engine's checkpoints are kept. A checkpoint is full, or incremental: it then holds the
+// changes since the one before it. One thread at a time calls this.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace bulkhead::engine {
+
+class CheckpointStore {
+ public:
+  virtual ~CheckpointStore() = default;
+
+  /// Passes on the last full checkpoint, and then those after it. Each is undamaged.
+  virtual void read(const std::function<void(std::string_view)>& take) = 0;
+  /// After `read`: whether there were later ones, which it had to pass over.
+  [[nodiscard]] virtual bool has_lost_any() const { return false; }
+  /// Whether the next one should be full.
+  [[nodiscard]] virtual bool wants_full() const = 0;
+
+  /// A checkpoint is one `begin`, any number of `append`, and one `commit`. After one of the first
+  /// two has thrown, as on a full disk, the same call can be made again.
+  virtual void begin(bool full) = 0;
+  virtual void append(std::string_view bytes) = 0;
+  /// Returns once the checkpoint is durable. After it has thrown, the store must be read anew.
+  virtual void commit() = 0;
+};
+
+}  // namespace bulkhead::engine

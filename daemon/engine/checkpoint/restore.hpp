@@ -1,0 +1,28 @@
+// Reads checkpoints back into the states of tasks, which may be those of another version.
+#pragma once
+
+#include "daemon/engine/checkpoint/checkpoint_store.hpp"
+#include "daemon/engine/checkpoint/format.hpp"
+
+namespace bulkhead::engine {
+
+/// What a start may do to stored state.
+struct RestoreOptions {
+  bool fresh = false;
+  std::vector<std::string> drop_state;  ///< components
+  bool drop_incompatible = false;       ///< drop what would be refused
+};
+
+struct Restored {
+  CheckpointHeader header;
+  bool reshaped = false;  ///< so further changes cannot be added to these checkpoints
+};
+
+/// The states of each component's tasks, by the component's id.
+using StatesByComponent = std::map<std::string, std::vector<StateStore*>>;
+
+/// Before the tasks' threads start. Throws StateRefused if state would be lost unasked.
+Restored restore(CheckpointStore& store, const StatesByComponent& components,
+                 const RestoreOptions& options, bool is_exactly_once);
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,65 @@
+#include "daemon/engine/data/values.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+#include <string_view>
+
+namespace bulkhead::engine {
+namespace {
+
+/// A scalar as one word, in which equal values have equal bits.
+std::uint64_t scalar_bits(const bh_value& value) {
+  if (value.type == BH_INTEGER) return value.as.integer;
+  if (value.type == BH_BOOL) return value.as.integer != 0 ? 1 : 0;
+  // Adding zero turns -0.0 into 0.0.
+  if (value.type == BH_DOUBLE) return std::bit_cast<std::uint64_t>(value.as.real + 0.0);
+  return 0;
+}
+
+}  // namespace
+
+std::size_t nested_size(const bh_value& value, int depth) {
+  if (value.type > BH_MAP)
+    throw std::runtime_error(fmt::format("no value has type {}", value.type));
+  if (depth == deepest_nesting) {
+    throw std::runtime_error(fmt::format("a value is nested over {} levels deep", deepest_nesting));
+  }
+  return flat_size(items_of(value), depth + 1);
+}
+
+std::byte* copy_nested(const bh_value& value, std::byte* place) {
+  if (!is_text(value)) return copy_values(items_of(value), place);
+  if (value.count > 0) std::memcpy(place, value.as.data, value.count);
+  return place + padded(value.count);
+}
+
+OwnedValues::OwnedValues(Values values) : memory_(new std::byte[flat_size(values)]) {
+  copy_values(values, memory_.get());
+}
+
+void OwnedValue::copy_content() {
+  auto* content = new std::byte[flat_size({&value_, 1}) - sizeof value_];
+  copy_nested(value_, content);
+  value_.as.data = reinterpret_cast<const char*>(content);
+}
+
+bool same_value(const bh_value& a, const bh_value& b) {
+  if (a.type != b.type) return false;
+  if (a.type < BH_STRING) return scalar_bits(a) == scalar_bits(b);
+  if (is_text(a))
+    return std::string_view(a.as.data, a.count) == std::string_view(b.as.data, b.count);
+  return std::ranges::equal(items_of(a), items_of(b), same_value);
+}
+
+std::uint64_t hash_other(std::uint64_t hash, const bh_value& value) {
+  if (value.type < BH_STRING) return mix(mix(hash, value.type), scalar_bits(value));
+  hash = mix(hash, head_of(value));
+  for (const bh_value& item : items_of(value)) hash = hash_value(hash, item);
+  return hash;
+}
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,168 @@
+// Copying, comparing and hashing the values of tuples and state.
+#pragma once
+
+#include <bulkhead/abi.h>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace bulkhead::engine {
+
+using Values = std::span<const bh_value>;
+
+constexpr int deepest_nesting = 64;
+
+inline Values items_of(const bh_value& value) {
+  if (value.type != BH_LIST && value.type != BH_MAP) return {};
+  return {value.as.items, std::size_t{value.count} * (value.type == BH_MAP ? 2 : 1)};
+}
+
+inline bool is_text(const bh_value& value) {
+  return value.type == BH_STRING || value.type == BH_BYTES;
+}
+
+/// The room that a text takes in a copy.
+inline std::size_t padded(std::size_t size) { return (size + 7) & ~std::size_t{7}; }
+
+template <class Word>
+std::uint64_t load(const char* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  Word word;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+/// One to eight bytes, padded with zeros. The loads overlap, and nothing branches on the size,
+/// which a processor cannot predict.
+inline std::uint64_t load_tail(const char* bytes, std::size_t size) {
+  const std::array<const char*, 2> starts{"\0\0\0", bytes};
+  const char* wide = starts[size >= 4 ? 1 : 0];
+  const std::size_t shift = (size - 4) & -std::size_t{size >= 4};
+  const auto byte = [&](std::size_t i) { return load<std::uint8_t>(bytes + i) << 8 * i; };
+  return load<std::uint32_t>(wide) | load<std::uint32_t>(wide + shift) << 8 * shift | byte(0) |
+         byte(size / 2) | byte(size - 1);
+}
+
+std::size_t nested_size(const bh_value& value, int depth);
+
+/// The bytes that `copy_values` needs, a multiple of 8. Throws if a value is malformed.
+inline std::size_t flat_size(Values values, int depth = 0) {
+  std::size_t size = values.size_bytes();
+  for (const bh_value& value : values) {
+    if (is_text(value)) {
+      size += padded(value.count);
+    } else if (value.type > BH_BYTES) {
+      size += nested_size(value, depth);
+    }
+  }
+  return size;
+}
+
+/// Copies what a text, list or map points to. Returns the end.
+[[gnu::noinline]] std::byte* copy_nested(const bh_value& value, std::byte* place);
+
+/// A value's type and count as one word. One wide load would have to wait for the two narrow stores
+/// that have just made them.
+inline std::uint64_t head_of(const bh_value& value) {
+  const std::uint64_t type = value.type;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  return type | std::uint64_t{value.count} << 32;
+}
+
+/// Copies the values to `place`, followed by all that they point to. Returns the end.
+inline std::byte* copy_values(Values values, std::byte* place) {
+  auto* copy = reinterpret_cast<bh_value*>(place);
+  std::byte* end = place + values.size_bytes();
+  for (const bh_value& value : values) {
+    const std::uint64_t head = head_of(value);
+    std::memcpy(copy, &head, sizeof head);
+    copy->as = value.as;
+    if (value.type >= BH_STRING) {
+      copy->as.data = reinterpret_cast<const char*>(end);
+      if (is_text(value) && value.count - 1 < 8) {
+        const std::uint64_t word = load_tail(value.as.data, value.count);
+        std::memcpy(std::exchange(end, end + 8), &word, 8);
+      } else {
+        end = copy_nested(value, end);
+      }
+    }
+    ++copy;
+  }
+  return end;
+}
+
+class OwnedValues {
+ public:
+  OwnedValues() = default;
+  explicit OwnedValues(Values values);
+
+  /// Null if default-constructed.
+  [[nodiscard]] bh_value* data() const { return reinterpret_cast<bh_value*>(memory_.get()); }
+
+ private:
+  std::unique_ptr<std::byte[]> memory_;  // NOLINT(modernize-avoid-c-arrays)
+};
+
+/// One value, and all that it points to, in the room of a bh_value.
+class OwnedValue {
+ public:
+  OwnedValue() = default;
+  explicit OwnedValue(const bh_value& value) : value_(value) {
+    if (value.type >= BH_STRING) copy_content();
+  }
+  OwnedValue(OwnedValue&& other) noexcept : value_(std::exchange(other.value_, {})) {}
+  OwnedValue& operator=(OwnedValue&& other) noexcept {
+    std::swap(value_, other.value_);
+    return *this;
+  }
+  ~OwnedValue() {
+    if (value_.type >= BH_STRING) delete[] reinterpret_cast<const std::byte*>(value_.as.data);
+  }
+
+  [[nodiscard]] const bh_value& get() const { return value_; }
+
+ private:
+  void copy_content();
+
+  bh_value value_{};
+};
+
+/// Values of different types are never the same: 1, 1.0 and "1" are three keys.
+bool same_value(const bh_value& a, const bh_value& b);
+
+inline std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
+  const auto product =
+      __extension__ static_cast<unsigned __int128>(hash ^ word) * 0x9e3779b97f4a7c15;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+}
+
+[[gnu::noinline]] std::uint64_t hash_other(std::uint64_t hash, const bh_value& value);
+
+inline std::uint64_t hash_value(std::uint64_t hash, const bh_value& value) {
+  if (!is_text(value)) return hash_other(hash, value);
+  hash = mix(hash, head_of(value));
+  const char* bytes = value.as.data;
+  std::size_t left = value.count;
+  for (; left > 8; bytes += 8, left -= 8) hash = mix(hash, load<std::uint64_t>(bytes));
+  return left > 0 ? mix(hash, load_tail(bytes, left)) : hash;
+}
+
+/// Hashes the values at `positions`. It decides which task owns a key, so it never changes.
+inline std::uint64_t hash_key(const bh_value* values, std::span<const std::size_t> positions) {
+  std::uint64_t hash = 0x243f6a8885a308d3;
+  for (const std::size_t position : positions) hash = hash_value(hash, values[position]);
+  return mix(hash, 0);
+}
+
+/// Takes the high half of the hash, which leaves the low half for a task's own table.
+inline std::size_t task_for(std::uint64_t hash, std::size_t tasks) {
+  return (hash >> 32) * tasks >> 32;
+}
+
+}  // namespace bulkhead::engine

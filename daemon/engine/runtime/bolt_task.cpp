@@ -1,0 +1,201 @@
+#include "daemon/engine/runtime/bolt_task.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/engine/runtime/shortcuts.hpp"
+
+namespace bulkhead::engine {
+
+BoltTask::BoltTask(const TaskSetup& setup)
+    : Task(setup),
+      gate_(*this, probe_, key_, executor_.outbox(), context_.control),
+      held_(context_.acks.router, failures_, executor_.outbox(), context_.control.clock()),
+      effects_(gate_, emitter_, states_.ledger, held_),
+      tick_period_(definition_.tick) {
+  context_.bolts.push_back(this);
+}
+
+void BoltTask::open() {
+  essential("prepare", [this] {
+    bolt_ = context_.host.make_bolt(
+        id_, {.task = *this, .stream = this, .bolt = this, .table = choose_calls(*this)});
+    open_groupings();
+    bolt_->open();
+    const auto has_fields = [](const Output& output) { return output.stream->field_count > 0; };
+    gate_.open(context_.is_exactly_once() ? effects_.wrap(bolt_->entry()) : bolt_->entry(),
+               std::ranges::none_of(emitter_.outputs(), has_fields));
+  });
+}
+
+bool BoltTask::end_start(std::uint64_t checkpoint) {
+  const bool has_dropped = Task::end_start(checkpoint);
+  if (context_.resumption != BH_FRESH && id_.index == 0 && bolt_->has_finish() && states_.empty()) {
+    log_.write(host::Level::warn,
+               "it has a finish and no state, so finish will know only of what comes after this "
+               "restart; members do not survive one");
+  }
+  return has_dropped;
+}
+
+host::State& BoltTask::open_state(const bh_state_spec& spec) {
+  host::State& state = Task::open_state(spec);
+  context_.acks.bolts_have_state = true;
+  // Nothing tells which held tuple a later write belongs to.
+  held_.assume_effects();
+  return state;
+}
+
+host::Placement BoltTask::placement() const {
+  host::Placement placement = Task::placement();
+  placement.input_tasks = senders_.size();
+  return placement;
+}
+
+void BoltTask::tick_every(std::chrono::milliseconds period) {
+  if (tick_period_.count() == 0 || period < tick_period_) tick_period_ = period;
+  if (is_running_) next_tick_ = std::min(next_tick_, executor_.now() + tick_period_);
+}
+
+void BoltTask::begin() {
+  Task::begin();
+  if (tick_period_.count() > 0) next_tick_ = executor_.now() + tick_period_;
+}
+
+void BoltTask::take_turn() {
+  if (!is_running_) return;
+  if (gate_.serve()) executor_.turn_again();
+  if (is_paused_ || !is_running_) return;
+  run_posted_calls();
+  const Instant now = executor_.now();
+  if (now >= next_tick_) {
+    ++other_calls_;
+    effects_.watch([this] { essential("tick", [this] { bolt_->tick(); }); });
+    // Missed ticks are not made up for.
+    next_tick_ += tick_period_ * ((now - next_tick_) / tick_period_ + 1);
+  }
+  executor_.turn_by(next_tick_);
+}
+
+void BoltTask::run_posted_calls() {
+  if (mailbox_.size() == 0) return;
+  ++other_calls_;
+  effects_.watch([this] { run_posted(); });
+}
+
+/// The bolt is flushed only if it has had input since the last time.
+void BoltTask::flush() {
+  if (!is_running_ || context_.control.is_halted()) return;
+  run_posted_calls();
+  if (std::exchange(flushed_at_, gate_.executed()) == gate_.executed()) return;
+  effects_.watch([this] { essential("flush", [this] { bolt_->flush(); }); });
+}
+
+void BoltTask::snapshot_component(std::uint64_t checkpoint) {
+  const std::uint64_t writes = states_.ledger.writes;
+  effects_.watch([&] { Task::snapshot_component(checkpoint); });
+  saves_members_ = saves_members_ || states_.ledger.writes != writes;
+}
+
+void BoltTask::commit_checkpoint(std::uint64_t checkpoint) {
+  effects_.watch([&] { Task::commit_checkpoint(checkpoint); });
+}
+
+void BoltTask::on_control(const ControlRecord& record) {
+  using Kind = ControlRecord::Kind;
+  if (record.kind == Kind::barrier || record.kind == Kind::end_of_input) {
+    waiting_control_ = record;
+    held_before_barrier_ = held_.total();
+    retry_control(false);
+    return;
+  }
+  flush();
+  if (record.kind == Kind::drain) set_paused(held_.size() + mailbox_.size() == 0);
+  pass_on(record);
+}
+
+HeldTuples::Summary BoltTask::control_backlog() const {
+  if (!waiting_control_) return {};
+  if (waiting_control_->kind == ControlRecord::Kind::end_of_input) return unsettled();
+  // What came out of an earlier bolt's state is in no checkpoint until it has had its effect.
+  return held_.unreplayable_among_first(held_before_barrier_);
+}
+
+void BoltTask::retry_control(bool force) {
+  if (!waiting_control_) return;
+  const ControlRecord record = *waiting_control_;
+  flush();
+  if (control_backlog().count > 0 && !force) return;
+  waiting_control_.reset();
+  if (context_.control.has_failed()) return;
+  if (record.kind == ControlRecord::Kind::barrier) {
+    prepare_checkpoint(*context_.barrier_checkpoint);
+  } else {
+    essential("finish", [this] { bolt_->finish(); });
+    set_running(false);
+  }
+  pass_on(record);
+}
+
+void BoltTask::pass_on(const ControlRecord& record) {
+  broadcast(record);
+  executor_.outbox().publish();
+  context_.count_down(context_.open_bolts);
+}
+
+HeldTuples::Summary BoltTask::unsettled() const {
+  HeldTuples::Summary all = held_.summary();
+  all.count += mailbox_.size();
+  return all;
+}
+
+HeldTuples::Summary BoltTask::undrained() const {
+  if (is_paused_) return {};
+  HeldTuples::Summary left = unsettled();
+  // What it has settled since the drain record may have emitted behind that.
+  left.count = std::max<std::size_t>(left.count, 1);
+  return left;
+}
+
+void BoltTask::on_failure(std::string_view reason) {
+  failures_.fail_in_call(links(), executor_.outbox().new_id(), reason, gate_.successes());
+}
+
+void BoltTask::emit_with(const bh_emit& request) {
+  if ((request.flags & BH_EMIT_TRACKED) != 0)
+    throw std::runtime_error("only a spout can emit_tracked");
+  const OutputTuple tuple = emitter_.check(request);
+  if ((request.flags & BH_EMIT_ANCHORED) != 0) {
+    if (request.anchor_count > 0) {
+      effects_.note_anchored_emit();
+    } else {
+      effects_.note_untracked_emit();
+    }
+    held_.send_anchored({request.anchors, request.anchor_count}, emitter_, tuple);
+  } else if ((request.flags & BH_EMIT_FROM_STATE) != 0) {
+    effects_.note_untracked_emit();
+    emitter_.send(tuple, gate_.no_links());
+  } else {
+    emitter_.send(tuple, links());
+  }
+}
+
+std::unique_ptr<bh_held> BoltTask::hold() {
+  if (!gate_.is_executing()) throw std::runtime_error("only the input of execute can be held");
+  return held_.hold(gate_.tuple(), links());
+}
+
+void BoltTask::reset_timeout() {
+  if (!gate_.is_executing()) throw std::runtime_error("only the input of execute has a timeout");
+  context_.acks.router.reset_timeouts(links());
+}
+
+void BoltTask::add_statistics(Statistics& total) {
+  Task::add_statistics(total);
+  total.executed += gate_.executed();
+  total.failed += failures_.count();
+  total.pending += held_.size();
+  total.queued_bytes += gate_.queued_bytes();
+  total.queue_capacity += gate_.queue_capacity();
+}
+
+}  // namespace bulkhead::engine

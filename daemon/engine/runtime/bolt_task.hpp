@@ -1,0 +1,78 @@
+// Runs one bolt, and acts on the control records that reach it.
+#pragma once
+
+#include "daemon/engine/runtime/effect_tracker.hpp"
+#include "daemon/engine/runtime/task.hpp"
+
+namespace bulkhead::engine {
+
+class BoltTask final : public Task, public host::BoltServices, private InputGate::Listener {
+ public:
+  explicit BoltTask(const TaskSetup& setup);
+
+  InputGate& gate() { return gate_; }
+  [[nodiscard]] const InputGate& gate() const { return gate_; }
+  [[nodiscard]] const HeldTuples& held() const { return held_; }
+  void add_sender(const Task& sender) { senders_.insert(&sender); }
+
+  void open() override;
+  bool end_start(std::uint64_t checkpoint) override;
+  void begin() override;
+  void take_turn() override;
+  bool serve_inputs() override { return gate_.serve(); }
+  void commit_checkpoint(std::uint64_t checkpoint) override;
+
+  /// After a drain record: what has kept the task from pausing.
+  [[nodiscard]] HeldTuples::Summary undrained() const;
+  /// Tries again to pass on a barrier or the end of input. With `force`, it waits no longer.
+  void retry_control(bool force);
+  /// What such a record is waiting for.
+  [[nodiscard]] HeldTuples::Summary control_backlog() const;
+
+  /// What a plain emit is anchored to.
+  [[nodiscard]] Links links() const { return gate_.links(); }
+
+  // Any thread may call these two.
+  void add_statistics(Statistics& total) override;
+  [[nodiscard]] bool is_in_call() const override {
+    return gate_.is_executing() || Task::is_in_call();
+  }
+
+  void emit(Values values) override { emitter_.send(emitter_.check(0, values), links()); }
+  void emit_with(const bh_emit& request) override;
+  host::State& open_state(const bh_state_spec& spec) override;
+  [[nodiscard]] host::Placement placement() const override;
+  std::unique_ptr<bh_held> hold() override;
+  void reset_timeout() override;
+  void tick_every(std::chrono::milliseconds period) override;
+
+ private:
+  host::Component* component() override { return bolt_.get(); }
+  [[nodiscard]] std::uint64_t calls_worth_saving() const override {
+    return gate_.executed() + emitter_.emitted().get() + (saves_members_ ? other_calls_ : 0);
+  }
+  void snapshot_component(std::uint64_t checkpoint) override;
+  void on_failure(std::string_view reason) override;
+  void on_control(const ControlRecord& record) override;
+
+  void run_posted_calls();
+  void flush();
+  /// Its held tuples and its posted calls.
+  [[nodiscard]] HeldTuples::Summary unsettled() const;
+  void pass_on(const ControlRecord& record);
+
+  InputGate gate_;
+  HeldTuples held_;
+  EffectTracker effects_;
+  std::unique_ptr<host::Bolt> bolt_;
+  std::set<const Task*> senders_;
+  std::uint64_t flushed_at_ = 0;
+  std::uint64_t other_calls_ = 0;  ///< ticks and posted calls
+  bool saves_members_ = false;     ///< it has written state in `snapshot`
+  Instant next_tick_ = Instant::max();
+  Duration tick_period_;
+  std::optional<ControlRecord> waiting_control_;
+  std::uint64_t held_before_barrier_ = 0;
+};
+
+}  // namespace bulkhead::engine

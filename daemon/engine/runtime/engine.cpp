@@ -1,0 +1,225 @@
+#include "daemon/engine/runtime/engine.hpp"
+
+#include <fmt/format.h>
+
+#include "daemon/engine/runtime/busy_sampler.hpp"
+
+namespace bulkhead::engine {
+
+using End = Outcome::End;
+
+Engine::Engine(const config::Graph& graph, const Options& options, EngineHost& host)
+    : context_(graph, options, host),
+      graph_(context_),
+      coordinator_(context_, graph_),
+      checkpoints_({options.store, options.settings.checkpoint_interval, context_.is_exactly_once(),
+                    options.run},
+                   coordinator_, context_.control, context_.log),
+      replayer_(context_, coordinator_) {}
+
+Outcome Engine::run() {
+  RunControl& control = context_.control;
+  Outcome outcome{End::stopped};
+  try {
+    outcome = run_phases();
+  } catch (const Interrupted&) {
+    if (!control.has_failed()) report_repeats("the drain ran out of time");
+  } catch (const StateRefused& error) {
+    control.fail(error.what(), End::refused);
+  } catch (const std::exception& error) {
+    control.fail(error.what());
+  }
+  control.halt();
+  const bool was_stopping = !control.requests().finish;
+  outcome = control.failure().value_or(outcome);
+  if (was_stopping && !outcome.is_clean()) report_repeats("it failed before it had stopped");
+  for (Executor& executor : graph_.executors()) executor.bell().ring();
+  for (Executor& executor : graph_.executors()) executor.join();
+  checkpoints_.join();
+  outcome.given_up = given_up();
+  return outcome;
+}
+
+Outcome Engine::run_phases() {
+  if (!start()) return {End::finished};
+  std::optional<BusySampler> sampler;
+  if (graph_.size() > 0) sampler.emplace(context_.control.clock(), graph_.executors());
+  try {
+    serve();
+    return {wind_down()};
+  } catch (const RewindNeeded&) {
+    checkpoints_.await_commit();
+    return coordinator_.prepare_rewind();
+  }
+}
+
+Restored Engine::restore_state() {
+  const Options& options = context_.options;
+  if (options.store == nullptr) return {};
+  StatesByComponent components;
+  for (Task* task : coordinator_.all_tasks())
+    components[task->definition().id.text].push_back(&task->states());
+  try {
+    return restore(*options.store, components, options.restore, context_.is_exactly_once());
+  } catch (const std::system_error&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    // The checkpoints could be read, and would say the same again.
+    throw StateRefused(error.what());
+  }
+}
+
+bool Engine::start() {
+  Restored restored = restore_state();
+  const CheckpointHeader& last = restored.header;
+  const bool is_same_run = last.run == context_.options.run;
+  context_.resumption = last.ending;
+  context_.dead_letters.given_up = is_same_run ? last.given_up : 0;
+  replayer_.recover(last.id);
+  if (last.ending == BH_FINISHED && is_same_run) {
+    context_.host.up();
+    return false;
+  }
+  if (last.ending != BH_FRESH && graph_.size() > 0) {
+    const bool had_finished = last.ending == BH_FINISHED;
+    context_.log.write(
+        host::Level::info,
+        fmt::format("resuming from checkpoint {}{}", last.id,
+                    had_finished ? ", as it was before it finished; --fresh starts over" : ""));
+  }
+  for (Executor& executor : graph_.executors()) executor.start();
+  // Sources open first, so that a missing input is the first thing to be told.
+  for (std::size_t vertex = 0; vertex < graph_.size(); ++vertex)
+    coordinator_.step(graph_.tasks_of(vertex), [](Task& task) { task.open(); });
+  restored.reshaped |= coordinator_.gather<bool>(
+      coordinator_.all_tasks(),
+      [id = last.id](Task& task, bool& has_dropped) { has_dropped |= task.end_start(id); });
+  checkpoints_.take_first(restored);
+  context_.host.up();
+  // Backwards, so that whatever a task emits finds the tasks after it running.
+  for (std::size_t vertex = graph_.size(); vertex-- > 0;)
+    coordinator_.step(graph_.tasks_of(vertex), [](Task& task) { task.begin(); });
+  return true;
+}
+
+void Engine::serve() {
+  RunControl& control = context_.control;
+  bool active = false;
+  for (;;) {
+    control.take_news();
+    coordinator_.check_rewind();
+    const Requests requests = control.requests();
+    if (requests.stop) return;
+    const Instant next_replay = replayer_.poll();
+    if (context_.open_spouts == 0 && !replayer_.has_more()) return;
+    if (std::exchange(active, requests.active) != requests.active) {
+      coordinator_.step(context_.spouts, [active](SpoutTask& task) { task.set_active(active); });
+      context_.host.activity_changed(active);
+    }
+    if (control.take(&Requests::flush)) coordinator_.flush();
+    const Instant next_checkpoint = checkpoints_.poll();
+    control.wait([&] { return control.take_news(); }, std::min(next_replay, next_checkpoint));
+  }
+}
+
+End Engine::wind_down() {
+  coordinator_.step(context_.spouts, [](SpoutTask& task) { task.set_active(false); });
+  coordinator_.drain_for_stop();
+  settle_retries();
+  if (!context_.control.requests().finish) {
+    checkpoints_.take_and_wait(BH_STOPPED);
+    return End::stopped;
+  }
+  if (context_.options.store != nullptr) checkpoints_.take_and_wait(BH_INTERRUPTED);
+  coordinator_.finish();
+  checkpoints_.take_and_wait(BH_FINISHED);
+  return End::finished;
+}
+
+/// Says what becomes of the records that still wait for a retry.
+void Engine::settle_retries() {
+  const std::size_t waiting = context_.acks.failing_records;
+  if (waiting == 0) return;
+  const Options& options = context_.options;
+  // Checkpoints without a store of dead letters are only for rewinds, and go when the run does.
+  if (options.dead_letters == nullptr) {
+    coordinator_.step(context_.spouts, [](SpoutTask& task) { task.acker().retries().abandon(); });
+    return;
+  }
+  context_.log.write(
+      host::Level::warn,
+      fmt::format("records that wait in the checkpoint, for a retry at the next start: {}",
+                  waiting));
+}
+
+void Engine::report_repeats(std::string_view cause) {
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const SpoutTask* spout : context_.spouts) {
+    if (const std::uint64_t count = spout->emitted_since_checkpoint())
+      counts[spout->definition().id.text] += count;
+  }
+  if (counts.empty()) return;
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [spout, count] : counts)
+    parts.push_back(fmt::format("{} records of spout \"{}\"", count, spout));
+  context_.host.will_repeat(
+      fmt::format("{}, so the next start goes back to checkpoint {} and repeats up to {}", cause,
+                  checkpoint().id, fmt::join(parts, " and ")));
+}
+
+void Engine::set_active(bool active) {
+  context_.control.change([active](Requests& requests) { requests.active = active; });
+}
+
+void Engine::finish() { context_.control.request(&Requests::stop); }
+
+void Engine::stop(std::chrono::milliseconds drain) {
+  const Instant deadline = context_.control.clock().now() + drain;
+  context_.control.change([deadline](Requests& requests) {
+    requests.stop = true;
+    requests.finish = false;
+    requests.drain_deadline = std::min(requests.drain_deadline, deadline);
+  });
+}
+
+void Engine::tap(std::string_view component, std::int64_t count) {
+  for (std::size_t vertex = 0; vertex < context_.taps.size(); ++vertex) {
+    if (context_.graph.vertices[vertex].component.id.text == component)
+      context_.taps[vertex] = count;
+  }
+}
+
+void Engine::dead_letters_changed() { context_.control.request(&Requests::dead_letters_changed); }
+
+std::vector<Statistics> Engine::statistics() const {
+  std::vector<Statistics> all(graph_.size());
+  for (Task* task : coordinator_.all_tasks()) task->add_statistics(all[task->id().vertex]);
+  return all;
+}
+
+std::string Engine::trouble() const {
+  std::string all = checkpoints_.trouble();
+  append_trouble(all, coordinator_.trouble());
+  append_trouble(all, context_.dead_letters.trouble());
+  return all;
+}
+
+void positions_in_flight(void (*tell)(void*, std::string_view, const Position&), void* data) {
+  const Executor* executor = Executor::current();
+  if (executor == nullptr) return;
+  // Calls only lead forward, so the last task that is in one is the innermost.
+  std::span<const Link> links;
+  for (const BoltTask* bolt : executor->context().bolts) {
+    if (&bolt->executor() != executor || !bolt->gate().is_executing()) continue;
+    if (!bolt->links().empty()) links = bolt->links();
+  }
+  for (const Link& link : links.first(std::min<std::size_t>(links.size(), 8))) {
+    if (!link.root.is_replayable()) continue;
+    const SpoutTask& spout = *executor->context().spouts[link.root.spout];
+    if (const Position* position = spout.acker().position_of(link.root))
+      tell(data, spout.definition().id.text, *position);
+  }
+}
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,31 @@
+// What a run is told.
+#pragma once
+
+#include "config/topology.hpp"
+#include "daemon/engine/acking/dead_letter_store.hpp"
+#include "daemon/engine/checkpoint/restore.hpp"
+#include "daemon/engine/control/outcome.hpp"
+#include "daemon/engine/state/memory_table.hpp"
+#include "daemon/engine/time/clock.hpp"
+
+namespace bulkhead::engine {
+
+/// What it points to must outlive the engine.
+struct Options {
+  config::Settings settings;
+  config::Guarantee guarantee = config::Guarantee::at_least_once;
+  config::Limits limits;
+  bool active = true;
+
+  Clock* clock = &system_clock();
+  StateBackend* backend = &memory_backend();
+  CheckpointStore* store = nullptr;         ///< null if nothing is kept
+  DeadLetterStore* dead_letters = nullptr;  ///< it needs `store`; null if they are only logged
+
+  std::string run;  ///< streams that have finished in this run do not run again
+  RestoreOptions restore;
+  bool refuses_keyed_state = false;
+  std::vector<Setback> setbacks;
+};
+
+}  // namespace bulkhead::engine

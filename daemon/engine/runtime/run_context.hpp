@@ -1,0 +1,56 @@
+#pragma once
+
+#include "daemon/engine/acking/acker.hpp"
+#include "daemon/engine/runtime/engine_host.hpp"
+
+namespace bulkhead::engine {
+
+class BoltTask;
+class SpoutTask;
+
+/// What all tasks of one run share.
+struct RunContext {
+  RunContext(const config::Graph& of, Options given, EngineHost& around)
+      : graph(of),
+        options(std::move(given)),
+        host(around),
+        control(*options.clock),
+        log(control, std::bind_front(&EngineHost::log, &host, std::nullopt)),
+        dead_letters(options.dead_letters, options.limits.dead_letter_bytes, control, log),
+        acks{options.guarantee, options.settings, options.store != nullptr, options.setbacks,
+             std::bind_front(&EngineHost::passed, &host)},
+        taps(of.vertices.size()) {
+    control.change([this](Requests& requests) { requests.active = options.active; });
+  }
+
+  [[nodiscard]] bool is_exactly_once() const {
+    return options.guarantee == config::Guarantee::exactly_once;
+  }
+
+  /// Lowers one of the counts below, and wakes the coordinator if that makes it zero.
+  void count_down(std::atomic<std::size_t>& count) {
+    if (--count == 0) control.notify();
+  }
+
+  const config::Graph& graph;
+  const Options options;
+  EngineHost& host;
+  RunControl control;
+  Log log;  ///< for the topology as a whole
+  DeadLetterQueue dead_letters;
+  AckContext acks;
+  std::vector<std::atomic<std::int64_t>> taps;  ///< by vertex, how many tuples are still wanted
+
+  // These are set before the executors start.
+  std::vector<SpoutTask*> spouts;  ///< by the number in a root
+  std::vector<BoltTask*> bolts;    ///< in graph order
+  std::uint32_t resumption = BH_FRESH;
+
+  std::atomic<std::size_t> open_spouts{0};  ///< not done, or with records open or waiting
+  std::atomic<std::size_t> open_steps{0};   ///< handed to executors and not yet carried out
+  std::atomic<std::size_t> open_bolts{0};   ///< that have not passed the control record on yet
+  PendingCheckpoint* barrier_checkpoint = nullptr;  ///< set before a barrier is sent
+  std::atomic<bool> has_refused_state{false};
+};
+
+}  // namespace bulkhead::engine

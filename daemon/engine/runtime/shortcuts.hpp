@@ -1,0 +1,18 @@
+// The usual emit, in one call from a plugin to the next plugin or into a channel: on the default
+// stream, along its only route, with room in the open batch. Anything else is passed on to the
+// general path before it has had any effect. Nothing here can fail or wait, so the server's context
+// is not made active in between.
+#pragma once
+
+#include "wrappers/host/services.hpp"
+
+namespace bulkhead::engine {
+
+class BoltTask;
+class SpoutTask;
+
+/// The table of calls that is compiled for the task's kind, route and number of fields.
+host::CallTable choose_calls(BoltTask& task);
+host::CallTable choose_calls(SpoutTask& task);
+
+}  // namespace bulkhead::engine

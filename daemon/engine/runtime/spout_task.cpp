@@ -1,0 +1,235 @@
+#include "daemon/engine/runtime/spout_task.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/engine/runtime/bolt_task.hpp"
+#include "daemon/engine/runtime/shortcuts.hpp"
+#include "daemon/engine/time/time_slice.hpp"
+
+namespace bulkhead::engine {
+
+using namespace std::chrono_literals;
+
+SpoutTask::SpoutTask(const TaskSetup& setup)
+    : Task(setup),
+      acker_({context_.acks, *this, definition_, id_.index, executor_.bell(), emitter_, states_,
+              sources_, dead_letters_, context_.control, log_}),
+      limit_(definition_.max_pending) {
+  if (definition_.parallelism > 1) own_source_ = &sources_.open(host::task_source(id_.index));
+  add_participants(acker_.participants());
+  context_.spouts.push_back(this);
+  ++context_.open_spouts;
+}
+
+void SpoutTask::open() {
+  essential("open", [this] {
+    spout_ = context_.host.make_spout(
+        id_, {.task = *this, .stream = this, .spout = this, .table = choose_calls(*this)});
+    open_groupings();
+    spout_->open();
+  });
+  if (context_.is_exactly_once() && !acker_.is_rewinding() && id_.index == 0) {
+    log_.write(host::Level::warn,
+               "it has not called declare_rewinding(), so under exactly-once a restart may repeat "
+               "or lose its records");
+  }
+}
+
+bool SpoutTask::end_start(std::uint64_t checkpoint) {
+  const bool has_dropped = Task::end_start(checkpoint);
+  if (const std::size_t waiting = acker_.retries().queue().records().size())
+    log_.write(host::Level::info, fmt::format("records to retry from the checkpoint: {}", waiting));
+  return has_dropped;
+}
+
+void SpoutTask::set_active(bool active) {
+  if (std::exchange(is_active_, active) == active) return;
+  essential(active ? "activate" : "deactivate",
+            [&] { active ? spout_->activate() : spout_->deactivate(); });
+}
+
+void SpoutTask::settle() {
+  acker_.update(executor_.now());
+  acker_.hand_over_to_state();
+  acker_.deliver_acks();
+}
+
+void SpoutTask::take_turn() {
+  if (!is_running_) return;
+  const Instant now = executor_.now();
+  if (!is_paused_) run_posted();
+  acker_.update(now);
+  const RetryQueue& retries = acker_.retries().queue();
+  if (!retries.empty() && may_emit())
+    essential("a retry", [&] { acker_.emit_retries(now, limit_.get()); });
+  acker_.deliver_acks();
+  if (is_woken_.exchange(false)) next_poll_ = {};
+  const bool was_free = may_poll();
+  if (was_free && now >= next_poll_) poll();
+
+  limit_.update(now, acker_.open_roots(), acker_.closed_roots());
+  if (may_poll()) executor_.turn_by(next_poll_);
+  if (may_emit() && !retries.empty()) executor_.turn_by(retries.next_due());
+  if (acker_.has_acks()) executor_.turn_again();
+  if (acker_.open_roots() > 0)
+    executor_.turn_by(std::min(acker_.next_timeout_check(), limit_.next_raise()));
+  if (context_.dead_letters.is_full()) executor_.turn_by(now + 100ms);
+  update_open_count();
+  request_flush_if_stalled(!may_poll() && !is_paused_ && acker_.open_roots() > 0, was_free);
+  open_roots_.store(acker_.open_roots(), std::memory_order_relaxed);
+}
+
+[[gnu::flatten]] void SpoutTask::poll() {
+  host::Poll result = host::Poll::more;
+  const std::size_t limit = limit_.get();
+  essential("next_tuple", [&] {
+    for (TimeSlice slice(context_.control.clock()); result == host::Poll::more && is_running_ &&
+                                                    acker_.open_roots() < limit &&
+                                                    slice.has_time();) {
+      const bool is_timed = probe_.is_due();
+      if (is_timed) [[unlikely]]
+        probe_.start_timing();
+      result = spout_->next_tuple();
+      if (is_timed) [[unlikely]]
+        probe_.stop_timing();
+      if (result == host::Poll::more) idle_delay_ = {};
+      if (acker_.has_acks()) acker_.deliver_acks();
+    }
+  });
+  is_idle_ = result == host::Poll::idle;
+  if (is_idle_) {
+    idle_delay_ = doubled(idle_delay_, 50us, 25ms);
+    next_poll_ = context_.control.clock().now() + idle_delay_;
+    // It may be waiting for the acks that are held back.
+    if (acker_.defers_acks() && !std::exchange(has_requested_checkpoint_, true))
+      context_.control.request(&Requests::checkpoint);
+  } else if (result == host::Poll::done) {
+    is_done_ = true;
+    context_.control.request(&Requests::flush);
+  }
+}
+
+void SpoutTask::update_open_count() {
+  const bool is_open = !is_done_ || acker_.open_roots() > 0 || !acker_.retries().queue().empty();
+  if (std::exchange(counts_as_open_, is_open) == is_open) return;
+  if (is_open) {
+    ++context_.open_spouts;
+  } else {
+    context_.count_down(context_.open_spouts);
+  }
+}
+
+/// The roots that a stalled spout waits for may sit in a bolt's batch. The request is repeated,
+/// since an asynchronous bolt may pass more on to that one after a flush.
+void SpoutTask::request_flush_if_stalled(bool is_stalled, bool has_just_polled) {
+  if (!is_stalled || has_just_polled) flush_delay_ = {};
+  if (!is_stalled) return;
+  if (flush_delay_ == 0s || executor_.now() >= next_flush_) {
+    if (flush_delay_ > 0s) context_.control.request(&Requests::flush);
+    flush_delay_ = doubled(flush_delay_, 1ms, 100ms);
+    next_flush_ = executor_.now() + flush_delay_;
+  }
+  executor_.turn_by(next_flush_);
+}
+
+void SpoutTask::deliver_acks(std::vector<std::uint64_t>& ids) {
+  if (ids.empty()) return;
+  essential("ack", [&] {
+    // By index, since `ack` may emit and so add to the list.
+    for (std::size_t i = 0; i < ids.size() && is_running_; ++i) {
+      acked_.add();
+      spout_->ack(ids[i]);
+    }
+  });
+  ids.clear();
+  // It may be idle only because it has waited for these.
+  next_poll_ = {};
+}
+
+void SpoutTask::deliver_failure(std::uint64_t id, const Failure& failure) {
+  if (!is_running_) return;
+  is_done_ = false;
+  next_poll_ = {};
+  idle_delay_ = {};
+  const bh_failure raw{sizeof(bh_failure), failure.timed_out ? 1U : 0U,
+                       host::text(failure.component), host::text(failure.reason)};
+  essential("fail", [&] { spout_->fail(id, raw); });
+}
+
+/// It blames the bolt that holds a root, or else the last with a backlog, since those before it may
+/// only be waiting for it.
+std::vector<Failure> SpoutTask::explain_timeouts(std::span<const Root> roots) {
+  std::map<std::uint64_t, const BoltTask*> holders;
+  const BoltTask* slowest = nullptr;
+  for (const BoltTask* bolt : context_.bolts) {
+    for (const std::uint64_t root : bolt->held().roots()) holders[root] = bolt;
+    if (bolt->gate().queued_bytes() > 0) slowest = bolt;
+  }
+  const std::string late = fmt::format(
+      "not acked within {} s", config::in_seconds(context_.options.settings.message_timeout));
+  std::vector<Failure> failures;
+  for (const Root root : roots) {
+    const auto holder = holders.find(root.identity());
+    const bool is_held = holder != holders.end();
+    const BoltTask* bolt = is_held ? holder->second : slowest;
+    Failure& failure = failures.emplace_back(Failure{.reason = late});
+    if (bolt == nullptr) continue;
+    failure.component = bolt->definition().id.text;
+    failure.reason += fmt::format("; {} {}", bolt->definition().label(),
+                                  is_held ? "still holds it" : "is behind with its input");
+  }
+  return failures;
+}
+
+void SpoutTask::prepare_checkpoint(PendingCheckpoint& checkpoint) {
+  Task::prepare_checkpoint(checkpoint);
+  has_requested_checkpoint_ = false;
+  settled_at_prepare_ = emitter_.emitted().get() - acker_.open_roots();
+}
+
+void SpoutTask::commit_checkpoint(std::uint64_t checkpoint) {
+  settled_at_commit_ = settled_at_prepare_;
+  Task::commit_checkpoint(checkpoint);
+}
+
+void SpoutTask::replay(const DeadLetter& letter) {
+  essential("the replay of a dead letter", [&] { acker_.retries().replay(letter); });
+  update_open_count();
+}
+
+void SpoutTask::emit_with(const bh_emit& request) {
+  if (request.anchor_count > 0) throw std::runtime_error("a spout's emits have no anchors");
+  const OutputTuple tuple = emitter_.check(request);
+  if ((request.flags & BH_EMIT_TRACKED) == 0) {
+    emitter_.send(tuple, links());
+  } else {
+    acker_.emit_tracked(tuple, request.id, position_in(request));
+  }
+}
+
+void SpoutTask::dead_letter(const bh_emit& record, std::string_view reason) {
+  const std::vector<Output>& outputs = emitter_.outputs();
+  if (record.stream >= outputs.size() ||
+      record.value_count != outputs[record.stream].stream->field_count)
+    throw std::runtime_error("a dead letter needs a value for each field of its stream");
+  const bool is_direct = (record.flags & BH_EMIT_DIRECT) != 0;
+  acker_.dead_letter({.stream = record.stream,
+                      .values = {record.values, record.value_count},
+                      .direct_to = is_direct ? record.task_id : 0},
+                     record.id, position_in(record), reason);
+}
+
+void SpoutTask::wake() {
+  is_woken_ = true;
+  executor_.bell().ring();
+}
+
+void SpoutTask::add_statistics(Statistics& total) {
+  Task::add_statistics(total);
+  total.acked += acked_.get();
+  total.failed += acker_.failures();
+  total.pending += open_roots_;
+  if (total.trouble.empty()) total.trouble = acker_.retries().trouble();
+}
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,80 @@
+// A task's states by name.
+#pragma once
+
+#include <map>
+
+#include "daemon/engine/state/backend.hpp"
+
+namespace bulkhead::engine {
+
+/// What a checkpoint says of one state of one task.
+struct StateDescriptor {
+  /// Beside the ABI's flags: it was opened after the start, so a start cannot tell if it is wanted.
+  static constexpr std::uint64_t opened_late = 1 << 16;
+
+  std::string component;
+  std::uint64_t parallelism = 0;
+  std::uint64_t task = 0;
+  std::string name;
+  std::uint64_t scope = 0;
+  std::uint64_t flags = 0;
+  std::string type;
+  std::string key;  ///< the grouping's fields
+  std::uint64_t size = 0;
+
+  [[nodiscard]] bool is_precious() const { return size > 0 && (flags & BH_STATE_DISPOSABLE) == 0; }
+};
+
+struct NamedSnapshot {
+  StateDescriptor descriptor;
+  std::shared_ptr<StateSnapshot> snapshot;
+};
+
+/// Throws StateRefused, which says why the state cannot be taken over and how to go on without it.
+[[noreturn]] void refuse_state(const std::string& component, const std::string& name,
+                               const std::string& why);
+
+/// It is for the task's thread, or for any one thread before that starts.
+class StateStore {
+ public:
+  /// `owner` has the component, parallelism and task. `key_shape` names the key's fields, and is
+  /// null if the task cannot have keyed state. With `may_drop`, incompatible state is dropped.
+  StateStore(StateBackend& backend, StateDescriptor owner, const CurrentKey& key,
+             const bh_stream* key_shape, bool may_drop);
+
+  StateLedger ledger;
+
+  [[nodiscard]] const std::string& key_fields() const { return owner_.key; }
+  [[nodiscard]] bool empty() const { return states_.empty(); }
+  [[nodiscard]] bool contains(const std::string& name) const { return states_.contains(name); }
+  /// Opening a name again gives the same state.
+  host::State& open(const bh_state_spec& spec);
+  /// The table that a saved state is restored into, before anything is opened.
+  StateTable& adopt(const StateDescriptor& saved);
+  /// Refuses or drops the restored states that nobody has opened. True if any has been dropped.
+  bool end_start();
+  /// False if nothing can expire.
+  bool sweep();
+  std::vector<NamedSnapshot> snapshot(bool full);
+
+ private:
+  struct Named {
+    StateDescriptor descriptor;
+    std::unique_ptr<StateTable> table;
+    bool opened = false;
+  };
+
+  Named& create(const std::string& name, std::uint32_t scope, std::string_view type);
+  void drop(const std::string& name, const std::string& why);
+
+  StateBackend& backend_;
+  StateDescriptor owner_;
+  const CurrentKey& key_;
+  const bh_stream* key_shape_;
+  bool may_drop_;
+  bool started_ = false;
+  bool has_dropped_ = false;
+  std::map<std::string, Named> states_;
+};
+
+}  // namespace bulkhead::engine

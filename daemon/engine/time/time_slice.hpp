@@ -1,0 +1,32 @@
+#pragma once
+
+#include "daemon/engine/time/clock.hpp"
+
+namespace bulkhead::engine {
+
+/// Ends a stretch of calls after 200 microseconds, without reading the clock for each.
+class TimeSlice {
+ public:
+  explicit TimeSlice(Clock& clock) : clock_(clock) {}
+
+  bool has_time() { return --unchecked_ > 0 || check(); }
+
+ private:
+  static constexpr std::chrono::microseconds length{200};
+  static constexpr int longest_stride = 32;
+
+  [[gnu::noinline]] bool check() {
+    const Instant now = clock_.now();
+    if (stride_ == 0) end_ = now + length;
+    stride_ = std::clamp(2 * stride_, 1, longest_stride);
+    unchecked_ = stride_;
+    return now < end_;
+  }
+
+  Clock& clock_;
+  int unchecked_ = 1;
+  int stride_ = 0;
+  Instant end_;
+};
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,118 @@
+// One edge between two tasks, usually on different threads: a ring of batches, with one producer
+// and one consumer. A tuple is copied in once, and is read where it lies.
+//
+// A channel is bounded by time as well as by bytes. The consumer times each batch, and batches
+// shrink until a full ring takes it about half a second, so that a slow bolt can still be drained.
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "daemon/engine/data/tuples.hpp"
+#include "daemon/engine/time/clock.hpp"
+#include "daemon/engine/transport/control_record.hpp"
+
+namespace bulkhead::engine {
+
+/// One item in a channel. A tuple's links and then its values follow this, or else a control
+/// record.
+struct Frame {
+  static constexpr std::uint32_t control_mark = UINT32_MAX;
+
+  std::uint32_t words;       ///< of 8 bytes, with itself
+  std::uint32_t link_count;  ///< or `control_mark`
+
+  static std::size_t size_for(std::size_t link_count, std::size_t flat_values) {
+    return sizeof(Frame) + link_count * sizeof(Link) + flat_values;
+  }
+  [[nodiscard]] bool is_control() const { return link_count == control_mark; }
+  ControlRecord& control() { return *reinterpret_cast<ControlRecord*>(this + 1); }
+  Links links() { return {reinterpret_cast<Link*>(this + 1), link_count}; }
+  const bh_value* values() {
+    return reinterpret_cast<const bh_value*>(links().data() + link_count);
+  }
+};
+
+class Channel {
+ public:
+  Channel(std::size_t bytes, Clock& clock, Doorbell& producer, Doorbell& consumer)
+      : batch_bytes_(bytes / batch_count),
+        clock_(clock),
+        producer_(producer),
+        consumer_(consumer) {}
+
+  // The producer's side.
+
+  /// In the open batch.
+  [[nodiscard]] bool has_room(std::size_t size) const { return size <= room_; }
+  std::byte* reserve(std::size_t size) {
+    room_ -= size;
+    // The consumer's core has these lines from the last time round.
+    __builtin_prefetch(write_ + 1024, 1);
+    return std::exchange(write_, write_ + size);
+  }
+  /// Publishes the open batch and opens one that has room for `size`, and for no more if
+  /// `only_that`. If the ring is full this returns false, and the producer's bell rings when it no
+  /// longer is.
+  bool open_batch(std::size_t size, bool only_that);
+  /// Never waits, since the open batch has its place in the ring already.
+  void publish();
+
+  // The consumer's side.
+
+  /// The next published frame, or null. It stays valid until `pop`.
+  Frame* front() {
+    return read_ != read_end_ || start_reading() ? reinterpret_cast<Frame*>(read_) : nullptr;
+  }
+  void pop() {
+    __builtin_prefetch(read_ + 512);
+    read_ += std::size_t{reinterpret_cast<Frame*>(read_)->words} * 8;
+    if (read_ == read_end_) finish_reading();
+  }
+
+  // Any thread may call these two.
+  [[nodiscard]] std::uint64_t queued_bytes() const {
+    const std::uint64_t taken = bytes_out_.get();
+    return std::max(bytes_in_.get(), taken) - taken;
+  }
+  /// How many bytes it takes now until its producer has to wait.
+  [[nodiscard]] std::uint64_t capacity() const {
+    return std::max<std::uint64_t>(allowance_ * batch_count, queued_bytes());
+  }
+
+ private:
+  static constexpr std::size_t batch_count = 8;
+  static constexpr std::size_t first_allowance = 256;
+
+  struct Batch {
+    std::unique_ptr<std::byte[]> memory;  // NOLINT(modernize-avoid-c-arrays)
+    std::size_t capacity = 0;
+    std::byte* end = nullptr;
+  };
+
+  [[gnu::noinline]] bool start_reading();
+  [[gnu::noinline]] void finish_reading();
+  void adapt_allowance(std::size_t bytes);
+
+  std::size_t batch_bytes_;
+  Clock& clock_;
+  Doorbell& producer_;
+  Doorbell& consumer_;
+  std::array<Batch, batch_count> batches_;
+
+  alignas(cache_line) std::byte* write_ = nullptr;
+  std::size_t room_ = 0;
+  Counter bytes_in_;
+
+  alignas(cache_line) std::byte* read_ = nullptr;
+  std::byte* read_end_ = nullptr;
+  Instant reading_since_;
+  Counter bytes_out_;
+
+  alignas(cache_line) std::atomic<std::uint64_t> published_{0};
+  std::atomic<std::uint64_t> consumed_{0};
+  std::atomic<std::size_t> allowance_{std::min(first_allowance, batch_bytes_)};  ///< for one batch
+  std::atomic<bool> producer_waits_{false};
+};
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,153 @@
+// Checks a task's emits, and sends them along their routes.
+#pragma once
+
+#include <limits>
+
+#include "config/limits.hpp"
+#include "daemon/engine/transport/route.hpp"
+
+namespace bulkhead::engine {
+
+/// How the only route of a task's default stream reaches its targets.
+enum class Reach : std::uint8_t { one_call, one_channel, several };
+
+/// It is for the task's thread, apart from `emitted`.
+class Emitter {
+ public:
+  /// Fails the roots of a tuple that a custom grouping could not route.
+  using FailTuple = std::function<void(Links, std::string_view reason)>;
+
+  struct Setup {
+    std::size_t vertex;
+    std::uint32_t task_index;
+    config::Limit tuple_bytes;
+    Outbox& outbox;
+    Probe& probe;
+    FailTuple fail;
+  };
+
+  /// A usual emit that can go out without failing or waiting, unless `target` is null.
+  struct Shortcut {
+    Target* target = nullptr;
+    OutputTuple tuple;
+    std::size_t turn = 0;
+  };
+
+  explicit Emitter(Setup setup);
+
+  std::vector<Output>& outputs() { return outputs_; }
+  [[nodiscard]] const std::vector<Output>& outputs() const { return outputs_; }
+  [[nodiscard]] host::StreamUse find_stream(std::string_view name) const;
+  [[nodiscard]] const Counter& emitted() const { return emitted_; }
+  /// While it is closed, it refuses tuples and still sends control records.
+  void set_open(bool open) { is_open_ = open; }
+
+  /// Both throw unless the tuple fits its stream and the size limit.
+  [[nodiscard]] OutputTuple check(std::uint32_t stream, Values values, bool direct = false) const {
+    if (!is_open_ || stream >= outputs_.size() || outputs_[stream].is_direct != direct ||
+        values.size() != outputs_[stream].stream->field_count) {
+      refuse(stream, values.size(), direct);
+    }
+    const std::size_t size = flat_size(values);
+    if (size > tuple_bytes_.value) check_content_size(values, size);
+    return {stream, values, size};
+  }
+  [[nodiscard]] OutputTuple check(const bh_emit& request) const;
+
+  /// Sends it along every route of its stream, and adds to the links what it owes.
+  void send(const OutputTuple& tuple, Links links);
+  void broadcast(const ControlRecord& record);
+  /// Returns the ids of the tasks that `emit` has sent to through channels.
+  std::vector<std::uint32_t> trace(const std::function<void()>& emit);
+
+  /// Once the routes are complete. Empty if the default stream has no shortcut.
+  std::optional<Reach> enable_shortcut();
+
+  /// It has no effect. `Fields` is the number of the stream's fields, or 0 for any number.
+  template <Reach Kind, std::size_t Fields>
+  [[nodiscard]] Shortcut find_shortcut(const bh_value* first, std::size_t count,
+                                       std::size_t link_count) const {
+    if (!is_open_ || probe_.is_observing()) [[unlikely]]
+      return {};
+    if (count != (Fields != 0 ? Fields : outputs_[0].stream->field_count)) [[unlikely]]
+      return {};
+    const Values values(first, Fields != 0 ? Fields : count);
+    const std::size_t size = simple_size(values);
+    if (size > largest_shortcut_) [[unlikely]]
+      return {};
+    const std::size_t turn = Kind == Reach::several ? shortcut_route_->next_turn(values) : 0;
+    Target& target = shortcut_targets_[turn];
+    if (!is_call<Kind>(target) && !target.channel->has_room(Frame::size_for(link_count, size)))
+        [[unlikely]]
+      return {};
+    return {&target, {0, values, size}, turn};
+  }
+
+  template <Reach Kind>
+  void send(const Shortcut& shortcut, Links links) {
+    if (Kind == Reach::several) shortcut_route_->turn = shortcut.turn;
+    emitted_.add();
+    Target& target = *shortcut.target;
+    if (is_call<Kind>(target)) {
+      target.gate->execute(target.input, shortcut.tuple.values.data(), links);
+    } else {
+      write_frame(*target.channel, shortcut.tuple, links);
+    }
+  }
+
+ private:
+  template <Reach Kind>
+  static bool is_call(const Target& target) {
+    return Kind == Reach::several ? target.channel == nullptr : Kind == Reach::one_call;
+  }
+
+  /// Like `flat_size`, but past every limit for a value that is nested or malformed.
+  static std::size_t simple_size(Values values) {
+    std::size_t size = values.size_bytes();
+    for (const bh_value& value : values) {
+      if (value.type < BH_STRING) continue;
+      if (value.type > BH_BYTES) return std::numeric_limits<std::size_t>::max();
+      size += padded(value.count);
+    }
+    return size;
+  }
+
+  /// The channel must have room.
+  void write_frame(Channel& channel, const OutputTuple& tuple, Links links) {
+    const std::size_t size = Frame::size_for(links.size(), tuple.size);
+    auto* frame = new (channel.reserve(size))
+        Frame{static_cast<std::uint32_t>(size / 8), static_cast<std::uint32_t>(links.size())};
+    Link* copy = frame->links().data();
+    for (Link& link : links) {
+      const std::uint64_t id = outbox_.new_id();
+      *copy++ = {link.root, id};
+      link.sum ^= id;
+    }
+    copy_values(tuple.values, reinterpret_cast<std::byte*>(copy));
+  }
+
+  [[noreturn]] void refuse(std::uint32_t stream, std::size_t count, bool direct) const;
+  void check_content_size(Values values, std::size_t size) const;
+  void deliver(Target& target, const OutputTuple& tuple, Links links);
+  void deliver(const Target& target, const ControlRecord& record);
+  [[gnu::noinline]] void send_by_other_rules(Route& route, const OutputTuple& tuple, Links links);
+  [[gnu::noinline]] void send_observed(const OutputTuple& tuple, Links links);
+
+  bool is_open_ = false;
+  Counter emitted_;
+  Probe& probe_;
+  Outbox& outbox_;
+  // For the shortcuts, each of which would otherwise take further loads to reach these.
+  Route* shortcut_route_ = nullptr;
+  Target* shortcut_targets_ = nullptr;
+  std::size_t largest_shortcut_;
+
+  std::vector<Output> outputs_;
+  std::vector<std::uint32_t>* trace_ = nullptr;
+  std::size_t vertex_;
+  std::uint32_t task_index_;
+  config::Limit tuple_bytes_;
+  FailTuple fail_;
+};
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,77 @@
+#include "daemon/engine/transport/input_gate.hpp"
+
+#include "daemon/engine/time/time_slice.hpp"
+#include "wrappers/host/host_calls.hpp"
+
+namespace bulkhead::engine {
+
+InputGate::InputGate(Listener& listener, Probe& probe, CurrentKey& key, Outbox& outbox,
+                     RunControl& control)
+    : probe_(probe), key_(key), outbox_(outbox), control_(control), listener_(listener) {
+  no_input_.links = {&unanchored_, 1};
+}
+
+void InputGate::connect(const InputTuple& shape, Channel* channel) {
+  ++input_count_;
+  if (channel != nullptr) queued_.push_back({shape, channel});
+}
+
+void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs) {
+  entry_ = entry;
+  taps_inputs_ = taps_inputs;
+}
+
+void InputGate::receive(const ControlRecord& record) {
+  ++controls_received_;
+  if (controls_received_ < input_count_) return;
+  controls_received_ = 0;
+  listener_.on_control(record);
+}
+
+[[gnu::flatten]] bool InputGate::serve() {
+  bool served = false;
+  for (QueuedInput& input : queued_) {
+    Channel& channel = *input.channel;
+    for (TimeSlice slice(control_.clock());; channel.pop()) {
+      Frame* frame = channel.front();
+      if (frame == nullptr || control_.is_halted() || !slice.has_time()) break;
+      served = true;
+      if (frame->is_control()) [[unlikely]] {
+        receive(frame->control());
+        continue;
+      }
+      const Links links = frame->links();
+      execute(input.tuple, frame->values(), links);
+      for (const Link& link : links) outbox_.report(link);
+    }
+  }
+  return served;
+}
+
+void InputGate::call_observed(const bh_tuple& tuple) noexcept {
+  const isolation::ContextScope server(nullptr);
+  if (taps_inputs_) probe_.offer_to_tap(*tuple.stream, tuple.values, true);
+  probe_.start_timing();
+  call(tuple);
+  probe_.stop_timing();
+}
+
+void InputGate::fail(bh_status status) noexcept {
+  const isolation::ContextScope server(nullptr);
+  failures_.add();
+  listener_.on_failure(host::failure_of(status));
+}
+
+std::uint64_t InputGate::queued_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const QueuedInput& input : queued_) bytes += input.channel->queued_bytes();
+  return bytes;
+}
+
+std::uint64_t InputGate::queue_capacity() const {
+  std::uint64_t bytes = 0;
+  for (const QueuedInput& input : queued_) bytes += input.channel->capacity();
+  return bytes;
+}
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,350 @@
+// Outages, poison records and dead letters, with the default settings, on the simulated clock.
+#include "tests/support/catch.hpp"
+#include "tests/unit/simulated_job.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+using namespace std::chrono_literals;
+using config::Guarantee;
+using End = engine::Outcome::End;
+
+Guarantee both_guarantees() { return GENERATE(Guarantee::at_least_once, Guarantee::exactly_once); }
+
+std::function<std::int64_t()> up_to(std::int64_t end) {
+  return [end] { return end; };
+}
+
+std::function<void(std::int64_t)> refusing(const std::set<std::int64_t>& origins) {
+  return [&origins](std::int64_t origin) {
+    if (origins.contains(origin)) throw std::runtime_error("cannot parse");
+  };
+}
+
+void pass(std::int64_t /*origin*/) {}
+
+TEST_CASE("a sink that is away for ten minutes loses nothing, and is tried ever more seldom") {
+  const Guarantee guarantee = both_guarantees();
+  const bool changes_state_first = GENERATE(false, true);
+  CAPTURE(guarantee, changes_state_first);
+  SimulatedJob job(guarantee);
+  Counts counted;
+  Counts written;
+  std::atomic<int> refusals{0};
+  const auto is_away = [&] { return job.clock.elapsed() >= 5s && job.clock.elapsed() < 605s; };
+  job.add(job.numbers([&] { return std::min<std::int64_t>(100, job.clock.elapsed() / 100ms); }, 1,
+                      [&] { return job.clock.elapsed() < 11s; }));
+  job.add(changes_state_first ? job.counter(counted, true) : relay(pass));
+  job.add(job.counter(written, false, [&](std::int64_t) {
+    if (!is_away()) return;
+    ++refusals;
+    throw std::runtime_error("connection refused");
+  }));
+  job.connect_in_chain();
+  std::string trouble;
+  const engine::Outcome outcome = job.run_to_end([&] {
+    job.clock.sleep_for(5min);
+    trouble = job.trouble();
+  });
+  CHECK((outcome.end == End::finished && outcome.given_up == 0));
+  CHECK(written == each_once(100));
+  CHECK(job.clock.elapsed() < 640s);
+  if (guarantee == Guarantee::exactly_once && changes_state_first) {
+    CHECK(counted == each_once(100));
+    CHECK(job.runs < 40);
+  } else {
+    CHECK_THAT(trouble, has("waiting for \"c2\", where every record fails, with 51 to retry") &&
+                            has("connection refused"));
+    CHECK_THAT(job.logged(),
+               has("where every record fails") && has("waits for an outage any more"));
+    CHECK(job.runs == 1);
+    CHECK(refusals < 150);
+  }
+}
+
+TEST_CASE(
+    "a sink that comes back for a moment does not turn its waiting records into dead letters") {
+  SimulatedJob job(both_guarantees());
+  Counts written;
+  int grace = 3;
+  job.add(job.numbers(up_to(200)));
+  job.add(job.counter(written, false, [&](std::int64_t) {
+    const auto time = job.clock.elapsed();
+    if (time < 2min && (time < 1min || grace-- <= 0)) throw std::runtime_error("away");
+  }));
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(written == each_once(200));
+}
+
+TEST_CASE("an outage of one task is waited out while the other tasks succeed") {
+  SimulatedJob job(both_guarantees());
+  std::atomic<int> written{0};
+  job.add(job.numbers([&] { return std::min<std::int64_t>(300, job.clock.elapsed() / 100ms); }, 1,
+                      [&] { return job.clock.elapsed() < 31s; }));
+  job.add({.execute =
+               [&](Self& self, const bh_tuple&) {
+                 if (self.id.index == 1 && job.clock.elapsed() < 1min)
+                   throw std::runtime_error("its shard is away");
+                 ++written;
+               }},
+          2);
+  job.connect(0, 1, config::Grouping::fields);
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(written == 300);
+}
+
+TEST_CASE("no more is read while ten thousand records wait for an outage") {
+  SimulatedJob job(Guarantee::at_least_once);
+  Counts written;
+  std::uint64_t read = 0;
+  job.add(job.numbers(up_to(25'000)));
+  job.add(job.counter(written, false, [&](std::int64_t) {
+    if (job.clock.elapsed() < 20s) throw std::runtime_error("away");
+  }));
+  job.connect_in_chain();
+  job.run_to_end([&] {
+    job.clock.sleep_for(19s);
+    read = job.engine()->statistics()[0].emitted;
+  });
+  CHECK((read >= 10'000 && read < 12'000));
+  CHECK(written == each_once(25'000));
+}
+
+TEST_CASE(
+    "one poison record among 100,000 is one dead letter, which outlasts a crash and replays") {
+  const Guarantee guarantee = both_guarantees();
+  SimulatedJob job(guarantee);
+  std::set<std::int64_t> poison{60'000};
+  Counts written;
+  std::atomic<bool> stays{true};
+  job.add(job.numbers(up_to(100'000), 1, [&] { return stays.load(); }));
+  job.add(relay(refusing(poison)));
+  job.add(job.counter(written, false));
+  job.connect_in_chain();
+  job.after_crash = [&] { stays = false; };
+  const engine::Outcome outcome = job.run_to_end([&] {
+    job.clock.sleep_for(10s);
+    job.crash_in(1);
+    job.step();
+  });
+  CHECK((outcome.given_up == 1 && job.runs == 2));
+  CHECK(written == each_once(100'000, poison));
+  const auto letters = job.dead_letters().list(0);
+  REQUIRE(letters.size() == 1);
+  const engine::DeadLetter& letter = letters[0].letter;
+  CHECK((letter.component == "c0" && letter.offset == 60'000 && letter.failed_in == "c1" &&
+         letter.error == "cannot parse"));
+
+  poison.clear();
+  job.dead_letters().request_replay();
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(written == each_once(100'000));
+  CHECK(job.dead_letters().count() == 0);
+}
+
+TEST_CASE("a replay without a fix gives the same dead letters back") {
+  SimulatedJob job(both_guarantees());
+  const bool changes_state_first = GENERATE(false, true);
+  const std::set<std::int64_t> poison{1, 2, 3};
+  Counts counted;
+  job.add(job.numbers(up_to(10)));
+  job.add(changes_state_first ? job.counter(counted, true) : relay(pass));
+  job.add(relay(refusing(poison)));
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK(job.dead_letters().request_replay() == 3);
+  CHECK(job.run_to_end().given_up == 3);
+  CHECK(job.dead_origins() == Counts{{1, 1}, {2, 1}, {3, 1}});
+  CHECK(job.clock.elapsed() < 10s);
+}
+
+TEST_CASE("records that fail before any effect cost no rewind, and do not slow the others") {
+  const int bad_in_hundred = GENERATE(1, 90);
+  const bool on_own_threads = GENERATE(false, true);
+  SimulatedJob job(both_guarantees());
+  std::set<std::int64_t> poison;
+  for (std::int64_t origin = 0; origin < 5000; ++origin) {
+    if (origin % 100 < bad_in_hundred) poison.insert(origin);
+  }
+  Counts written;
+  job.add(job.numbers(up_to(5000)));
+  job.add(relay(pass)).own_threads = on_own_threads;
+  job.add(job.counter(written, false, refusing(poison))).own_threads = on_own_threads;
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == poison.size());
+  CHECK(written == each_once(5000, poison));
+  CHECK((job.runs == 1 && job.clock.elapsed() < 2s));
+}
+
+TEST_CASE("exactly-once rewinds from a record that has had an effect anywhere in its tree") {
+  const std::string effect = GENERATE("before", "beside", "in the same call", "in a member");
+  const bool on_own_threads = GENERATE(false, true);
+  CAPTURE(effect, on_own_threads);
+  SimulatedJob job(Guarantee::exactly_once);
+  const std::set<std::int64_t> poison{20, 21, 22};
+  Counts counted;
+  Behaviour counting = job.counter(counted, true);
+  std::int64_t total = 0;
+  if (effect == "in the same call") {
+    counting.execute = [&, count = counting.execute](Self& self, const bh_tuple& input) {
+      count(self, input);
+      refusing(poison)(fields_of(input)[1]);
+    };
+  } else if (effect == "in a member") {
+    counting = {
+        .execute =
+            [](Self& self, const bh_tuple& input) {
+              ++self.count;
+              self.emit(fields_of(input));
+            },
+        .open = [](Self& self) { self.count = value_in(self.open(BH_TASK_STATE, "total")); },
+        .finish = [&](Self& self) { total = self.count; },
+        .snapshot = [](Self& self) { store_in(self.open(BH_TASK_STATE, "total"), self.count); }};
+  }
+  job.add(job.numbers(up_to(50)));
+  job.add(counting).own_threads = on_own_threads;
+  job.add(effect == "in the same call" ? relay(pass) : relay(refusing(poison)));
+  job.connect(0, 1);
+  job.connect(effect == "beside" ? 0 : 1, 2);
+  CHECK(job.run_to_end().given_up == 3);
+  CHECK((effect == "in a member" ? total == 47 : counted == each_once(50, poison)));
+  CHECK(job.dead_origins() == Counts{{20, 1}, {21, 1}, {22, 1}});
+  CHECK((job.runs == 4 && job.clock.elapsed() < 2s));
+  CHECK(job.options.setbacks.empty());
+}
+
+TEST_CASE("a record that alone is left is given up after five minutes, and two are waited for") {
+  const Guarantee guarantee = both_guarantees();
+  const bool changes_state_first = GENERATE(false, true);
+  const std::int64_t left = GENERATE(1, 2);
+  CAPTURE(guarantee, changes_state_first, left);
+  SimulatedJob job(guarantee);
+  Counts counted;
+  Counts written;
+  job.add(job.numbers(up_to(10 + left)));
+  job.add(changes_state_first ? job.counter(counted, true) : relay(pass));
+  job.add(job.counter(written, false, [&](std::int64_t origin) {
+    if (origin >= 10 && job.clock.elapsed() < 8min) throw std::runtime_error("no");
+  }));
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == (left == 1 ? 1 : 0));
+  CHECK(written == each_once(left == 1 ? 10 : 12));
+  CHECK(job.clock.elapsed() >= 5min);
+}
+
+TEST_CASE("a record that is tried once still gets its tries on the stream failed") {
+  SimulatedJob job(both_guarantees());
+  const std::set<std::int64_t> poison{3};
+  std::string reason;
+  job.add(job.numbers(up_to(10))).tries = 1;
+  job.add(relay(refusing(poison)));
+  job.add({.execute = [&](Self&, const bh_tuple& input) {
+    reason.append(input.values[3].as.data, input.values[3].count);
+  }});
+  job.connect(0, 1);
+  job.connect_failed(0, 2);
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(reason == "\"c1\": cannot parse");
+}
+
+TEST_CASE("the same id in two spout tasks is two records") {
+  const bool is_skipped = GENERATE(false, true);
+  SimulatedJob job(Guarantee::exactly_once);
+  const std::set<std::int64_t> poison = is_skipped ? std::set<std::int64_t>() : std::set{4L};
+  if (is_skipped) job.options.setbacks = {{"c0", "task-0:2", 0, true, "skipped"}};
+  Counts counted;
+  job.add(job.numbers(up_to(20), 2), 2);
+  job.add(job.counter(counted, true));
+  job.add(relay(refusing(poison)));
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK(counted == each_once(20, {4}));
+  CHECK(job.dead_origins() == Counts{{4, 1}});
+}
+
+TEST_CASE("at the limit of dead letters the topology waits, says so, and discards none") {
+  SimulatedJob job(both_guarantees());
+  job.options.limits.dead_letter_bytes.value = 200;
+  std::set<std::int64_t> poison;
+  for (std::int64_t origin = 0; origin < 90; origin += 10) poison.insert(origin);
+  Counts written;
+  job.add(job.numbers([&] { return std::min<std::int64_t>(100, job.clock.elapsed() / 50ms); }, 1,
+                      [&] { return job.clock.elapsed() < 6s; }));
+  job.add(job.counter(written, false, refusing(poison)));
+  job.connect_in_chain();
+  std::string trouble;
+  std::uint64_t executed = 0;
+  Counts cleared;
+  job.run_to_end([&] {
+    job.clock.sleep_for(1min);
+    trouble = job.trouble();
+    executed = job.engine()->statistics()[1].executed;
+    while (cleared.size() < poison.size()) {
+      cleared.merge(job.dead_origins());
+      job.dead_letters().clear();
+      job.engine()->dead_letters_changed();
+      job.clock.sleep_for(1min);
+    }
+  });
+  CHECK_THAT(trouble, has("until dead letters are replayed or cleared") && has("bytes=200"));
+  CHECK(executed < 60);
+  CHECK(written == each_once(100, poison));
+}
+
+TEST_CASE("a stop in an outage keeps the waiting records, and the next start repeats nothing") {
+  SimulatedJob job(both_guarantees());
+  std::atomic<bool> is_away{true};
+  Counts written;
+  job.add(job.numbers(up_to(100)));
+  job.add(job.counter(written, false, [&](std::int64_t origin) {
+    if (origin >= 50 && is_away) throw std::runtime_error("away");
+  }));
+  job.connect_in_chain();
+  const engine::Duration stop_at = GENERATE(100ms, 1500ms);
+  const engine::Outcome stopped = job.run_to_end([&] {
+    job.clock.sleep_for(stop_at);
+    job.engine()->stop(7s);
+  });
+  CHECK(stopped.end == End::stopped);
+  CHECK_THAT(job.logged(), has("for a retry at the next start: 50") && !has("repeats"));
+  is_away = false;
+  job.run_to_end();
+  CHECK(written == each_once(100));
+}
+
+TEST_CASE("without a store, what is given up is logged with its values") {
+  SimulatedJob job(Guarantee::at_least_once);
+  job.options.store = nullptr;
+  job.options.dead_letters = nullptr;
+  const std::set<std::int64_t> poison{13, 18, 19};
+  job.add(job.numbers(up_to(20)));
+  job.add(relay(refusing(poison)));
+  job.connect_in_chain();
+  const engine::Outcome outcome = job.run_to_end([&] {
+    job.clock.sleep_for(1min);
+    job.engine()->finish();
+  });
+  CHECK(outcome.given_up == 3);
+  CHECK_THAT(job.logged(), has("its values were [3,13,0]") && has("[8,18,0]") && has("[9,19,0]"));
+}
+
+TEST_CASE("a record that keeps timing out is never given up") {
+  SimulatedJob job(both_guarantees());
+  std::atomic<int> acked{0};
+  job.add(job.numbers([&] { return job.clock.elapsed() < 8min ? job.clock.elapsed() / 20s : 24; },
+                      1, [&] { return job.clock.elapsed() < 8min; }));
+  job.add({.execute = [&](Self& self, const bh_tuple& input) {
+    if (fields_of(input)[1] != 3) return;
+    self.held.push_back(self.bolt().hold());
+    if (job.clock.elapsed() < 7min) return;
+    for (const auto& tuple : std::exchange(self.held, {})) tuple->ack();
+    ++acked;
+  }});
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(acked == 1);
+}
+
+}  // namespace
+}  // namespace bulkhead::test
