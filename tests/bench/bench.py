@@ -1,6 +1,7 @@
 """Measures an installed Bulkhead. It prints tables, and writes bench.json and bench.svg."""
 
 import argparse
+import contextlib
 import json
 import tempfile
 from pathlib import Path
@@ -17,21 +18,33 @@ MEASUREMENTS = {
 }
 
 
+@contextlib.contextmanager
+def started(prefix, build):
+    with tempfile.TemporaryDirectory(dir=build) as folder, Product(prefix, Path(folder)) as product:
+        yield product
+
+
+def measurements(product, options):
+    if options.against:
+        with started(options.against.resolve(), options.build.resolve()) as other:
+            yield "against", throughput.against(product, other)
+    for name in options.names or ([] if options.against else MEASUREMENTS):
+        yield name, MEASUREMENTS[name](product)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, default="build", help="has install/ and peers/")
+    parser.add_argument("--against", type=Path, help="the prefix of a release to compare with")
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(MEASUREMENTS)}")
     options = parser.parse_args()
     if unknown := set(options.names) - set(MEASUREMENTS):
         parser.error(f"no measurement {unknown.pop()}; there are {', '.join(MEASUREMENTS)}")
     build = options.build.resolve()
     rows = []
-    with (
-        tempfile.TemporaryDirectory(dir=build) as folder,
-        Product(build / "install", Path(folder)) as product,
-    ):
-        for name in options.names or MEASUREMENTS:
-            measured = summarise(name, MEASUREMENTS[name](product))
+    with started(build / "install", build) as product:
+        for name, samples in measurements(product, options):
+            measured = summarise(name, samples)
             report.print_table(name, measured)
             rows += measured
     targets = report.judge(rows)

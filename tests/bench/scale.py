@@ -5,7 +5,7 @@ import re
 import time
 
 from product import figure
-from results import in_rounds
+from results import in_rounds, reported
 
 BY_KEY = {"type": "FIELDS", "args": ["n"]}
 TALLY = {"id": "tally", "parallelism": 2, "grouping": BY_KEY}
@@ -37,6 +37,18 @@ def state_size(product):
         yield f"{millions} million keys: resuming", "s", time.monotonic() - start
         assert status["components"][1]["stateKeys"] == keys
         product.ask("kill", "bench", "--purge")
+
+
+def checkpoint_pause(product):
+    source = sequence(count=1 << 60, keys=10_000_000)
+    tally = TALLY | {"className": "paused-tally"}
+    product.ask("submit", product.write(source, tally, guarantee="exactly-once"))
+    while len(pauses := reported(product.call("logs", "bench"))["pause"]) < 30:
+        time.sleep(1)
+    product.ask("kill", "bench", "--purge")
+    for pause in pauses:
+        yield "a task's longest pause in a checkpoint of 10 million keys", "ms", pause / 1000
+    yield "the longest of all", "ms", max(pauses) / 1000
 
 
 @in_rounds(3)
@@ -77,4 +89,4 @@ def slow_sink(product):
     product.ask("kill", "bench", "--purge")
 
 
-MEASUREMENTS = [state_size, replace_pause, slow_sink]
+MEASUREMENTS = [state_size, checkpoint_pause, replace_pause, slow_sink]

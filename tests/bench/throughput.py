@@ -6,6 +6,7 @@ from sides import Baseline, Bulkhead, Peer
 from workloads import CrossingNumbers, Numbers, Requests, Words, stage
 
 ENGINES = ("Flink", "Jet", "Storm")
+KEYED_STATE_STAGES = [stage("split"), stage("count-in-state", "FIELDS"), stage("word-sink")]
 
 
 def race(sides, rounds=7, seconds=1):
@@ -50,7 +51,7 @@ def crossing(product):
 
 def checkpoints(product):
     words = Words(product.folder)
-    words.stages = [stage("split"), stage("count-in-state", "FIELDS"), stage("word-sink")]
+    words.stages = KEYED_STATE_STAGES
     never = {"topology.checkpoint.interval.secs": "1h"}
     return race(
         [
@@ -72,6 +73,25 @@ def isolation(product):
         rounds=21,
         seconds=0.5,
     )
+
+
+def against(product, other):
+    """This installation and another, in turns."""
+    words = Words(product.folder)
+    in_state = Words(product.folder)
+    in_state.stages = KEYED_STATE_STAGES
+    for name, workload, options in (
+        ("word count", words, {}),
+        ("word count with acks", words, {"tracked": True}),
+        ("word count, exactly-once", in_state, {"tracked": True, "guarantee": "exactly-once"}),
+        ("pass-through", Numbers(product.folder), {}),
+        ("crossing with acks", CrossingNumbers(product.folder), {"tracked": True}),
+    ):
+        sides = [
+            Bulkhead(name, product, workload, **options),
+            Bulkhead(f"{name}, the other", other, workload, **options),
+        ]
+        yield from race(sides, rounds=11, seconds=0.5)
 
 
 MEASUREMENTS = [word_count, log_parser, pass_through, crossing, checkpoints, isolation]

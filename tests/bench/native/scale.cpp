@@ -81,6 +81,43 @@ class Gap : public Bolt {
 };
 BULKHEAD_BOLT(Gap, "gap");
 
+/// Counts by key, and logs the longest time between two of its tuples around each checkpoint: from
+/// a moment before `snapshot` to `committed`.
+class PausedTally : public Bolt {
+  using Clock = std::chrono::steady_clock;
+
+  void prepare(Context& context) override {
+    log_ = &context.log();
+    count_ = context.keyed_state<std::int64_t>("count");
+  }
+
+  void execute(const Tuple& /*input*/, Collector& /*out*/) override {
+    const std::int64_t count = count_.get();
+    count_.set(count + 1);
+    // The table has stopped growing once keys come a second time.
+    is_full_ = is_full_ || count > 0;
+    const Clock::time_point now = Clock::now();
+    if (is_measuring_) longest_ = std::max(longest_, now - last_);
+    last_ = now;
+  }
+
+  void snapshot(std::uint64_t /*checkpoint*/) override { is_measuring_ = is_full_; }
+
+  void committed(std::uint64_t /*checkpoint*/) override {
+    if (!std::exchange(is_measuring_, false)) return;
+    const Clock::duration longest = std::max(std::exchange(longest_, {}), Clock::now() - last_);
+    log_->info("pause=" + std::to_string(longest / std::chrono::microseconds(1)));
+  }
+
+  const Log* log_ = nullptr;
+  KeyedState<std::int64_t> count_;
+  bool is_full_ = false;
+  bool is_measuring_ = false;
+  Clock::time_point last_;
+  Clock::duration longest_{};
+};
+BULKHEAD_BOLT(PausedTally, "paused-tally");
+
 class Sleepy : public Bolt {
   void execute(const Tuple& /*input*/, Collector& /*out*/) override {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
