@@ -48,6 +48,41 @@ TEST_CASE("a plugin of the first release runs, built with that SDK or with this 
   CHECK_THAT(bulkhead({"run", "--once", "pipeline.yaml"}, there).err, has("plugin.cpp got 42"));
 }
 
+TEST_CASE("a plugin that is built with this SDK asks only for the first ABI") {
+  const std::string library = read_file(plugin("libnumbers.so"));
+  const auto annotations_for = [&](char version) {
+    return count_of(std::string("BHAN") + version + std::string(3, '\0'), library);
+  };
+  CHECK(annotations_for(1) > 0);
+  CHECK(annotations_for(2) == 0);
+}
+
+TEST_CASE("a plugin with an extension of ABI 2 runs, built with that header or with this one") {
+  const fs::path frozen = source_dir() / "tests/fixtures/abi-2";
+  const fs::path headers = GENERATE_REF(frozen / "include", prefix() / "include");
+  const Folder project;
+  const fs::path library = project / "liblist.so";
+  run_checked({"cc", "-shared", "-fPIC", "-I", headers, frozen / "plugin.c", "-o", library});
+  const Result result = run_yaml(chain("t", {library, "liboutages.so"},
+                                       {"id: list", "id: gate, config: {refuse: bad}", to_stdout}));
+  CHECK(result.out == "a\nb\n");
+  CHECK_THAT(result.err, has("offset 1 waits") && has("list:1 after 4 tries") &&
+                             has("list:3: not wanted; its values were [\"rejected\"]"));
+}
+
+TEST_CASE("stored dead letters and records that wait for a retry come back whole") {
+  // The spout has ended with its record 3 as a dead letter, and the others waiting.
+  const Folder folder;
+  fs::create_directories(folder / "topologies");
+  fs::copy(source_dir() / "tests/fixtures/format-2/failed-records", folder / "topologies/t");
+  run_checked(command({"dead-letters", "t", "--state-dir", folder.path(), "--replay"}));
+  const Result result =
+      run_yaml(chain("t", {"liboutages.so"}, {"id: shards", "id: gate", to_stdout}),
+               {"--state-dir", folder.path()});
+  CHECK(sorted_lines(result.out) == Strings{"0:0", "0:1", "0:2", "0:3", "0:4"});
+  CHECK_THAT(result.err, has("records to retry from the checkpoint: 4"));
+}
+
 TEST_CASE("a bundle of format 1 runs") {
   CHECK_THAT(bulkhead({"run", "--once", fixture("job.zip")}).err, has("iteration 1 succeeded"));
 }

@@ -74,4 +74,11 @@ TEST_CASE("the harness names a missing class, and passes on what prepare throws"
   CHECK_THROWS_WITH(tally.feed("a"), has("config \"step\": expected integer"));
 }
 
+TEST_CASE("an extension is refused with a reason on a worker of the first ABI") {
+  bh_host first{.size = offsetof(bh_host, get_extension)};
+  first.get_extension = [](const char*) -> const void* { throw Error("read past the table"); };
+  const bh_context raw{.size = sizeof raw, .host = &first};
+  CHECK_THROWS_WITH(Retries::enable(Context(raw)), has("lacks the extension bulkhead.retries/1"));
+}
+
 }  // namespace harness_test

@@ -88,20 +88,36 @@ TEST_CASE("a faulty emit is refused between good ones, tracked or not") {
   CHECK(arrived == 50);
 }
 
-TEST_CASE("an emit of the first ABI's size is tracked, whatever its last four bytes hold") {
-  std::atomic<int> arrived = 0;
-  on_each_route(
-      [](Self& self) {
-        const std::array<bh_value, 3> values{};
-        const bh_emit request{.size = 72,
-                              .flags = BH_EMIT_TRACKED,
-                              .value_count = 3,
-                              .values = values.data(),
-                              .reserved = 0xdeadbeef};
-        return self.calls.emit_with(&self.handle, &request) == BH_OK && ++self.count < 100;
-      },
-      [&](Self&, const bh_tuple&) { ++arrived; });
-  CHECK(arrived == 100);
+/// How deep the stack is, at the least, between a tracked emit of that size and the bolt.
+std::ptrdiff_t depth_of_emit(std::uint32_t size) {
+  const char* emitting = nullptr;
+  std::ptrdiff_t least = PTRDIFF_MAX;
+  TestEngine test;
+  test.add({.next_tuple = [&](Self& self) {
+    const std::array<bh_value, 3> values{};
+    // What a later SDK may have added.
+    std::array<bh_emit, 2> request{{{.size = size,
+                                     .flags = BH_EMIT_TRACKED,
+                                     .value_count = 3,
+                                     .values = values.data(),
+                                     .reserved = 0xdeadbeef}}};
+    emitting = static_cast<const char*>(__builtin_frame_address(0));
+    self.calls.emit_with(&self.handle, request.data());
+    return ++self.count < 10'000 ? host::Poll::more : host::Poll::done;
+  }});
+  test.add({.execute = [&](Self&, const auto&) {
+    least = std::min(least, emitting - static_cast<const char*>(__builtin_frame_address(0)));
+  }});
+  test.connect(0, 1);
+  test.run();
+  return least;
+}
+
+TEST_CASE("a spout of the first ABI takes the same shortcut as a later one") {
+  constexpr std::uint32_t first_size = 72;
+  CHECK(depth_of_emit(first_size) == depth_of_emit(2 * sizeof(bh_emit)));
+  // One that is shorter still goes the general way, which shows that the depths tell them apart.
+  CHECK(depth_of_emit(first_size) != depth_of_emit(first_size - 8));
 }
 
 }  // namespace

@@ -41,6 +41,11 @@ TEST_CASE("keys are equal by type and value") {
   CHECK(hash(real(-0.0)) == hash(real(0.0)));
   CHECK(same_value(real(-0.0), real(0.0)));
   CHECK_FALSE(same_value(integer(1), real(1)));
+  for (std::string text = "a"; text.size() < 12; text += 'a') {
+    CHECK(same_value(string(text), string(std::string(text))));
+    for (std::size_t at = 0; at < text.size(); ++at)
+      CHECK_FALSE(same_value(string(text), string(std::string(text).replace(at, 1, "b"))));
+  }
   CHECK(hash(string({"a\0", 2})) != hash(string("a")));
 }
 
@@ -78,10 +83,11 @@ TEST_CASE("a value is gone after its time to live, and then its memory is") {
   const bh_text field = host::text("key");
   const bh_stream shape{sizeof shape, 1, &field, {}, {}};
   const bh_value key = integer(1);
-  const KeyedTuple input{{.values = &key}, first};
+  const InputTuple input{{.values = &key}, first};
   CurrentKey current;
   current.set(input);
-  StateStore store(memory_backend(), {}, current, &shape, false);
+  StateStore store(memory_backend(), {}, &shape, false);
+  store.use_key(current);
   host::State& state =
       store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), {}, 100});
   for (const std::uint64_t now : {0, 60}) {
@@ -111,9 +117,10 @@ TEST_CASE("every kind of value reads back from its bytes, and none from fewer") 
 TEST_CASE("keyed state behaves as a map does under random changes") {
   const bh_text field = host::text("key");
   const bh_stream shape{sizeof shape, 1, &field, {}, {}};
-  KeyedTuple input{{}, first};
+  InputTuple input{{}, first};
   CurrentKey current;
-  StateStore store(memory_backend(), {}, current, &shape, false);
+  StateStore store(memory_backend(), {}, &shape, false);
+  store.use_key(current);
   host::State& state =
       store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s"), host::text("string")});
   std::map<std::string, std::string> model;
@@ -168,9 +175,8 @@ TEST_CASE("a snapshot holds the table as it was, whatever changes while it is be
   const bool on_another_thread = seed % 2 == 0;
   CAPTURE(seed);
   std::mt19937 random(seed);
-  const CurrentKey no_key;
   StateLedger ledger{.keeps_changes = true};
-  auto table = memory_backend().create_table({BH_TABLE_STATE, no_key, nullptr, ledger});
+  auto table = memory_backend().create_table({BH_TABLE_STATE, nullptr, nullptr, ledger});
   Model live;
   std::int64_t keys = 300;
   const auto change = [&](int times) {

@@ -10,6 +10,7 @@
 // change of state. A tree that fails without any effect can be tried again, with no rewind.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -45,7 +46,10 @@ struct Link {
 using Links = std::span<Link>;
 
 inline void mark_effect(Links links) {
-  for (Link& link : links) link.root.has_effect = 1;
+  // As a whole word, since the next load of the root would have to wait for a narrower store.
+  const auto effect = std::bit_cast<std::uint64_t>(Root{.has_effect = 1});
+  for (Link& link : links)
+    link.root = std::bit_cast<Root>(std::bit_cast<std::uint64_t>(link.root) | effect);
 }
 
 /// Random ids for the parts of trees. None is zero. It is for one thread.

@@ -15,15 +15,11 @@ struct OutputTuple {
   std::uint32_t direct_to = 0;  ///< a task's id, on a stream that is grouped by DIRECT
 };
 
-/// Values, and which of them form their key.
-struct KeyedTuple {
-  bh_tuple tuple{};
-  std::span<const std::size_t> key_fields;
-};
-
 /// Each pair of tasks along an edge keeps one, in which only the values and the links change.
-struct alignas(cache_line) InputTuple : KeyedTuple {
-  Links links;  ///< what the task's plain emits are anchored to
+struct alignas(cache_line) InputTuple {
+  bh_tuple tuple{};
+  std::span<const std::size_t> key_fields;  ///< the positions of the values that form its key
+  Links links;                              ///< what the task's plain emits are anchored to
 };
 
 }  // namespace bulkhead::engine

@@ -47,11 +47,8 @@ void OwnedValue::copy_content() {
   value_.as.data = reinterpret_cast<const char*>(content);
 }
 
-bool same_value(const bh_value& a, const bh_value& b) {
-  if (a.type != b.type) return false;
+bool same_content(const bh_value& a, const bh_value& b) {
   if (a.type < BH_STRING) return scalar_bits(a) == scalar_bits(b);
-  if (is_text(a))
-    return std::string_view(a.as.data, a.count) == std::string_view(b.as.data, b.count);
   return std::ranges::equal(items_of(a), items_of(b), same_value);
 }
 

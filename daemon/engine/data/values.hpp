@@ -10,6 +10,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 
 namespace bulkhead::engine {
@@ -126,6 +127,8 @@ class OwnedValue {
   }
 
   [[nodiscard]] const bh_value& get() const { return value_; }
+  /// Neither the old value nor the new one may point to anything.
+  void replace_scalar(const bh_value& value) { value_ = value; }
 
  private:
   void copy_content();
@@ -133,8 +136,16 @@ class OwnedValue {
   bh_value value_{};
 };
 
+/// For two values of one type that is neither text nor integer.
+bool same_content(const bh_value& a, const bh_value& b);
+
 /// Values of different types are never the same: 1, 1.0 and "1" are three keys.
-bool same_value(const bh_value& a, const bh_value& b);
+inline bool same_value(const bh_value& a, const bh_value& b) {
+  if (a.type != b.type) return false;
+  if (a.type == BH_INTEGER) return a.as.integer == b.as.integer;
+  if (!is_text(a)) return same_content(a, b);
+  return std::string_view(a.as.data, a.count) == std::string_view(b.as.data, b.count);
+}
 
 inline std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   const auto product =

@@ -8,10 +8,11 @@ namespace bulkhead::engine {
 
 BoltTask::BoltTask(const TaskSetup& setup)
     : Task(setup),
-      gate_(*this, probe_, key_, executor_.outbox(), context_.control),
+      gate_(*this, emitter_.probe(), executor_.outbox(), context_.control),
+      effects_(states_.ledger, emitter_.emitted()),
       held_(context_.acks.router, failures_, executor_.outbox(), context_.control.clock()),
-      effects_(gate_, emitter_, states_.ledger, held_),
       tick_period_(definition_.tick) {
+  states_.use_key(gate_.key());
   context_.bolts.push_back(this);
 }
 
@@ -22,8 +23,10 @@ void BoltTask::open() {
     open_groupings();
     bolt_->open();
     const auto has_fields = [](const Output& output) { return output.stream->field_count > 0; };
-    gate_.open(context_.is_exactly_once() ? effects_.wrap(bolt_->entry()) : bolt_->entry(),
-               std::ranges::none_of(emitter_.outputs(), has_fields));
+    const auto has_routes = [](const Output& output) { return !output.routes.empty(); };
+    effects_.start(std::ranges::none_of(emitter_.outputs(), has_routes));
+    gate_.open(bolt_->entry(), std::ranges::none_of(emitter_.outputs(), has_fields),
+               context_.is_exactly_once() ? &effects_ : nullptr);
   });
 }
 
@@ -69,7 +72,7 @@ void BoltTask::take_turn() {
   const Instant now = executor_.now();
   if (now >= next_tick_) {
     ++other_calls_;
-    effects_.watch([this] { essential("tick", [this] { bolt_->tick(); }); });
+    watch([this] { essential("tick", [this] { bolt_->tick(); }); });
     // Missed ticks are not made up for.
     next_tick_ += tick_period_ * ((now - next_tick_) / tick_period_ + 1);
   }
@@ -79,7 +82,7 @@ void BoltTask::take_turn() {
 void BoltTask::run_posted_calls() {
   if (mailbox_.size() == 0) return;
   ++other_calls_;
-  effects_.watch([this] { run_posted(); });
+  watch([this] { run_posted(); });
 }
 
 /// The bolt is flushed only if it has had input since the last time.
@@ -87,17 +90,17 @@ void BoltTask::flush() {
   if (!is_running_ || context_.control.is_halted()) return;
   run_posted_calls();
   if (std::exchange(flushed_at_, gate_.executed()) == gate_.executed()) return;
-  effects_.watch([this] { essential("flush", [this] { bolt_->flush(); }); });
+  watch([this] { essential("flush", [this] { bolt_->flush(); }); });
 }
 
 void BoltTask::snapshot_component(std::uint64_t checkpoint) {
   const std::uint64_t writes = states_.ledger.writes;
-  effects_.watch([&] { Task::snapshot_component(checkpoint); });
+  watch([&] { Task::snapshot_component(checkpoint); });
   saves_members_ = saves_members_ || states_.ledger.writes != writes;
 }
 
 void BoltTask::commit_checkpoint(std::uint64_t checkpoint) {
-  effects_.watch([&] { Task::commit_checkpoint(checkpoint); });
+  watch([&] { Task::commit_checkpoint(checkpoint); });
 }
 
 void BoltTask::on_control(const ControlRecord& record) {
@@ -181,6 +184,7 @@ void BoltTask::emit_with(const bh_emit& request) {
 
 std::unique_ptr<bh_held> BoltTask::hold() {
   if (!gate_.is_executing()) throw std::runtime_error("only the input of execute can be held");
+  effects_.note_hold();
   return held_.hold(gate_.tuple(), links());
 }
 

@@ -1,7 +1,7 @@
 // Runs one bolt, and acts on the control records that reach it.
 #pragma once
 
-#include "daemon/engine/runtime/effect_tracker.hpp"
+#include "daemon/engine/acking/held_tuples.hpp"
 #include "daemon/engine/runtime/task.hpp"
 
 namespace bulkhead::engine {
@@ -55,6 +55,11 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   void on_failure(std::string_view reason) override;
   void on_control(const ControlRecord& record) override;
 
+  /// Makes a call into the bolt that is not `execute`.
+  template <class Call>
+  void watch(Call call) {
+    if (effects_.watch(call)) held_.assume_effects();
+  }
   void run_posted_calls();
   void flush();
   /// Its held tuples and its posted calls.
@@ -62,8 +67,8 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   void pass_on(const ControlRecord& record);
 
   InputGate gate_;
-  HeldTuples held_;
   EffectTracker effects_;
+  HeldTuples held_;
   std::unique_ptr<host::Bolt> bolt_;
   std::set<const Task*> senders_;
   std::uint64_t flushed_at_ = 0;

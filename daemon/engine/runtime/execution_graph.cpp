@@ -74,7 +74,7 @@ void ExecutionGraph::connect(const config::Graph::Edge& edge) {
     Output& output = producer->emitter().outputs()[edge.stream];
     output.is_direct = edge.grouping == Grouping::direct;
     const std::uint32_t index = producer->id().index;
-    const InputTuple input{{{sizeof(bh_tuple), index, nullptr, output.stream}, edge.key}};
+    const InputTuple input{{sizeof(bh_tuple), index, nullptr, output.stream}, edge.key};
     Route route{edge.key,
                 &edge,
                 is_free ? Grouping::shuffle : edge.grouping,

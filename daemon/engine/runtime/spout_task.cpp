@@ -86,12 +86,12 @@ void SpoutTask::take_turn() {
     for (TimeSlice slice(context_.control.clock()); result == host::Poll::more && is_running_ &&
                                                     acker_.open_roots() < limit &&
                                                     slice.has_time();) {
-      const bool is_timed = probe_.is_due();
+      const bool is_timed = emitter_.probe().is_due();
       if (is_timed) [[unlikely]]
-        probe_.start_timing();
+        emitter_.probe().start_timing();
       result = spout_->next_tuple();
       if (is_timed) [[unlikely]]
-        probe_.stop_timing();
+        emitter_.probe().stop_timing();
       if (result == host::Poll::more) idle_delay_ = {};
       if (acker_.has_acks()) acker_.deliver_acks();
     }

@@ -14,15 +14,15 @@ Task::Task(const TaskSetup& setup)
       definition_(setup.component),
       context_(setup.context),
       executor_(setup.executor),
-      probe_(context_.control.clock(), context_.taps[id_.vertex],
-             std::bind_front(&EngineHost::tapped, &context_.host, id_)),
-      emitter_(
-          {id_.vertex, id_.index, context_.options.limits.tuple_bytes, executor_.outbox(), probe_,
-           [this](Links links, std::string_view reason) {
-             failures_.fail_in_call(links, executor_.outbox().new_id(), reason, emitter_.emitted());
-           }}),
+      emitter_({id_.vertex, id_.index, context_.options.limits.tuple_bytes, executor_.outbox(),
+                [this](Links links, std::string_view reason) {
+                  failures_.fail_in_call(links, executor_.outbox().new_id(), reason,
+                                         emitter_.emitted());
+                },
+                context_.control.clock(), context_.taps[id_.vertex],
+                std::bind_front(&EngineHost::tapped, &context_.host, id_)}),
       states_(*context_.options.backend, {definition_.id.text, definition_.parallelism, id_.index},
-              key_, setup.key_shape, context_.options.restore.drop_incompatible),
+              setup.key_shape, context_.options.restore.drop_incompatible),
       log_(context_.control, std::bind_front(&EngineHost::log, &context_.host, id_)),
       failures_(definition_, context_.acks.router, context_.control, log_),
       mailbox_(executor_.bell(), log_),
@@ -93,7 +93,7 @@ void Task::set_running(bool running) {
 
 void Task::begin_turn() {
   const Instant now = executor_.now();
-  probe_.refresh(now);
+  emitter_.probe().refresh(now);
   states_.ledger.now = executor_.wall_time();
   if (now >= next_sweep_) {
     next_sweep_ = now + sweep_period;
@@ -177,7 +177,7 @@ void Task::add_statistics(Statistics& total) {
   total.state_keys += states_.ledger.keys.get();
   total.state_bytes += states_.ledger.bytes.get();
   total.busy_nanoseconds += busy_.get();
-  probe_.add_to(total.timings);
+  emitter_.probe().add_to(total.timings);
   metrics_.add_to(total.metrics);
   if (total.trouble.empty()) total.trouble = trouble_.text();
 }

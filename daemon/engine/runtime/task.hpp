@@ -114,8 +114,6 @@ class Task : public host::StreamServices, private Participant {
   Executor& executor_;
   bool is_running_ = false;
   bool is_paused_ = false;
-  CurrentKey key_;
-  Probe probe_;
   Emitter emitter_;
   StateStore states_;
   Log log_;

@@ -50,7 +50,7 @@ class StateTable : public host::State {
 /// What it refers to outlives the table.
 struct TableSpec {
   std::uint32_t scope;
-  const CurrentKey& key;       ///< for keyed state
+  const CurrentKey* key;       ///< for keyed state
   const bh_stream* key_shape;  ///< for keyed state: names the key's fields
   StateLedger& ledger;
 };

@@ -4,24 +4,34 @@
 
 namespace bulkhead::engine {
 
-/// The key that keyed state reads and writes. Whatever calls into a component sets it first.
+/// The key that keyed state reads and writes: that of the input which a task is working on.
+/// Whatever calls into a component sets it first. Other threads may only compare the address of
+/// `input`.
 class CurrentKey {
  public:
-  /// Borrows the tuple until the next `set` or `clear`.
-  void set(const KeyedTuple& tuple) {
-    tuple_ = &tuple;
+  CurrentKey() { none_.links = {&unanchored_, 1}; }
+  CurrentKey(const CurrentKey&) = delete;
+  CurrentKey& operator=(const CurrentKey&) = delete;
+
+  /// Borrows the input until the next `set` or `clear`.
+  void set(const InputTuple& input) {
+    input_.store(&input, std::memory_order_relaxed);
     ++version_;
   }
-  void clear() { tuple_ = nullptr; }
+  void clear() { input_.store(&none_, std::memory_order_relaxed); }
 
-  /// Null while there is no key.
-  [[nodiscard]] const KeyedTuple* get() const { return tuple_; }
+  [[nodiscard]] bool is_set() const { return &input() != &none_; }
+  [[nodiscard]] const InputTuple& input() const { return *input_.load(std::memory_order_relaxed); }
+  /// What `input` gives while no key is set: no values, and a link that no spout can replay.
+  [[nodiscard]] const InputTuple& none() const { return none_; }
   /// It differs after each `set`, so that a table can remember where it has found the key.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
  private:
-  const KeyedTuple* tuple_ = nullptr;
+  InputTuple none_;
+  std::atomic<const InputTuple*> input_{&none_};
   std::uint64_t version_ = 0;
+  Link unanchored_{unreplayable, 0};
 };
 
 }  // namespace bulkhead::engine

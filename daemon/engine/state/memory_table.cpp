@@ -47,7 +47,7 @@ StateBackend& memory_backend() {
 
 MemoryTable::MemoryTable(const TableSpec& spec)
     : scope_(spec.scope),
-      key_(scope_ == BH_KEYED_STATE ? spec.key : own_key_),
+      key_(scope_ == BH_KEYED_STATE ? *spec.key : own_key_),
       shape_(scope_ == BH_KEYED_STATE ? spec.key_shape : &table_shape),
       key_size_(scope_ == BH_TASK_STATE ? 0 : shape_->field_count),
       ledger_(spec.ledger) {
@@ -75,14 +75,13 @@ void MemoryTable::select(const bh_value& key) {
 }
 
 [[gnu::flatten]] std::size_t MemoryTable::locate() {
-  const KeyedTuple* current = key_.get();
-  if (current == nullptr) {
+  if (!key_.is_set()) {
     throw std::runtime_error(
         "outside execute there is no key, so keyed state offers only for_each");
   }
   if (located_for_ == key_.version()) return located_;
-  const bh_value* values = current->tuple.values;
-  const std::span positions = current->key_fields;
+  const bh_value* values = key_.input().tuple.values;
+  const std::span positions = key_.input().key_fields;
   hash_ = hash_key(values, positions);
   const auto is_current = [&](const Entry& entry) {
     if (entry.hash != hash_) return false;
@@ -126,10 +125,20 @@ void MemoryTable::set(const bh_value& value) {
   Entry& entry = entries_[slot];
   const std::uint64_t expires = time_to_live_ == 0 ? 0 : ledger_.now + time_to_live_;
   ++ledger_.writes;
+  const bool are_scalars = value.type < BH_STRING && entry.value.get().type < BH_STRING;
   if (!entry.used()) {
     insert(slot, value, expires);
-    return;
+  } else if (entry.changed_in == epoch_ && are_scalars && !snapshot_) {
+    entry.value.replace_scalar(value);
+    entry.expires = expires;
+    ledger_.is_dirty = true;
+  } else {
+    replace(slot, value, expires);
   }
+}
+
+void MemoryTable::replace(std::size_t slot, const bh_value& value, std::uint64_t expires) {
+  Entry& entry = entries_[slot];
   // A position that is set again in each `snapshot` is no reason for a further checkpoint.
   if (entry.changed_in != epoch_ && entry.expires == expires && value.type != BH_DOUBLE &&
       same_value(entry.value.get(), value))
@@ -146,8 +155,8 @@ void MemoryTable::set(const bh_value& value) {
 void MemoryTable::insert(std::size_t slot, const bh_value& value, std::uint64_t expires) {
   if (walks_ > 0) throw std::runtime_error("keys cannot be added inside for_each");
   gathered_.clear();
-  for (const std::size_t position : key_.get()->key_fields)
-    gathered_.push_back(key_.get()->tuple.values[position]);
+  for (const std::size_t position : key_.input().key_fields)
+    gathered_.push_back(key_.input().tuple.values[position]);
   OwnedValues key(gathered_);
   OwnedValue copy(value);
   {

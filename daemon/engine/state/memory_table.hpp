@@ -51,7 +51,8 @@ class MemoryTable final : public StateTable {
   /// Every change to a slot happens while the result of this exists.
   MemorySnapshot::PageLock protect(std::size_t slot);
   void note_change(std::size_t slot);
-  void insert(std::size_t slot, const bh_value& value, std::uint64_t expires);
+  [[gnu::noinline]] void replace(std::size_t slot, const bh_value& value, std::uint64_t expires);
+  [[gnu::noinline]] void insert(std::size_t slot, const bh_value& value, std::uint64_t expires);
   void fill(Entry& entry, OwnedValues key, std::uint64_t hash, OwnedValue value);
   void assign(Entry& entry, OwnedValue value);
   void log_erasure(const Entry& entry);
@@ -59,9 +60,9 @@ class MemoryTable final : public StateTable {
   void remove(std::size_t hole);
   void rehash(std::size_t capacity);
 
-  std::uint32_t scope_;
-  KeyedTuple selected_;
+  InputTuple selected_;
   CurrentKey own_key_;  ///< for task state and tables
+  std::uint32_t scope_;
   const CurrentKey& key_;
   const bh_stream* shape_;
   std::size_t key_size_;

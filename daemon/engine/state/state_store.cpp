@@ -22,13 +22,9 @@ void refuse_state(const std::string& component, const std::string& name, const s
                   name, component, why));
 }
 
-StateStore::StateStore(StateBackend& backend, StateDescriptor owner, const CurrentKey& key,
-                       const bh_stream* key_shape, bool may_drop)
-    : backend_(backend),
-      owner_(std::move(owner)),
-      key_(key),
-      key_shape_(key_shape),
-      may_drop_(may_drop) {
+StateStore::StateStore(StateBackend& backend, StateDescriptor owner, const bh_stream* key_shape,
+                       bool may_drop)
+    : backend_(backend), owner_(std::move(owner)), key_shape_(key_shape), may_drop_(may_drop) {
   for (std::size_t i = 0; key_shape != nullptr && i < key_shape->field_count; ++i) {
     owner_.key.append(i == 0 ? "" : ", ").append(host::view(key_shape->fields[i]));
   }

@@ -39,11 +39,13 @@ class StateStore {
  public:
   /// `owner` has the component, parallelism and task. `key_shape` names the key's fields, and is
   /// null if the task cannot have keyed state. With `may_drop`, incompatible state is dropped.
-  StateStore(StateBackend& backend, StateDescriptor owner, const CurrentKey& key,
-             const bh_stream* key_shape, bool may_drop);
+  StateStore(StateBackend& backend, StateDescriptor owner, const bh_stream* key_shape,
+             bool may_drop);
 
   StateLedger ledger;
 
+  /// If the task can have keyed state, call it before any state is restored or opened.
+  void use_key(const CurrentKey& key) { key_ = &key; }
   [[nodiscard]] const std::string& key_fields() const { return owner_.key; }
   [[nodiscard]] bool empty() const { return states_.empty(); }
   [[nodiscard]] bool contains(const std::string& name) const { return states_.contains(name); }
@@ -69,7 +71,7 @@ class StateStore {
 
   StateBackend& backend_;
   StateDescriptor owner_;
-  const CurrentKey& key_;
+  const CurrentKey* key_ = nullptr;
   const bh_stream* key_shape_;
   bool may_drop_;
   bool started_ = false;

@@ -7,9 +7,9 @@ namespace bulkhead::engine {
 using config::Grouping;
 
 Emitter::Emitter(Setup setup)
-    : probe_(setup.probe),
-      outbox_(setup.outbox),
+    : outbox_(setup.outbox),
       largest_shortcut_(std::min<std::uint64_t>(setup.tuple_bytes.value, 1 << 30)),
+      probe_(setup.clock, setup.tap_wanted, std::move(setup.tap)),
       vertex_(setup.vertex),
       task_index_(setup.task_index),
       tuple_bytes_(setup.tuple_bytes),

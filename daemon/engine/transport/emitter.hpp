@@ -22,8 +22,10 @@ class Emitter {
     std::uint32_t task_index;
     config::Limit tuple_bytes;
     Outbox& outbox;
-    Probe& probe;
     FailTuple fail;
+    Clock& clock;
+    std::atomic<std::int64_t>& tap_wanted;
+    Probe::Tap tap;
   };
 
   /// A usual emit that can go out without failing or waiting, unless `target` is null.
@@ -35,6 +37,8 @@ class Emitter {
 
   explicit Emitter(Setup setup);
 
+  /// The task's, which also times its calls.
+  Probe& probe() { return probe_; }
   std::vector<Output>& outputs() { return outputs_; }
   [[nodiscard]] const std::vector<Output>& outputs() const { return outputs_; }
   [[nodiscard]] host::StreamUse find_stream(std::string_view name) const;
@@ -135,12 +139,12 @@ class Emitter {
 
   bool is_open_ = false;
   Counter emitted_;
-  Probe& probe_;
   Outbox& outbox_;
   // For the shortcuts, each of which would otherwise take further loads to reach these.
   Route* shortcut_route_ = nullptr;
   Target* shortcut_targets_ = nullptr;
   std::size_t largest_shortcut_;
+  Probe probe_;
 
   std::vector<Output> outputs_;
   std::vector<std::uint32_t>* trace_ = nullptr;

@@ -5,18 +5,13 @@
 
 namespace bulkhead::engine {
 
-InputGate::InputGate(Listener& listener, Probe& probe, CurrentKey& key, Outbox& outbox,
-                     RunControl& control)
-    : probe_(probe), key_(key), outbox_(outbox), control_(control), listener_(listener) {
-  no_input_.links = {&unanchored_, 1};
-}
-
 void InputGate::connect(const InputTuple& shape, Channel* channel) {
   ++input_count_;
   if (channel != nullptr) queued_.push_back({shape, channel});
 }
 
-void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs) {
+void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTracker* effects) {
+  effects_ = effects;
   entry_ = entry;
   taps_inputs_ = taps_inputs;
 }
@@ -59,6 +54,7 @@ void InputGate::call_observed(const bh_tuple& tuple) noexcept {
 void InputGate::fail(bh_status status) noexcept {
   const isolation::ContextScope server(nullptr);
   failures_.add();
+  if (effects_ != nullptr) effects_->judge(false, links());
   listener_.on_failure(host::failure_of(status));
 }
 

@@ -3,6 +3,7 @@
 
 #include "daemon/engine/metrics/probe.hpp"
 #include "daemon/engine/state/current_key.hpp"
+#include "daemon/engine/transport/effect_tracker.hpp"
 #include "daemon/engine/transport/outbox.hpp"
 #include "wrappers/host/component.hpp"
 
@@ -21,19 +22,23 @@ class InputGate {
     virtual void on_control(const ControlRecord& record) = 0;
   };
 
-  InputGate(Listener& listener, Probe& probe, CurrentKey& key, Outbox& outbox, RunControl& control);
+  InputGate(Listener& listener, Probe& probe, Outbox& outbox, RunControl& control)
+      : probe_(probe), outbox_(outbox), control_(control), listener_(listener) {}
+
+  /// It is that of the tuple which is being executed.
+  [[nodiscard]] const CurrentKey& key() const { return key_; }
 
   /// Adds an input: a task that calls this gate if `channel` is null.
   void connect(const InputTuple& shape, Channel* channel);
   [[nodiscard]] bool has_inputs() const { return input_count_ > 0; }
-  /// With `taps_inputs`, a tap shows what the bolt receives, since it emits nothing.
-  void open(const host::Bolt::Entry& entry, bool taps_inputs);
+  /// With `taps_inputs`, a tap shows what the bolt receives, since it emits nothing. `effects` is
+  /// null unless it is exactly-once.
+  void open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTracker* effects);
 
   /// Runs the bolt on one tuple. Its failure goes to the listener, and never to the caller.
   void execute(InputTuple& input, const bh_value* values, Links links) {
     input.tuple.values = values;
     input.links = links;
-    input_.store(&input, std::memory_order_relaxed);
     key_.set(input);
     if (probe_.is_due()) [[unlikely]] {
       call_observed(input.tuple);
@@ -41,20 +46,19 @@ class InputGate {
       call(input.tuple);
     }
     key_.clear();
-    input_.store(&no_input_, std::memory_order_relaxed);
   }
   [[gnu::noinline]] void receive(const ControlRecord& record);
   /// Takes what waits in the channels, for a moment. False if there was nothing.
   bool serve();
 
-  [[nodiscard]] const bh_tuple& tuple() const { return input().tuple; }
+  [[nodiscard]] const bh_tuple& tuple() const { return key_.input().tuple; }
   /// What a plain emit is anchored to: the input, or outside `execute` the same as `no_links`.
-  [[nodiscard]] Links links() const { return input().links; }
+  [[nodiscard]] Links links() const { return key_.input().links; }
   /// One link to the root that no spout can replay.
-  [[nodiscard]] Links no_links() const { return no_input_.links; }
+  [[nodiscard]] Links no_links() const { return key_.none().links; }
 
   // Any thread, and a signal handler, may call the rest.
-  [[nodiscard]] bool is_executing() const { return &input() != &no_input_; }
+  [[nodiscard]] bool is_executing() const { return key_.is_set(); }
   /// Counts the calls of `execute` that have returned without a failure.
   [[nodiscard]] const Counter& successes() const { return successes_; }
   [[nodiscard]] std::uint64_t executed() const { return successes_.get() + failures_.get(); }
@@ -67,12 +71,12 @@ class InputGate {
     Channel* channel;
   };
 
-  [[nodiscard]] const InputTuple& input() const { return *input_.load(std::memory_order_relaxed); }
   void call(const bh_tuple& tuple) {
     const isolation::ContextScope scope(entry_.context);
     const bh_status status = entry_.execute(entry_.self, &tuple);
     if (status == BH_OK) [[likely]] {
       successes_.add();
+      if (effects_ != nullptr) effects_->judge(true, links());
     } else {
       fail(status);
     }
@@ -80,17 +84,15 @@ class InputGate {
   [[gnu::noinline]] void call_observed(const bh_tuple& tuple) noexcept;
   [[gnu::cold, gnu::noinline]] void fail(bh_status status) noexcept;
 
-  InputTuple no_input_;
-  std::atomic<const InputTuple*> input_{&no_input_};
+  CurrentKey key_;
   host::Bolt::Entry entry_;
   Counter successes_;
   Probe& probe_;
-  CurrentKey& key_;
+  EffectTracker* effects_ = nullptr;
   Outbox& outbox_;
   RunControl& control_;
   Listener& listener_;
   Counter failures_;
-  Link unanchored_{unreplayable, 0};
   std::vector<QueuedInput> queued_;
   std::size_t input_count_ = 0;
   std::size_t controls_received_ = 0;
