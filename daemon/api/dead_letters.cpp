@@ -61,6 +61,7 @@ void replay_dead_letters(node::Node& node, Request& request, const Respond& resp
     const auto restart = [&node, name, origin] {
       node::Change change = node::read_restart(node, name, nlohmann::json::object());
       change.origin = origin;
+      change.continues_run = true;
       return change;
     };
     const auto fail = [respond](const std::exception_ptr& error) {

@@ -127,7 +127,7 @@ void Submission::start() {
 
 supervisor::Status Submission::first_status(const supervisor::Status& before) const {
   supervisor::Status status;
-  status.started = supervisor::name_of_new_run();
+  status.started = change_.continues_run ? before.started : supervisor::name_of_new_run();
   status.alone = before.alone;
   if (!change_.consent.fresh) status.repeats = before.repeats;
   status.log_level = before.log_level;

@@ -16,6 +16,7 @@ struct Change {
   std::chrono::milliseconds settle{};     ///< for how long a failure after the start undoes it
   std::optional<bool> active;             ///< otherwise as it was
   std::optional<protocol::Setback> skip;  ///< takes the place of what is known of that record
+  bool continues_run = false;             ///< so spouts that have finished stay so
   std::string origin;                     ///< who asked, for the log
 };
 

@@ -92,6 +92,11 @@ std::uint64_t DeadLetterFile::bytes() {
   return number("SELECT coalesce(sum(bytes), 0) FROM letters WHERE added_in IS NULL");
 }
 
+bool DeadLetterFile::has_replays() {
+  const std::lock_guard lock(mutex_);
+  return number("SELECT count(*) FROM letters WHERE replay = 1") > 0;
+}
+
 std::uint64_t DeadLetterFile::count() {
   const std::lock_guard lock(mutex_);
   return number("SELECT count(*) FROM letters WHERE added_in IS NULL");

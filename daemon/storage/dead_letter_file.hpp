@@ -28,6 +28,7 @@ class DeadLetterFile final : public engine::DeadLetterStore {
              std::span<const std::int64_t> removed) override;
   void commit(std::uint64_t checkpoint) override;
   std::uint64_t bytes() override;
+  bool has_replays() override;
   std::vector<engine::DeadLetter> take_replays() override;
   void cancel_replay(std::int64_t id) override;
 

@@ -225,7 +225,7 @@ void Job::left_worker() {
   } else if (attempt_.is_outage) {
     if (was_healthy()) outages_in_a_row_ = 0;
     ++outages_in_a_row_;
-    const std::string reason = "waiting out an outage, in which " + attempt_.interruption;
+    const std::string reason = "nothing gets through, as in an outage: " + attempt_.interruption;
     log({"error", reason});
     restart_after(restart_delay(outages_in_a_row_), reason);
   } else {

@@ -97,7 +97,7 @@ TEST_CASE("exactly-once waits ever longer between the rewinds of an outage") {
   job.append("a\nb\nc\n");
   daemon.await_log("t", "restarting in 0.8 s");
   const json waiting = daemon.await("t", [](const json& now) { return now["reason"].is_string(); });
-  CHECK_THAT(waiting["reason"], has("waiting out an outage") && has("connection refused"));
+  CHECK_THAT(waiting["reason"], has("as in an outage") && has("connection refused"));
   fs::remove(job.folder / "away");
   CHECK(job.await_rows(3) == Strings{"a 1", "b 2", "c 3"});
   CHECK(daemon.await("t", [](const json& now) { return now["setbacks"].empty(); })["givenUp"] == 0);
@@ -149,6 +149,33 @@ TEST_CASE("bad records before the first state restart no worker under exactly-on
   CHECK(lines_of(read_file(job.folder / "out")).back() == "bad 3000");
 }
 
+TEST_CASE("a replay reads no input again, and waits while the topology is inactive") {
+  LineJob job;
+  const Daemon daemon;
+  job.append("bad\na\n");
+  const bool is_inactive = GENERATE(false, true);
+  daemon.submit(job.write({"id: gate, config: {refuse: bad}"}, is_inactive));
+  await_dead_letters(daemon, 1);
+  if (is_inactive) daemon.ask({"deactivate", "t"});
+  daemon.submit(job.write({"id: gate"}, is_inactive), {"--replace"});
+  daemon.await("t", [&](const json& now) {
+    return now["state"] == (is_inactive ? "inactive" : "finished");
+  });
+  job.append("new\n");
+  daemon.ask({"dead-letters", "t", "--replay"});
+  if (is_inactive) {
+    // A stop would take them into its checkpoint, had the worker begun with them.
+    daemon.ask({"restart", "t"});
+    daemon.ask({"restart", "t"});
+    CHECK(await_dead_letters(daemon, 1).at(0)["replaying"] == true);
+    daemon.ask({"activate", "t"});
+    CHECK(job.await_rows(3) == Strings{"a", "bad", "new"});
+  } else {
+    CHECK(daemon.call({"wait", "t"}).status == 0);
+    CHECK(job.rows() == Strings{"a", "bad"});
+  }
+}
+
 TEST_CASE("full dead letters stop the topology until they are cleared") {
   LineJob job;
   const Daemon daemon({"--limit", "dead-letter-bytes=10"});
@@ -173,7 +200,8 @@ TEST_CASE("skip makes a dead letter of a record that waits") {
   daemon.await("t", [](const json& now) { return now["trouble"].is_string(); });
   daemon.ask({"skip", "t", "in", job.folder / "in:3"});
   const json letter = await_dead_letters(daemon, 1).at(0);
-  CHECK((letter["values"][0] == "bad 2" && letter["error"] == "skipped by an operator"));
+  CHECK((letter["values"][0] == "bad 2" &&
+         letter["error"] == "skipped by an operator, after: no bad 2"));
 }
 
 TEST_CASE("the dead letters of run are in its state folder, and the next run replays them") {

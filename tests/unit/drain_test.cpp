@@ -27,11 +27,16 @@ Behaviour acking_when(const std::function<bool(const Self&, const bh_tuple&)>& i
 
 TEST_CASE("a slow topology with a backlog drains in time, however its work is slow") {
   const std::string slow_by = GENERATE("a call", "an untracked call", "a held tuple");
-  const engine::Duration stop_at = GENERATE(300ms, 10'000ms);
+  using Time = std::chrono::milliseconds;
+  const auto timing =
+      GENERATE(table<Time, Time>({{20ms, 300ms}, {20ms, 10s}, {500ms, 70s}, {1s, 200s}}));
+  const Time each = std::get<0>(timing);
+  const Time stop_at = std::get<1>(timing);
   CAPTURE(slow_by, stop_at.count());
   SimulatedJob job(GENERATE(Guarantee::at_least_once, Guarantee::exactly_once));
   // No checkpoint drains it beforehand.
   job.options.settings.checkpoint_interval = 1h;
+  job.options.settings.message_timeout = 1h;
   Behaviour source = job.numbers([] { return INT64_MAX; });
   if (slow_by == "an untracked call") {
     source.next_tuple = [](Self& self) {
@@ -41,9 +46,9 @@ TEST_CASE("a slow topology with a backlog drains in time, however its work is sl
   }
   job.add(source);
   if (slow_by == "a held tuple") {
-    job.add(acking_when([](const Self& self, const auto&) { return self.count == 0; })).tick = 20ms;
+    job.add(acking_when([](const Self& self, const auto&) { return self.count == 0; })).tick = each;
   } else {
-    job.add(relay([&](std::int64_t) { job.clock.sleep_for(20ms); })).own_threads = true;
+    job.add(relay([&](std::int64_t) { job.clock.sleep_for(each); })).own_threads = true;
   }
   job.connect_in_chain();
   const engine::Outcome outcome = job.run_to_end([&] {
@@ -52,9 +57,10 @@ TEST_CASE("a slow topology with a backlog drains in time, however its work is sl
   });
   CHECK(outcome.end == End::stopped);
   CHECK(job.checkpoints == 2);
-  CHECK(job.clock.elapsed() < stop_at + 3s);
+  CHECK(job.clock.elapsed() < stop_at + 3s + 3 * each);
   // The bound has not left the bolt without work.
-  CHECK(job.engine()->statistics()[1].executed >= static_cast<std::uint64_t>(stop_at / 22ms));
+  CHECK(job.engine()->statistics()[1].executed >=
+        static_cast<std::uint64_t>(stop_at / each * 9 / 10));
 }
 
 TEST_CASE("the bound on what is in flight does not starve a bolt that is slow to answer") {
@@ -63,7 +69,7 @@ TEST_CASE("the bound on what is in flight does not starve a bolt that is slow to
   SimulatedJob job(Guarantee::at_least_once);
   job.options.settings.checkpoint_interval = 1h;
   std::map<std::int64_t, engine::Duration> due;
-  job.add(job.numbers([] { return 12'000; }));
+  job.add(job.numbers([] { return INT64_MAX; }));
   Behaviour remote = acking_when([&](const Self&, const bh_tuple& tuple) {
     return acks_in_batches || due.at(fields_of(tuple)[1]) <= job.clock.elapsed();
   });
@@ -74,9 +80,17 @@ TEST_CASE("the bound on what is in flight does not starve a bolt that is slow to
   };
   job.add(remote).tick = acks_in_batches ? 5000ms : 100ms;
   job.connect_in_chain();
-  CHECK(job.run_to_end().end == End::finished);
-  // With 1024 in flight all the time, it would take a minute.
-  CHECK(job.clock.elapsed() < 85s);
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+  job.run_to_end([&] {
+    job.clock.sleep_for(1min);
+    before = job.engine()->statistics()[0].acked;
+    job.clock.sleep_for(30s);
+    after = job.engine()->statistics()[0].acked;
+    job.engine()->stop(0ms);
+  });
+  // It has 1024 in flight all the time by then, and each takes up to five seconds.
+  CHECK(after - before >= 5 * 1024);
 }
 
 TEST_CASE("a drain that runs out says what will be repeated") {
@@ -120,6 +134,31 @@ TEST_CASE("an ack that comes after a checkpoint has passed its tuple gets anothe
     job.engine()->stop(0ms);
   });
   CHECK(counted == each_once(3));
+}
+
+TEST_CASE("a stop repeats nothing of a spout whose position follows its deferred acks") {
+  SimulatedJob job(Guarantee::at_least_once);
+  Counts counted;
+  Behaviour source = job.numbers([] { return 100; }, 1, [&] { return job.runs == 1; });
+  source.open = [](Self& self) { self.count = value_in(self.open(BH_TASK_STATE, "next")); };
+  job.add(source);
+  job.add(job.counter(counted, false));
+  job.connect_in_chain();
+  job.run_to_end([&] {
+    job.clock.sleep_for(50ms);
+    job.engine()->stop(7s);
+  });
+  job.run_to_end();
+  CHECK(counted == each_once(100));
+}
+
+TEST_CASE("a checkpoint that waits for a slow bolt says so") {
+  SimulatedJob job(Guarantee::at_least_once);
+  job.add(job.numbers([] { return 5; }));
+  job.add(relay([&](std::int64_t) { job.clock.sleep_for(2s); })).own_threads = true;
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK_THAT(job.logged(), has("checkpoints are waiting for bolt \"c1\" to work off its input"));
 }
 
 TEST_CASE("what a tick changes in a member reaches a checkpoint through snapshot") {

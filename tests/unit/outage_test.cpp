@@ -94,6 +94,77 @@ TEST_CASE("an outage of one task is waited out while the other tasks succeed") {
   CHECK(written == 300);
 }
 
+TEST_CASE("holding a tuple is no success, and returning from one is") {
+  const bool is_outage = GENERATE(false, true);
+  SimulatedJob job(both_guarantees());
+  std::atomic<int> written{0};
+  const auto write_batch = [&](Self& self) {
+    const bool is_away = job.clock.elapsed() < 1min;
+    for (const auto& tuple : std::exchange(self.held, {})) {
+      is_away ? tuple->fail("away") : tuple->ack();
+      written += is_away ? 0 : 1;
+    }
+  };
+  const auto in_batches = [&](Self& self, const bh_tuple&) {
+    if (self.held.size() == 9 && job.clock.elapsed() < 1min) {
+      write_batch(self);
+      throw std::runtime_error("away");
+    }
+    self.held.push_back(self.bolt().hold());
+  };
+  const auto failing_held = [&](Self& self, const bh_tuple& input) {
+    if (fields_of(input)[1] % 20 == 0) return self.bolt().hold()->fail("bad");
+    ++written;
+  };
+  job.add(job.numbers(up_to(100)));
+  job.add(is_outage ? Behaviour{.execute = in_batches, .flush = write_batch}
+                    : Behaviour{.execute = failing_held});
+  job.connect_in_chain();
+  const engine::Outcome outcome = job.run_to_end([&] {
+    job.clock.sleep_for(2min);
+    job.engine()->stop(0ms);
+  });
+  CHECK(outcome.end == End::finished);
+  CHECK(outcome.given_up == (is_outage ? 0 : 5));
+  CHECK(written == (is_outage ? 100 : 95));
+}
+
+TEST_CASE(
+    "a run of bad records that is longer than may wait does not block the good ones for good") {
+  SimulatedJob job(Guarantee::at_least_once);
+  job.options.store = nullptr;
+  job.options.dead_letters = nullptr;
+  job.add(job.numbers(up_to(12'100)));
+  job.add(relay([](std::int64_t origin) {
+    if (origin < 12'000) throw std::runtime_error("bad");
+  }));
+  job.connect_in_chain();
+  std::string trouble;
+  const engine::Outcome outcome = job.run_to_end([&] {
+    job.clock.sleep_for(5s);
+    trouble = job.trouble();
+    job.clock.sleep_for(2min);
+    job.engine()->stop(0ms);
+  });
+  CHECK_THAT(trouble, has("no more are read for now"));
+  CHECK((outcome.end == End::finished && outcome.given_up == 12'000));
+}
+
+TEST_CASE("dead letters that are replayed in an outage wait for its end") {
+  SimulatedJob job(both_guarantees());
+  Counts written;
+  job.add(job.numbers(up_to(10)));
+  job.add(job.counter(written, false, [&](std::int64_t origin) {
+    if (job.runs == 1 && origin < 3) throw std::runtime_error("cannot parse");
+    if (job.runs > 1 && job.clock.elapsed() < 1min) throw std::runtime_error("away");
+  }));
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == 3);
+  job.dead_letters().request_replay();
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(written == each_once(10));
+}
+
 TEST_CASE("no more is read while ten thousand records wait for an outage") {
   SimulatedJob job(Guarantee::at_least_once);
   Counts written;
@@ -178,7 +249,8 @@ TEST_CASE("records that fail before any effect cost no rewind, and do not slow t
 }
 
 TEST_CASE("exactly-once rewinds from a record that has had an effect anywhere in its tree") {
-  const std::string effect = GENERATE("before", "beside", "in the same call", "in a member");
+  const std::string effect = GENERATE("before", "beside", "in the same call", "in a member",
+                                      "in a member of the bolt that fails");
   const bool on_own_threads = GENERATE(false, true);
   CAPTURE(effect, on_own_threads);
   SimulatedJob job(Guarantee::exactly_once);
@@ -191,16 +263,21 @@ TEST_CASE("exactly-once rewinds from a record that has had an effect anywhere in
       count(self, input);
       refusing(poison)(fields_of(input)[1]);
     };
-  } else if (effect == "in a member") {
-    counting = {
-        .execute =
-            [](Self& self, const bh_tuple& input) {
-              ++self.count;
-              self.emit(fields_of(input));
-            },
-        .open = [](Self& self) { self.count = value_in(self.open(BH_TASK_STATE, "total")); },
-        .finish = [&](Self& self) { total = self.count; },
-        .snapshot = [](Self& self) { store_in(self.open(BH_TASK_STATE, "total"), self.count); }};
+  } else if (effect.starts_with("in a member")) {
+    // Its first snapshots write nothing.
+    const auto execute = [&](Self& self, const bh_tuple& input) {
+      ++self.count;
+      if (effect != "in a member") refusing(poison)(fields_of(input)[1]);
+      self.emit(fields_of(input));
+    };
+    const auto snapshot = [](Self& self) {
+      host::State& sum = self.open(BH_TASK_STATE, "total");
+      if (self.count > 0) store_in(sum, value_in(sum) + std::exchange(self.count, 0));
+    };
+    counting = {.execute = execute,
+                .open = snapshot,
+                .finish = [&](Self& self) { total = value_in(self.open(BH_TASK_STATE, "total")); },
+                .snapshot = snapshot};
   }
   job.add(job.numbers(up_to(50)));
   job.add(counting).own_threads = on_own_threads;
@@ -208,7 +285,7 @@ TEST_CASE("exactly-once rewinds from a record that has had an effect anywhere in
   job.connect(0, 1);
   job.connect(effect == "beside" ? 0 : 1, 2);
   CHECK(job.run_to_end().given_up == 3);
-  CHECK((effect == "in a member" ? total == 47 : counted == each_once(50, poison)));
+  CHECK((effect.starts_with("in a member") ? total == 47 : counted == each_once(50, poison)));
   CHECK(job.dead_origins() == Counts{{20, 1}, {21, 1}, {22, 1}});
   CHECK((job.runs == 4 && job.clock.elapsed() < 2s));
   CHECK(job.options.setbacks.empty());
@@ -307,7 +384,7 @@ TEST_CASE("a stop in an outage keeps the waiting records, and the next start rep
     job.engine()->stop(7s);
   });
   CHECK(stopped.end == End::stopped);
-  CHECK_THAT(job.logged(), has("for a retry at the next start: 50") && !has("repeats"));
+  CHECK_THAT(job.logged(), has("still wait for a retry: 50") && !has("repeats"));
   is_away = false;
   job.run_to_end();
   CHECK(written == each_once(100));

@@ -64,6 +64,7 @@ class SimulatedJob : public TestEngine,
              std::span<const std::int64_t> removed) override;
   void commit(std::uint64_t checkpoint) override;
   std::uint64_t bytes() override { return dead_letters_.bytes(); }
+  bool has_replays() override { return dead_letters_.has_replays(); }
   std::vector<engine::DeadLetter> take_replays() override { return dead_letters_.take_replays(); }
   void cancel_replay(std::int64_t id) override { dead_letters_.cancel_replay(id); }
 

@@ -74,6 +74,9 @@ class ScriptedBolt final : public Scripted<host::ServerBolt> {
   void tick() override { call(behaviour_.tick); }
   void flush() override { call(behaviour_.flush); }
   void finish() override { call(behaviour_.finish); }
+  [[nodiscard]] bool has_snapshot_or_flush() const override {
+    return behaviour_.snapshot || behaviour_.flush;
+  }
 };
 
 class ByParity final : public host::Grouping {

@@ -64,6 +64,8 @@ class Bolt : public Component {
   virtual void finish() = 0;
   /// Whether `finish` does anything.
   [[nodiscard]] virtual bool has_finish() const { return false; }
+  /// Whether `snapshot` or `flush` may do anything.
+  [[nodiscard]] virtual bool has_snapshot_or_flush() const = 0;
 };
 
 /// A bolt that is server code.

@@ -87,6 +87,9 @@ class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
   void flush() override { call(flushing_, calls().flush); }
   void finish() override { call(finishing_, calls().finish); }
   [[nodiscard]] bool has_finish() const override { return calls().finish != nullptr; }
+  [[nodiscard]] bool has_snapshot_or_flush() const override {
+    return calls().snapshot != nullptr || calls().flush != nullptr;
+  }
 
  private:
   Context executing_ = context_for("execute");

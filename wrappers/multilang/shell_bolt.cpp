@@ -45,6 +45,7 @@ class ShellBolt final : public host::ServerBolt, private ShellComponent {
 
   void flush() override { attend(); }
   void finish() override {}
+  [[nodiscard]] bool has_snapshot_or_flush() const override { return false; }
   void snapshot(std::uint64_t /*checkpoint*/) override {}
   void committed(std::uint64_t /*checkpoint*/) override {}
 

@@ -132,7 +132,7 @@ void Acker::expire_roots() {
     Failure& failure = failures[i];
     setup_.log.write_throttled(host::Level::warn, "a tuple timed out: " + failure.reason);
     failure.timed_out = true;
-    failure.successes = &successes_;
+    failure.successes = {&successes_};
     failure.successes_before = successes_.get();
     if (auto earlier = failed_slots_.extract(expired[i].slot))
       failure = std::move(earlier.mapped());
@@ -146,7 +146,7 @@ void Acker::fail(Root root, const Failure& failure, bool may_have_effect) {
   tracker_.close(root);
   failures_.add();
   if (may_have_effect) {
-    const bool is_suspect = open.is_retry && retries_.record(open.id).is_suspect;
+    const bool is_suspect = open.is_retry && retries_.record(open.id).is_known_bad(failure);
     if (open.is_retry) --setup_.context.failing_records;
     setbacks_.add_failure(open.position.text(), failure, is_suspect);
     setup_.context.needs_rewind = true;

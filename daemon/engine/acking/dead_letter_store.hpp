@@ -43,6 +43,7 @@ class DeadLetterStore {
   /// Of those that are committed.
   virtual std::uint64_t bytes() = 0;
 
+  virtual bool has_replays() = 0;
   /// The next few that an operator wants replayed, oldest first. Each is returned once in a run.
   virtual std::vector<DeadLetter> take_replays() = 0;
   /// Keeps one of those as an ordinary dead letter.

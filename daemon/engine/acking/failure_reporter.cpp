@@ -5,9 +5,8 @@
 namespace bulkhead::engine {
 
 void FailureReporter::fail(std::span<const Link> links, std::string_view reason,
-                           const Counter& successes) {
-  const Failure failure{component_.id.text, std::string(reason), false, &successes,
-                        successes.get()};
+                           Successes successes) {
+  const Failure failure{component_.id.text, std::string(reason), false, successes, successes.get()};
   ++count_;
   log_.write_throttled(host::Level::error, fmt::format("a tuple failed: {}", reason));
   for (const Link& link : links) {
@@ -19,7 +18,7 @@ void FailureReporter::fail(std::span<const Link> links, std::string_view reason,
 }
 
 void FailureReporter::fail_in_call(Links links, std::uint64_t id, std::string_view reason,
-                                   const Counter& successes) {
+                                   Successes successes) {
   std::vector<Link> failed;
   failed.reserve(links.size());
   for (Link& link : links) {

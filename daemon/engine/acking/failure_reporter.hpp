@@ -14,12 +14,11 @@ class FailureReporter {
                   Log& log)
       : component_(component), router_(router), control_(control), log_(log) {}
 
-  /// The links are the last report of the part that has failed. `successes` is as in Failure.
-  void fail(std::span<const Link> links, std::string_view reason, const Counter& successes);
+  /// The links are the last report of the part that has failed.
+  void fail(std::span<const Link> links, std::string_view reason, Successes successes);
   /// For links that the caller will still report. It adds `id` to each, so that no root completes
   /// before its failure has arrived.
-  void fail_in_call(Links links, std::uint64_t id, std::string_view reason,
-                    const Counter& successes);
+  void fail_in_call(Links links, std::uint64_t id, std::string_view reason, Successes successes);
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
  private:

@@ -34,7 +34,7 @@ class HeldTuples::Held final : public bh_held {
     if (std::exchange(settled_, true)) return;
     const std::lock_guard lock(owner_.mutex_);
     if (owner_.has_effects_) mark_effect(links_);
-    owner_.failures_.fail(links_, reason, owner_.acked_);
+    owner_.failures_.fail(links_, reason, owner_.successes());
     leave();
   }
 

@@ -18,8 +18,13 @@ class HeldTuples {
     Instant last_reset;  ///< when the timeout of one of them was last reset
   };
 
-  HeldTuples(AckRouter& router, FailureReporter& failures, Outbox& outbox, Clock& clock)
-      : router_(router), failures_(failures), outbox_(outbox), clock_(clock) {}
+  HeldTuples(AckRouter& router, FailureReporter& failures, const Counter& direct_successes,
+             Outbox& outbox, Clock& clock)
+      : router_(router),
+        failures_(failures),
+        direct_successes_(direct_successes),
+        outbox_(outbox),
+        clock_(clock) {}
 
   // These four are for the task's thread.
 
@@ -36,6 +41,7 @@ class HeldTuples {
 
   // Any thread may call the rest.
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] Successes successes() const { return {&direct_successes_, &acked_}; }
   [[nodiscard]] Summary summary() const;
   /// Those among the first `total` that no spout could replay.
   [[nodiscard]] Summary unreplayable_among_first(std::uint64_t total) const;
@@ -50,6 +56,7 @@ class HeldTuples {
 
   AckRouter& router_;
   FailureReporter& failures_;
+  const Counter& direct_successes_;
   Outbox& outbox_;
   Clock& clock_;
   std::uint64_t total_ = 0;

@@ -9,7 +9,7 @@ constexpr std::string_view retries_state = "bulkhead.retries";
 constexpr std::chrono::milliseconds outage_report_period{200};
 
 /// This is a stored format, as the bytes in that state: the tuple, the source, the offset, the
-/// attempts, three flags, the component that has failed it, and the error.
+/// attempts, three flags, the component that has failed it, the error, and the replayed error.
 std::string encode_record(const FailedRecord& record) {
   std::string out;
   record.tuple.encode(out);
@@ -20,6 +20,7 @@ std::string encode_record(const FailedRecord& record) {
     put_number(out, flag ? 1 : 0);
   put_text(out, record.failed_in);
   put_text(out, record.error);
+  put_text(out, record.replayed_error);
   return out;
 }
 
@@ -33,6 +34,7 @@ FailedRecord decode_record(std::string_view bytes, Sources& sources) {
     *flag = in.number() != 0;
   record.failed_in = in.text();
   record.error = in.text();
+  record.replayed_error = in.text();
   record.saved_attempts = record.attempts;
   return record;
 }
@@ -61,8 +63,7 @@ void Retries::replay(const DeadLetter& letter) {
   Decoder in(letter.tuple);
   FailedRecord record{StoredTuple::decode(in)};
   record.position = setup_.sources.position(letter.source, letter.offset);
-  // It needs no new evidence to become a dead letter again.
-  record.is_suspect = true;
+  record.replayed_error = letter.error;
   record.is_replay = true;
   retry_now(add(std::move(record)));
   setup_.dead_letters.remove(letter.id);
@@ -96,11 +97,15 @@ bool Retries::apply(Key key, const Setback& setback) {
   FailedRecord& record = queue_.records().at(key);
   record.attempts = std::max(record.attempts, attempts);
   record.is_suspect = true;
-  // A setback's reason is as Failure::text gives it, or an operator's.
-  const std::size_t name_end = setback.reason.starts_with('"') ? setback.reason.find("\": ") : 0;
-  const bool names_bolt = name_end != 0 && name_end != std::string::npos;
-  record.failed_in = names_bolt ? setback.reason.substr(1, name_end - 1) : "";
-  record.error = setback.reason.substr(names_bolt ? name_end + 3 : 0);
+  if (!setback.skip || setback.tries > 0) {
+    // The reason is as Failure::text gives it.
+    const std::size_t name_end = setback.reason.find("\": ");
+    const bool names_bolt = setback.reason.starts_with('"') && name_end != std::string::npos;
+    record.failed_in = names_bolt ? setback.reason.substr(1, name_end - 1) : "";
+    record.error = setback.reason.substr(names_bolt ? name_end + 3 : 0);
+  } else if (!record.is_diverted) {
+    record.error = setback.reason + (record.error.empty() ? "" : ", after: " + record.error);
+  }
   record.is_diverted = record.attempts < 2 * tries() && failed_stream(record);
   if (record.is_diverted) return true;
   if (setback.skip) {
@@ -210,8 +215,9 @@ std::string Retries::describe_outage(Instant now) const {
   }
   if (setup_.failing_records > 1) {
     return fmt::format(
-        "waiting for \"{}\", where every record fails, with {} to retry from record {} on: {}",
-        failure.component, outage->waiting, position, failure.reason);
+        "waiting for \"{}\", where every record fails, with {} to retry from record {} on{}: {}",
+        failure.component, outage->waiting, position,
+        queue_.is_full() ? ", and no more are read for now" : "", failure.reason);
   }
   return fmt::format(
       "waiting for \"{}\", where record {} fails and no other has come since; it is given up once "

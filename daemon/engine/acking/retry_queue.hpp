@@ -3,13 +3,14 @@
 // A failure alone does not tell a poison record from an outage. The evidence is whether other
 // tuples succeed in the task that has failed the record.
 //
-// While nothing does, its records are parked, and their failures do not count. One of them is tried
-// after each step of a capped backoff, and the first success there releases them all. New records
-// are not held up, since the next one may be the success.
+// The failures in a task since its last success are a streak. Its records are parked, which means
+// that they wait with no time of their own, and their failures do not count. One of them is tried
+// after each step of a capped backoff, and the first success in that task releases them all. New
+// records are not held up, since the next one may be that success.
 //
-// A record that fails again after such a success is a suspect. Its failures count, unless two other
-// records have since failed there for the first time, which looks like a new outage. If a record
-// recovers that had first failed in the same stretch without successes, that stretch was an outage,
+// A record that fails again after such a success is suspected to be poison. Its failures count,
+// unless two other records have since failed there for the first time, which looks like a new
+// outage. If a record succeeds that had first failed in the same streak, that streak was an outage,
 // and the count of the others starts again.
 #pragma once
 
@@ -36,11 +37,17 @@ struct FailedRecord {
   std::optional<std::uint32_t> saved_attempts;  ///< set once the task's state has the record
   std::string failed_in;
   std::string error;
+  std::string replayed_error;  ///< what it was a dead letter for
 
   // Of this run.
   std::optional<Failure> first_failure;
   std::optional<Failure> last_failure;
   Instant failing_since;
+
+  /// Whether that failure needs no further evidence to count against it.
+  [[nodiscard]] bool is_known_bad(const Failure& failure) const {
+    return is_suspect || (is_replay && failure.reason == replayed_error);
+  }
 };
 
 class RetryQueue {
@@ -81,13 +88,14 @@ class RetryQueue {
   struct Streak {
     std::uint64_t successes_before = 0;
     Instant since;
-    std::set<Key> unexplained;  ///< those that are no suspects
+    std::set<Key> first_failures;  ///< records that are no suspects
     std::deque<Key> parked;
     Duration backoff{};
     Instant next_probe;
+    std::size_t extra_records = 0;              ///< how many more than usual may wait
     std::optional<std::uint64_t> known_outage;  ///< the `successes_before` of an earlier streak
 
-    [[nodiscard]] bool looks_like_outage() const { return unexplained.size() >= 2; }
+    [[nodiscard]] bool looks_like_outage() const { return first_failures.size() >= 2; }
   };
 
   void end_streak(Streak& streak);
@@ -95,7 +103,7 @@ class RetryQueue {
 
   std::map<Key, FailedRecord> records_;
   std::multimap<Instant, Key> scheduled_;
-  std::map<const Counter*, Streak> streaks_;  ///< by Failure::successes
+  std::map<Successes, Streak> streaks_;  ///< by task
   Key last_key_ = 0;
   std::size_t bytes_ = 0;
 };

@@ -10,7 +10,8 @@ BoltTask::BoltTask(const TaskSetup& setup)
     : Task(setup),
       gate_(*this, emitter_.probe(), executor_.outbox(), context_.control),
       effects_(states_.ledger, emitter_.emitted()),
-      held_(context_.acks.router, failures_, executor_.outbox(), context_.control.clock()),
+      held_(context_.acks.router, failures_, gate_.successes(), executor_.outbox(),
+            context_.control.clock()),
       tick_period_(definition_.tick) {
   states_.use_key(gate_.key());
   context_.bolts.push_back(this);
@@ -24,7 +25,9 @@ void BoltTask::open() {
     bolt_->open();
     const auto has_fields = [](const Output& output) { return output.stream->field_count > 0; };
     const auto has_routes = [](const Output& output) { return !output.routes.empty(); };
-    effects_.start(std::ranges::none_of(emitter_.outputs(), has_routes));
+    if (std::ranges::none_of(emitter_.outputs(), has_routes)) effects_.note_sink();
+    if (bolt_->has_snapshot_or_flush() || tick_period_.count() > 0) effects_.note_other_calls();
+    effects_.start();
     gate_.open(bolt_->entry(), std::ranges::none_of(emitter_.outputs(), has_fields),
                context_.is_exactly_once() ? &effects_ : nullptr);
   });
@@ -43,6 +46,7 @@ bool BoltTask::end_start(std::uint64_t checkpoint) {
 host::State& BoltTask::open_state(const bh_state_spec& spec) {
   host::State& state = Task::open_state(spec);
   context_.acks.bolts_have_state = true;
+  effects_.note_state();
   // Nothing tells which held tuple a later write belongs to.
   held_.assume_effects();
   return state;
@@ -55,6 +59,7 @@ host::Placement BoltTask::placement() const {
 }
 
 void BoltTask::tick_every(std::chrono::milliseconds period) {
+  effects_.note_other_calls();
   if (tick_period_.count() == 0 || period < tick_period_) tick_period_ = period;
   if (is_running_) next_tick_ = std::min(next_tick_, executor_.now() + tick_period_);
 }
@@ -160,7 +165,7 @@ HeldTuples::Summary BoltTask::undrained() const {
 }
 
 void BoltTask::on_failure(std::string_view reason) {
-  failures_.fail_in_call(links(), executor_.outbox().new_id(), reason, gate_.successes());
+  failures_.fail_in_call(links(), executor_.outbox().new_id(), reason, held_.successes());
 }
 
 void BoltTask::emit_with(const bh_emit& request) {
@@ -184,7 +189,7 @@ void BoltTask::emit_with(const bh_emit& request) {
 
 std::unique_ptr<bh_held> BoltTask::hold() {
   if (!gate_.is_executing()) throw std::runtime_error("only the input of execute can be held");
-  effects_.note_hold();
+  gate_.note_hold();
   return held_.hold(gate_.tuple(), links());
 }
 

@@ -42,7 +42,18 @@ void Coordinator::send(Kind kind) {
 
 void Coordinator::send_and_wait(Kind kind) {
   send(kind);
-  context_.control.wait([this] { return context_.open_bolts == 0; });
+  const auto has_passed = [this] { return context_.open_bolts == 0; };
+  if (context_.control.wait(has_passed, now() + shortest_shown_wait)) return;
+  do {
+    // The last one, since those before it may only be waiting for it.
+    const auto busy = std::find_if(context_.bolts.rbegin(), context_.bolts.rend(),
+                                   [](const BoltTask* bolt) { return bolt->is_in_call(); });
+    if (busy == context_.bolts.rend()) continue;
+    trouble_.set(fmt::format("checkpoints are waiting for {} to work off its input",
+                             (*busy)->definition().label()),
+                 now());
+  } while (!context_.control.wait(has_passed, now() + shortest_shown_wait));
+  trouble_.set({}, now());
 }
 
 void Coordinator::flush() { send_and_wait(Kind::flush); }

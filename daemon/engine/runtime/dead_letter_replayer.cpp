@@ -21,7 +21,12 @@ void DeadLetterReplayer::recover(std::uint64_t checkpoint) {
   has_more_ = true;
 }
 
-Instant DeadLetterReplayer::poll() {
+bool DeadLetterReplayer::is_wanted() const {
+  DeadLetterStore* store = context_.dead_letters.store();
+  return store != nullptr && store->has_replays();
+}
+
+Instant DeadLetterReplayer::poll(bool is_active) {
   DeadLetterQueue& queue = context_.dead_letters;
   const bool has_changed = context_.control.take(&Requests::dead_letters_changed);
   if (queue.store() == nullptr) return Instant::max();
@@ -34,7 +39,7 @@ Instant DeadLetterReplayer::poll() {
   try {
     if (needs_refresh_) queue.refresh();
     needs_refresh_ = false;
-    if (has_more_ && context_.acks.failing_records < most_failing_for_replay)
+    if (is_active && has_more_ && context_.acks.failing_records < most_failing_for_replay)
       hand_out(queue.store()->take_replays());
   } catch (const std::runtime_error& error) {
     // The stream does not need the store, which may only be locked.
@@ -42,7 +47,7 @@ Instant DeadLetterReplayer::poll() {
                                  fmt::format("waiting for the dead letters: {}", error.what()));
     return now + full_store_poll_period;
   }
-  if (has_more_) return now + replay_poll_period;
+  if (is_active && has_more_) return now + replay_poll_period;
   return queue.is_full() ? next_refresh_ : Instant::max();
 }
 

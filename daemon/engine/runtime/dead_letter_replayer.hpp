@@ -13,8 +13,10 @@ class DeadLetterReplayer {
 
   /// Before the first checkpoint, with the id of the one that was restored.
   void recover(std::uint64_t checkpoint);
-  /// Does what is due, and returns when more will be.
-  Instant poll();
+  /// Does what is due, and returns when more will be. It replays nothing while it is not active.
+  Instant poll(bool is_active);
+  /// Whether an operator has asked for a replay that is still to come.
+  [[nodiscard]] bool is_wanted() const;
   /// Whether the store may have more to replay.
   [[nodiscard]] bool has_more() const { return has_more_; }
 

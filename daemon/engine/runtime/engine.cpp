@@ -76,11 +76,15 @@ bool Engine::start() {
   context_.resumption = last.ending;
   context_.dead_letters.given_up = is_same_run ? last.given_up : 0;
   replayer_.recover(last.id);
-  if (last.ending == BH_FINISHED && is_same_run) {
+  const bool only_replays = last.ending == BH_FINISHED && is_same_run;
+  if (only_replays && !replayer_.is_wanted()) {
     context_.host.up();
     return false;
   }
-  if (last.ending != BH_FRESH && graph_.size() > 0) {
+  if (only_replays) {
+    context_.dead_letters.given_up = 0;
+    context_.log.write(host::Level::info, "replaying dead letters, and reading nothing new");
+  } else if (last.ending != BH_FRESH && graph_.size() > 0) {
     const bool had_finished = last.ending == BH_FINISHED;
     context_.log.write(
         host::Level::info,
@@ -94,6 +98,7 @@ bool Engine::start() {
   restored.reshaped |= coordinator_.gather<bool>(
       coordinator_.all_tasks(),
       [id = last.id](Task& task, bool& has_dropped) { has_dropped |= task.end_start(id); });
+  if (only_replays) coordinator_.step(context_.spouts, [](SpoutTask& task) { task.set_done(); });
   checkpoints_.take_first(restored);
   context_.host.up();
   // Backwards, so that whatever a task emits finds the tasks after it running.
@@ -110,7 +115,7 @@ void Engine::serve() {
     coordinator_.check_rewind();
     const Requests requests = control.requests();
     if (requests.stop) return;
-    const Instant next_replay = replayer_.poll();
+    const Instant next_replay = replayer_.poll(requests.active);
     if (context_.open_spouts == 0 && !replayer_.has_more()) return;
     if (std::exchange(active, requests.active) != requests.active) {
       coordinator_.step(context_.spouts, [active](SpoutTask& task) { task.set_active(active); });
@@ -126,6 +131,10 @@ End Engine::wind_down() {
   coordinator_.step(context_.spouts, [](SpoutTask& task) { task.set_active(false); });
   coordinator_.drain_for_stop();
   settle_retries();
+  // A spout may move its position at an ack, so the acks that wait need a checkpoint of their own.
+  const bool acks_wait = coordinator_.gather<bool>(
+      context_.spouts, [](SpoutTask& task, bool& any) { any = any || task.acker().defers_acks(); });
+  if (acks_wait) checkpoints_.take_and_wait(BH_INTERRUPTED);
   if (!context_.control.requests().finish) {
     checkpoints_.take_and_wait(BH_STOPPED);
     return End::stopped;
@@ -148,7 +157,7 @@ void Engine::settle_retries() {
   }
   context_.log.write(
       host::Level::warn,
-      fmt::format("records that wait in the checkpoint, for a retry at the next start: {}",
+      fmt::format("records that are saved with the state, and still wait for a retry: {}",
                   waiting));
 }
 
@@ -162,7 +171,8 @@ void Engine::report_repeats(std::string_view cause) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [spout, count] : counts)
-    parts.push_back(fmt::format("{} records of spout \"{}\"", count, spout));
+    parts.push_back(
+        fmt::format("{} record{} of spout \"{}\"", count, count == 1 ? "" : "s", spout));
   context_.host.will_repeat(
       fmt::format("{}, so the next start goes back to checkpoint {} and repeats up to {}", cause,
                   checkpoint().id, fmt::join(parts, " and ")));

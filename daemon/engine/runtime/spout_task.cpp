@@ -67,6 +67,9 @@ void SpoutTask::take_turn() {
   const bool was_free = may_poll();
   if (was_free && now >= next_poll_) poll();
 
+  const auto has_backlog = [](const BoltTask* bolt) { return bolt->gate().queued_bytes() > 0; };
+  if (now >= limit_.next_raise() && std::ranges::any_of(context_.bolts, has_backlog))
+    limit_.note_backlog(now);
   limit_.update(now, acker_.open_roots(), acker_.closed_roots());
   if (may_poll()) executor_.turn_by(next_poll_);
   if (may_emit() && !retries.empty()) executor_.turn_by(retries.next_due());

@@ -20,6 +20,8 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
 
   /// While it is not active it is not polled, and still hears of its open roots.
   void set_active(bool active);
+  /// It is not polled in this run.
+  void set_done() { is_done_ = true; }
   /// Before a checkpoint: takes in what has been reported, and delivers the acks.
   void settle();
   /// Posted calls that will still run.

@@ -17,7 +17,7 @@ Task::Task(const TaskSetup& setup)
       emitter_({id_.vertex, id_.index, context_.options.limits.tuple_bytes, executor_.outbox(),
                 [this](Links links, std::string_view reason) {
                   failures_.fail_in_call(links, executor_.outbox().new_id(), reason,
-                                         emitter_.emitted());
+                                         {&emitter_.emitted()});
                 },
                 context_.control.clock(), context_.taps[id_.vertex],
                 std::bind_front(&EngineHost::tapped, &context_.host, id_)}),

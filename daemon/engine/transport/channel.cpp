@@ -15,7 +15,7 @@ bool Channel::open_batch(std::size_t size, bool only_that) {
   if (size / 8 > std::numeric_limits<std::uint32_t>::max())
     throw std::runtime_error("a tuple of 32 GiB or more cannot go to another thread");
   publish();
-  const auto full = [this] { return published_ - consumed_ == batch_count; };
+  const auto full = [this] { return published_ - consumed_ >= depth_; };
   if (full()) {
     // Looks again after asking, in case the consumer made room before it could see the request.
     producer_waits_ = true;
@@ -68,6 +68,9 @@ void Channel::adapt_allowance(std::size_t bytes) {
   // It grows step by step, since a few quick tuples say little about the next thousand.
   const std::size_t most = std::min(batch_bytes_, std::max(allowance_.load(), 2 * bytes));
   allowance_.store(std::min(in_time, static_cast<double>(most)), std::memory_order_relaxed);
+  // With two, the consumer never waits for the producer.
+  depth_.store(std::clamp<double>(batch_count * time_for_batch / taken, 2, batch_count),
+               std::memory_order_relaxed);
 }
 
 }  // namespace bulkhead::engine

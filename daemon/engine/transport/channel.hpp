@@ -2,7 +2,8 @@
 // and one consumer. A tuple is copied in once, and is read where it lies.
 //
 // A channel is bounded by time as well as by bytes. The consumer times each batch, and batches
-// shrink until a full ring takes it about half a second, so that a slow bolt can still be drained.
+// get smaller and then fewer until a full ring takes it about half a second, so that a slow bolt
+// can still be drained.
 #pragma once
 
 #include <array>
@@ -77,7 +78,7 @@ class Channel {
   }
   /// How many bytes it takes now until its producer has to wait.
   [[nodiscard]] std::uint64_t capacity() const {
-    return std::max<std::uint64_t>(allowance_ * batch_count, queued_bytes());
+    return std::max<std::uint64_t>(allowance_ * depth_, queued_bytes());
   }
 
  private:
@@ -112,6 +113,7 @@ class Channel {
   alignas(cache_line) std::atomic<std::uint64_t> published_{0};
   std::atomic<std::uint64_t> consumed_{0};
   std::atomic<std::size_t> allowance_{std::min(first_allowance, batch_bytes_)};  ///< for one batch
+  std::atomic<std::size_t> depth_{batch_count};  ///< how many batches may be published
   std::atomic<bool> producer_waits_{false};
 };
 

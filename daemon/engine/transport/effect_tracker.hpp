@@ -1,8 +1,9 @@
 // Under exactly-once, finds out whether a bolt's work on a tuple could be repeated without harm.
 //
-// It has an effect if the bolt writes state, emits outside the tuple's tree, or is where the tuple
-// ends, as a sink is. A bolt that writes state or emits outside `execute` may collect tuples in its
-// members, which the engine cannot see, so from then on each of its tuples counts as an effect.
+// A call has an effect if the bolt writes state, or emits outside the tuple's tree. The engine
+// cannot see a bolt's members, so it also assumes one:
+//  - if a call succeeds, unless the bolt is a plain step that has passed the tuple on;
+//  - if a call fails or holds its tuple, and the bolt may later save members as state.
 #pragma once
 
 #include "daemon/engine/state/backend.hpp"
@@ -15,24 +16,34 @@ class EffectTracker {
   EffectTracker(const StateLedger& ledger, const Counter& emitted)
       : ledger_(ledger), emitted_(emitted) {}
 
-  /// Once the bolt is prepared. A sink is a bolt whose emits go nowhere.
-  void start(bool is_sink) {
-    is_sink_ = is_sink;
-    seen_writes_ = ledger_.writes;
+  enum class Result : std::uint8_t { succeeded, held, failed };
+
+  /// Once the bolt is prepared.
+  void start() { seen_writes_ = ledger_.writes; }
+  /// Its emits go nowhere.
+  void note_sink() { is_plain_step_ = false; }
+  void note_state() {
+    has_state_ = true;
+    update();
+  }
+  /// It has calls in which it could save or emit what it has collected: snapshot, flush or tick.
+  void note_other_calls() {
+    has_other_calls_ = true;
+    update();
   }
 
   /// After each `execute`: marks the tuple's links if it has had an effect.
-  void judge(bool has_succeeded, Links links) {
+  void judge(Result result, Links links) {
     const bool has_written = std::exchange(seen_writes_, ledger_.writes) != ledger_.writes;
-    const bool has_emitted = std::exchange(seen_emits_, emitted_.get()) != emitted_.get();
-    const bool ends_here = has_succeeded && !call_.has_held && (is_sink_ || !has_emitted);
-    if (has_written || ends_here || collects_ || call_.has_untracked_emit) mark_effect(links);
-    call_ = {};
+    const bool has_untracked_emit = std::exchange(has_untracked_emit_, false);
+    if (has_written || has_untracked_emit || collects_ ||
+        (result == Result::succeeded && (!is_plain_step_ || seen_emits_ == emitted_.get())))
+      mark_effect(links);
+    seen_emits_ = emitted_.get();
   }
 
-  void note_hold() { call_.has_held = true; }
   /// An emit that is in no spout's tree.
-  void note_untracked_emit() { call_.has_untracked_emit = true; }
+  void note_untracked_emit() { has_untracked_emit_ = true; }
   /// An emit that is in the trees of held tuples.
   void note_anchored_emit() { ++anchored_emits_; }
 
@@ -51,15 +62,19 @@ class EffectTracker {
     return ledger_.writes + emitted_.get() - anchored_emits_;
   }
 
+  void update() {
+    is_plain_step_ = false;
+    collects_ = collects_ || (has_state_ && has_other_calls_);
+  }
+
   const StateLedger& ledger_;
   const Counter& emitted_;
   std::uint64_t seen_writes_ = 0;
   std::uint64_t seen_emits_ = 0;
-  struct {
-    bool has_held = false;
-    bool has_untracked_emit = false;
-  } call_;
-  bool is_sink_ = false;
+  bool has_untracked_emit_ = false;
+  bool is_plain_step_ = true;
+  bool has_state_ = false;
+  bool has_other_calls_ = false;
   bool collects_ = false;
   std::uint64_t anchored_emits_ = 0;
 };

@@ -51,11 +51,14 @@ void InputGate::call_observed(const bh_tuple& tuple) noexcept {
   probe_.stop_timing();
 }
 
-void InputGate::fail(bh_status status) noexcept {
+void InputGate::end_other_call(bh_status status) noexcept {
+  using Result = EffectTracker::Result;
   const isolation::ContextScope server(nullptr);
-  failures_.add();
-  if (effects_ != nullptr) effects_->judge(false, links());
-  listener_.on_failure(host::failure_of(status));
+  has_held_ = false;
+  other_calls_.add();
+  if (effects_ != nullptr)
+    effects_->judge(status == BH_OK ? Result::held : Result::failed, links());
+  if (status != BH_OK) listener_.on_failure(host::failure_of(status));
 }
 
 std::uint64_t InputGate::queued_bytes() const {

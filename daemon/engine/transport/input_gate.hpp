@@ -51,6 +51,8 @@ class InputGate {
   /// Takes what waits in the channels, for a moment. False if there was nothing.
   bool serve();
 
+  /// The tuple that is being executed is not done when the call returns.
+  void note_hold() { has_held_ = true; }
   [[nodiscard]] const bh_tuple& tuple() const { return key_.input().tuple; }
   /// What a plain emit is anchored to: the input, or outside `execute` the same as `no_links`.
   [[nodiscard]] Links links() const { return key_.input().links; }
@@ -59,9 +61,9 @@ class InputGate {
 
   // Any thread, and a signal handler, may call the rest.
   [[nodiscard]] bool is_executing() const { return key_.is_set(); }
-  /// Counts the calls of `execute` that have returned without a failure.
+  /// Counts the calls of `execute` that have neither failed nor held their tuple.
   [[nodiscard]] const Counter& successes() const { return successes_; }
-  [[nodiscard]] std::uint64_t executed() const { return successes_.get() + failures_.get(); }
+  [[nodiscard]] std::uint64_t executed() const { return successes_.get() + other_calls_.get(); }
   [[nodiscard]] std::uint64_t queued_bytes() const;
   [[nodiscard]] std::uint64_t queue_capacity() const;
 
@@ -74,25 +76,27 @@ class InputGate {
   void call(const bh_tuple& tuple) {
     const isolation::ContextScope scope(entry_.context);
     const bh_status status = entry_.execute(entry_.self, &tuple);
-    if (status == BH_OK) [[likely]] {
+    if (status == BH_OK && !has_held_) [[likely]] {
       successes_.add();
-      if (effects_ != nullptr) effects_->judge(true, links());
+      if (effects_ != nullptr) effects_->judge(EffectTracker::Result::succeeded, links());
     } else {
-      fail(status);
+      end_other_call(status);
     }
   }
   [[gnu::noinline]] void call_observed(const bh_tuple& tuple) noexcept;
-  [[gnu::cold, gnu::noinline]] void fail(bh_status status) noexcept;
+  /// The call has failed, or has held its tuple.
+  [[gnu::noinline]] void end_other_call(bh_status status) noexcept;
 
   CurrentKey key_;
   host::Bolt::Entry entry_;
   Counter successes_;
+  bool has_held_ = false;
   Probe& probe_;
   EffectTracker* effects_ = nullptr;
   Outbox& outbox_;
   RunControl& control_;
   Listener& listener_;
-  Counter failures_;
+  Counter other_calls_;
   std::vector<QueuedInput> queued_;
   std::size_t input_count_ = 0;
   std::size_t controls_received_ = 0;

@@ -102,14 +102,19 @@ struct BoltShim {
   }
 
   // A call that the class inherits stays null, which tells the host that there is nothing to do.
-  template <class U>
-  static constexpr auto inherits_finish(int) -> decltype(&U::finish, true) {
-    return std::is_same_v<decltype(&U::finish), decltype(&Bolt::finish)>;
+#define BULKHEAD_DETAIL_INHERITS(call)                                   \
+  template <class U>                                                     \
+  static constexpr auto inherits_##call(int)->decltype(&U::call, true) { \
+    return std::is_same_v<decltype(&U::call), decltype(&Bolt::call)>;    \
+  }                                                                      \
+  template <class U>                                                     \
+  static constexpr bool inherits_##call(long) {                          \
+    return false;                                                        \
   }
-  template <class U>
-  static constexpr bool inherits_finish(long) {
-    return false;
-  }
+  BULKHEAD_DETAIL_INHERITS(snapshot)
+  BULKHEAD_DETAIL_INHERITS(flush)
+  BULKHEAD_DETAIL_INHERITS(finish)
+#undef BULKHEAD_DETAIL_INHERITS
 
   static constexpr bh_bolt_calls calls{
       sizeof(bh_bolt_calls),
@@ -117,11 +122,11 @@ struct BoltShim {
       It::destroy,
       It::template call_with_context<&Bolt::prepare>,
       It::template call<&Bolt::cleanup>,
-      It::template call<&Bolt::snapshot, std::uint64_t>,
+      inherits_snapshot<T>(0) ? nullptr : &It::template call<&Bolt::snapshot, std::uint64_t>,
       It::template call<&Bolt::committed, std::uint64_t>,
       execute,
       It::template call_with_collector<&Bolt::tick>,
-      It::template call_with_collector<&Bolt::flush>,
+      inherits_flush<T>(0) ? nullptr : &It::template call_with_collector<&Bolt::flush>,
       inherits_finish<T>(0) ? nullptr : &It::template call_with_collector<&Bolt::finish>};
 };
 
