@@ -160,6 +160,44 @@ void extract(Reader& reader, const File& file, const fs::path& place) {
   }
 }
 
+bool is_ascii(std::string_view name) {
+  return std::ranges::all_of(name, [](unsigned char byte) { return isascii(byte) != 0; });
+}
+
+using Awaited = std::map<std::string, const File*>;
+
+/// A letter such as "é" is one code point or two. macOS and libarchive each convert names to the
+/// form that they prefer, so an entry with such a name is told by its content.
+void extract_by_content(Reader& reader, const std::string& name, Awaited& awaited,
+                        const fs::path& root) {
+  std::uint64_t largest = 0;
+  for (const auto& [listed, file] : awaited) {
+    if (!is_ascii(listed)) largest = std::max(largest, file->size);
+  }
+  const posix::ScratchFolder scratch(root / ".entry-");
+  const fs::path content = scratch.path() / "content";
+  const auto output = posix::open_file(content, O_WRONLY | O_CREAT | O_EXCL);
+  Hasher hasher;
+  const bool fits = reader.read(largest, [&](std::string_view piece) {
+    hasher.add(piece);
+    posix::write_all(output, piece, content);
+  });
+  const Digest digest = hasher.finish();
+  const std::uint64_t size = fs::file_size(content);
+  const auto match = std::ranges::find_if(awaited, [&](const auto& entry) {
+    return entry.second->digest == digest && entry.second->size == size && !is_ascii(entry.first);
+  });
+  if (!fits || match == awaited.end()) {
+    throw std::runtime_error(
+        fmt::format("\"{}\" is repeated, has been changed, or is not in the manifest", name));
+  }
+  const File& file = *match->second;
+  fs::create_directories((root / file.path).parent_path());
+  fs::permissions(content, fs::perms(file.executable ? 0555 : 0444));
+  fs::rename(content, root / file.path);
+  awaited.erase(match);
+}
+
 Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits) {
   const std::string text =
       reader.read_text(manifest_name, largest_manifest(limits), limits.bundle_files);
@@ -167,11 +205,15 @@ Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits)
   Packed packed{reader.read_text(yaml_name, limits.yaml_bytes.value, limits.yaml_bytes),
                 Contents::below(std::move(manifest), root)};
 
-  std::map<std::string, const File*> awaited;
+  Awaited awaited;
   for (const File& file : packed.contents.manifest.files) {
     awaited.emplace(std::string(files_prefix) + file.path, &file);
   }
   while (const auto name = reader.next()) {
+    if (!is_ascii(*name)) {
+      extract_by_content(reader, *name, awaited, root);
+      continue;
+    }
     const auto entry = awaited.extract(*name);
     if (!entry)
       throw std::runtime_error(fmt::format("\"{}\" is repeated, or not in the manifest", *name));

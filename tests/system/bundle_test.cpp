@@ -219,5 +219,25 @@ TEST_CASE("an interrupted pack leaves nothing behind") {
   CHECK(fs::is_empty(output.path()));
 }
 
+TEST_CASE("a zip is accepted whichever Unicode form its file names have") {
+  const Folder project;
+  const std::string composed = "caf\xC3\xA9";
+  const std::string decomposed = "cafe\xCC\x81";
+  project.write("words/" + decomposed, "two code points");
+  project.write("words/" + composed, "one code point");
+  project.write("topology.yaml",
+                chain("t", {}, {"id: file-lines, config: {path: /dev/null}", "id: log"},
+                      "bundle: {files: {words: words}}"));
+  const Folder elsewhere;
+  run_checked(command({"pack", project.path(), "-o", elsewhere / "t.zip"}));
+  const Daemon daemon;
+  daemon.submit(elsewhere / "t.zip");
+  std::map<std::string, std::string> laid_out;
+  for (const fs::path file : files_below(daemon.state() / "bundles"))
+    laid_out[file.filename()] = read_file(daemon.state() / "bundles" / file);
+  CHECK(laid_out[decomposed] == "two code points");
+  CHECK(laid_out[composed] == "one code point");
+}
+
 }  // namespace
 }  // namespace bulkhead::test
