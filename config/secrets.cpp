@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "config/component.hpp"
@@ -16,6 +19,49 @@ namespace {
 
 /// Anything shorter would turn up in ordinary text by chance.
 constexpr std::size_t shortest_concealed = 4;
+/// A shorter word or number is a part of many longer ones, and is hidden only where it stands
+/// alone.
+constexpr std::size_t shortest_distinctive = 8;
+
+/// Hiding such a value would protect nothing, and would make the log unreadable.
+bool is_commonplace(const std::string& value) {
+  static const std::set<std::string_view> words{
+      "active",   "admin",     "alpha",      "auto",    "beta",    "bulkhead",    "canary",
+      "data",     "debug",     "default",    "demo",    "develop", "development", "disabled",
+      "earliest", "enabled",   "error",      "false",   "file",    "http",        "https",
+      "info",     "input",     "json",       "kafka",   "latest",  "line",        "live",
+      "local",    "localhost", "main",       "master",  "none",    "null",        "output",
+      "preview",  "prod",      "production", "release", "root",    "sandbox",     "stable",
+      "stage",    "staging",   "test",       "testing", "text",    "topology",    "trace",
+      "true",     "user",      "warn",       "warning", "worker"};
+  const std::string word = boost::to_lower_copy(boost::trim_copy(value));
+  return word.size() < shortest_concealed || words.contains(word);
+}
+
+struct Occurrence {
+  std::size_t start;
+  std::size_t end;
+  std::string_view label;
+};
+
+void find_occurrences(std::string_view text, std::string_view value, std::string_view label,
+                      std::vector<Occurrence>& found) {
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
+  const bool is_short = value.size() < shortest_distinctive;
+  const bool is_word = is_short && std::ranges::all_of(value, is_letter);
+  const bool is_number = is_short && std::ranges::all_of(value, is_digit);
+  const auto continues_at = [&](std::size_t at) {
+    return at < text.size() &&
+           ((is_word && is_letter(text[at])) || (is_number && is_digit(text[at])));
+  };
+  for (std::size_t start = text.find(value); start != std::string_view::npos;
+       start = text.find(value, start + 1)) {
+    const std::size_t end = start + value.size();
+    if ((start == 0 || !continues_at(start - 1)) && !continues_at(end))
+      found.push_back({start, end, label});
+  }
+}
 
 std::string read_secret(const std::string& name, const std::filesystem::path& folder) {
   const std::string subject = fmt::format("${{SECRET-{}}}", name);
@@ -69,20 +115,32 @@ Masks masks_of(const Secrets& secrets) {
 }
 
 std::string conceal(std::string text, const Masks& masks) {
-  std::vector<std::pair<std::string, const std::string*>> found;
-  for (const auto& [name, value] : masks) {
+  std::vector<Occurrence> found;
+  for (const auto& [label, value] : masks) {
     std::istringstream lines(value);
     for (std::string line; std::getline(lines, line);) {
       if (line.ends_with('\r')) line.pop_back();
-      if (line.size() >= shortest_concealed && text.find(line) != std::string::npos)
-        found.emplace_back(line, &name);
+      if (is_commonplace(line)) continue;
+      find_occurrences(text, line, label, found);
+      const std::string quoted = dump_json(line);
+      if (quoted.size() != line.size() + 2)
+        find_occurrences(text, std::string_view(quoted).substr(1, quoted.size() - 2), label, found);
     }
   }
-  // The longest first, since one may hold another.
-  std::ranges::sort(found, std::greater(), [](const auto& entry) { return entry.first.size(); });
-  for (const auto& [line, name] : found)
-    boost::replace_all(text, line, fmt::format("${{{}}}", *name));
-  return text;
+  if (found.empty()) return text;
+  // Of those that start together the longest comes first, since one value may hold another.
+  std::ranges::sort(found, [](const Occurrence& a, const Occurrence& b) {
+    return a.start != b.start ? a.start < b.start : a.end > b.end;
+  });
+  std::string concealed;
+  std::size_t done = 0;
+  for (const auto& [start, end, label] : found) {
+    if (end <= done) continue;
+    if (start > done) concealed.append(text, done, start - done);
+    concealed += fmt::format("${{{}}}", label);
+    done = end;
+  }
+  return concealed.append(text, done);
 }
 
 std::string unconceal(std::string text, const Masks& masks) {

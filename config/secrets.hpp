@@ -22,7 +22,8 @@ Secrets read_secrets(const Node& root, const std::filesystem::path& folder);
 void reveal(Node& node, const Secrets& secrets);
 
 Masks masks_of(const Secrets& secrets);
-/// Puts a mask's label where its text, or a line of that, stands in `text`.
+/// Puts a mask's label where its text, or a line of that, stands in `text`, also with the
+/// escapes of JSON. Common words and texts of under four bytes are left alone.
 std::string conceal(std::string text, const Masks& masks);
 std::string unconceal(std::string text, const Masks& masks);
 /// Conceals each text in the value, keys too.

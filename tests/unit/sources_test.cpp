@@ -83,5 +83,17 @@ TEST_CASE("a secret travels as its name, and is filled in from its file") {
         "${SECRET-b}");
 }
 
+TEST_CASE("masking leaves common words and parts of longer words, and finds escaped values") {
+  const Masks masks{{"ENV-A", "true"},   {"ENV-B", "Prod"},         {"ENV-C", "port"},
+                    {"ENV-D", "1234"},   {"ENV-E", "pa\"ss\\word"}, {"ENV-F", "ENV-"},
+                    {"ENV-G", "hunter2"}};
+  for (const char* text : {"true in Prod", "an important report", "offset 912345"})
+    CHECK(conceal(text, masks) == text);
+  CHECK(conceal("port=1234, xhunter2x", masks) == "${ENV-C}=${ENV-D}, x${ENV-G}x");
+  CHECK(conceal(R"(pa"ss\word {"p":"pa\"ss\\word"})", masks) == R"(${ENV-E} {"p":"${ENV-E}"})");
+  CHECK(conceal("<abcdefgh-ijklmnop>", {{"a", "abcdefgh-ij"}, {"b", "gh-ijklmnop"}}) ==
+        "<${a}${b}>");
+}
+
 }  // namespace
 }  // namespace bulkhead::config
