@@ -63,6 +63,22 @@ void find_occurrences(std::string_view text, std::string_view value, std::string
   }
 }
 
+nlohmann::json rewrite_texts(const nlohmann::json& value, const Masks& masks,
+                             std::string (*rewrite)(std::string, const Masks&)) {
+  if (value.is_string()) return rewrite(value, masks);
+  if (!value.is_structured()) return value;
+  nlohmann::json rewritten(value.type());
+  for (const auto& member : value.items()) {
+    nlohmann::json item = rewrite_texts(member.value(), masks, rewrite);
+    if (value.is_array()) {
+      rewritten.push_back(std::move(item));
+    } else {
+      rewritten[rewrite(member.key(), masks)] = std::move(item);
+    }
+  }
+  return rewritten;
+}
+
 std::string read_secret(const std::string& name, const std::filesystem::path& folder) {
   const std::string subject = fmt::format("${{SECRET-{}}}", name);
   if (!is_name(name)) throw std::runtime_error(subject + ": that is not a valid name");
@@ -108,10 +124,9 @@ void reveal(Node& node, const Secrets& secrets) {
   node = Node::scalar(std::move(text), node.where);
 }
 
-Masks masks_of(const Secrets& secrets) {
-  Masks masks;
-  for (const auto& [name, value] : secrets) masks["SECRET-" + name] = value;
-  return masks;
+Masks masks_of(const Secrets& secrets, Masks others) {
+  for (const auto& [name, value] : secrets) others["SECRET-" + name] = value;
+  return others;
 }
 
 std::string conceal(std::string text, const Masks& masks) {
@@ -149,16 +164,12 @@ std::string unconceal(std::string text, const Masks& masks) {
   return text;
 }
 
-nlohmann::json conceal_within(nlohmann::json value, const Masks& masks) {
-  if (value.is_string()) return conceal(value, masks);
-  if (value.is_array()) {
-    for (nlohmann::json& item : value) item = conceal_within(std::move(item), masks);
-  }
-  if (!value.is_object()) return value;
-  auto concealed = nlohmann::json::object();
-  for (const auto& member : value.items())
-    concealed[conceal(member.key(), masks)] = conceal_within(member.value(), masks);
-  return concealed;
+nlohmann::json conceal_within(const nlohmann::json& value, const Masks& masks) {
+  return rewrite_texts(value, masks, conceal);
+}
+
+nlohmann::json unconceal_within(const nlohmann::json& value, const Masks& masks) {
+  return rewrite_texts(value, masks, unconceal);
 }
 
 }  // namespace bulkhead::config

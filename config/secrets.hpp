@@ -21,12 +21,14 @@ Secrets read_secrets(const Node& root, const std::filesystem::path& folder);
 /// Turns each secret whose values are given into text.
 void reveal(Node& node, const Secrets& secrets);
 
-Masks masks_of(const Secrets& secrets);
+/// Adds those of the secrets to `others`.
+Masks masks_of(const Secrets& secrets, Masks others = {});
 /// Puts a mask's label where its text, or a line of that, stands in `text`, also with the
 /// escapes of JSON. Common words and texts of under four bytes are left alone.
 std::string conceal(std::string text, const Masks& masks);
 std::string unconceal(std::string text, const Masks& masks);
-/// Conceals each text in the value, keys too.
-nlohmann::json conceal_within(nlohmann::json value, const Masks& masks);
+/// Both do so with each text in the value, keys too.
+nlohmann::json conceal_within(const nlohmann::json& value, const Masks& masks);
+nlohmann::json unconceal_within(const nlohmann::json& value, const Masks& masks);
 
 }  // namespace bulkhead::config

@@ -19,8 +19,9 @@ bulkhead_library(bundle
   USES bulkhead_classes bulkhead_closure OpenSSL::Crypto PkgConfig::archive)
 
 bulkhead_library(protocol
-  SOURCES protocol/installation.cpp
-  USES Boost::headers nlohmann_json::nlohmann_json)
+  SOURCES protocol/advice.cpp protocol/installation.cpp protocol/json_codec.cpp
+          protocol/wire.cpp
+  USES bulkhead_config)
 target_compile_definitions(bulkhead_protocol PRIVATE
   BOOST_DLL_USE_STD_FS BULKHEAD_PRIVATE_DIR="${BULKHEAD_PRIVATE_DIR}"
   BULKHEAD_VERSION="${PROJECT_VERSION}")
@@ -41,6 +42,7 @@ add_library(bulkhead-kafka MODULE
   builtins/kafka/client.cpp builtins/kafka/consumer.cpp builtins/kafka/producer.cpp
   builtins/kafka/sink.cpp builtins/kafka/spout.cpp builtins/rows.cpp)
 target_link_libraries(bulkhead-kafka PRIVATE PkgConfig::rdkafka)
+target_include_directories(bulkhead-builtins PRIVATE "${PROJECT_SOURCE_DIR}")
 foreach(target bulkhead-builtins bulkhead-kafka)
   target_link_libraries(${target} PRIVATE bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
   set_target_properties(${target} PROPERTIES
@@ -60,27 +62,40 @@ target_include_directories(bulkhead_repository SYSTEM PRIVATE ${curl_INCLUDE_DIR
 target_compile_definitions(bulkhead_repository PRIVATE BOOST_DLL_USE_STD_FS)
 
 bulkhead_library(storage
-  SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/database.cpp
-          storage/dead_letter_file.cpp storage/run_log.cpp
+  SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/checkpoint_head.cpp
+          storage/database.cpp storage/dead_letter_file.cpp storage/run_log.cpp
   USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
 
 bulkhead_library(supervisor
-  SOURCES supervisor/confinement.cpp supervisor/control_group.cpp supervisor/deployment.cpp
-          supervisor/event_loop.cpp supervisor/fault_report.cpp supervisor/job.cpp
-          supervisor/status.cpp supervisor/worker.cpp
-          supervisor/worker_pool.cpp supervisor/worker_process.cpp
+  SOURCES supervisor/attempt.cpp supervisor/confinement.cpp supervisor/control_group.cpp
+          supervisor/deployment.cpp supervisor/event_loop.cpp supervisor/fault_report.cpp
+          supervisor/job.cpp supervisor/liveness.cpp supervisor/restart_policy.cpp
+          supervisor/status.cpp supervisor/worker.cpp supervisor/worker_pool.cpp
+          supervisor/worker_process.cpp
   USES bulkhead_protocol bulkhead_repository bulkhead_storage)
 
 bulkhead_library(node
-  SOURCES node/changes.cpp node/disk.cpp node/node.cpp node/repository_care.cpp node/runs.cpp
-          node/service_manager.cpp node/state_folder.cpp node/steering.cpp node/submission.cpp
-          node/tap.cpp node/token.cpp node/uploads.cpp node/dead_letters.cpp
+  SOURCES node/changes.cpp node/dead_letters.cpp node/disk.cpp node/environment_vault.cpp
+          node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
+          node/repository_care.cpp node/runs.cpp node/service_manager.cpp node/state_dir.cpp
+          node/state_folders.cpp node/status_answer.cpp node/status_record.cpp node/steering.cpp
+          node/submission.cpp node/tap.cpp node/token.cpp node/trash.cpp node/uploads.cpp
   USES bulkhead_engine_data bulkhead_supervisor)
 
+if(Boost_VERSION VERSION_LESS 1.82)
+  add_library(bulkhead_url STATIC api/url_library.cpp)
+  target_link_libraries(bulkhead_url PUBLIC Boost::headers)
+  target_compile_options(bulkhead_url PRIVATE -Og)
+else()
+  find_package(Boost REQUIRED CONFIG COMPONENTS url)
+  add_library(bulkhead_url INTERFACE)
+  target_link_libraries(bulkhead_url INTERFACE Boost::url)
+endif()
+
 bulkhead_library(api
-  SOURCES api/address.cpp api/client.cpp api/exchange.cpp api/metrics.cpp api/observing.cpp
-          api/routes.cpp api/routing.cpp api/server.cpp api/tls.cpp api/dead_letters.cpp
-  USES bulkhead_node OpenSSL::SSL)
+  SOURCES api/address.cpp api/admission.cpp api/client.cpp api/dead_letters.cpp api/exchange.cpp
+          api/metrics.cpp api/observing.cpp api/routes.cpp api/routing.cpp api/server.cpp api/tls.cpp
+  USES bulkhead_node bulkhead_url OpenSSL::SSL)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(bulkhead ${commands})

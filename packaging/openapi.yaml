@@ -59,6 +59,7 @@ paths:
                 replace: {type: boolean}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                acceptLoss: {type: boolean}
                 dropMisfits: {type: boolean}
                 refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
@@ -79,7 +80,7 @@ paths:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Error"}
     delete:
-      summary: Drain and remove a topology
+      summary: Drain and remove a topology, and set its state aside
       parameters:
         - name: timeout
           in: query
@@ -91,7 +92,7 @@ paths:
           schema: {type: boolean}
         - name: purge
           in: query
-          description: Delete its log and data too
+          description: Delete its log and data
           schema: {type: boolean}
       responses:
         "200":
@@ -103,6 +104,7 @@ paths:
                 properties:
                   name: {type: string}
                   repeats: {type: [string, "null"]}
+                  setAside: {$ref: "#/components/schemas/TrashEntry"}
                   stateDir: {type: [string, "null"]}
                   dataDir: {type: [string, "null"]}
                   logDir: {type: [string, "null"]}
@@ -317,6 +319,7 @@ paths:
                 active: {type: boolean}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                acceptLoss: {type: boolean}
                 dropMisfits: {type: boolean}
                 refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
@@ -336,6 +339,7 @@ paths:
                 to: {type: string}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                acceptLoss: {type: boolean}
                 dropMisfits: {type: boolean}
                 refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
@@ -356,6 +360,7 @@ paths:
                 parallelism: {type: object, additionalProperties: {type: integer}}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                acceptLoss: {type: boolean}
                 dropMisfits: {type: boolean}
                 refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
@@ -378,6 +383,7 @@ paths:
                 cancel: {type: boolean}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
+                acceptLoss: {type: boolean}
                 dropMisfits: {type: boolean}
                 refuseKeyedState: {type: boolean}
                 settle: {type: number, description: Seconds}
@@ -443,6 +449,62 @@ paths:
                   name: {type: string}
                   replaying: {type: integer}
                   state: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/cancel:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Undo the change whose version is starting or settling
+      responses:
+        "200":
+          description: It is being undone, and its own request fails
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  name: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/trash:
+    get:
+      summary: List the state that was set aside
+      security: [{token: []}, {readToken: []}]
+      responses:
+        "200":
+          description: The newest first
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/TrashEntry"}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete all of it for good
+      responses:
+        "200": {$ref: "#/components/responses/Emptied"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/trash/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    delete:
+      summary: Delete one topology's entries for good
+      responses:
+        "200": {$ref: "#/components/responses/Emptied"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/trash/{name}/restore:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Run an entry's state, with the version that wrote it
+      description: >
+        If the entry has no version and there is no such topology, the state is kept for the next
+        submit, and the answer has only name, stateDir and setAside.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                id: {type: integer, description: By default the newest}
+                acceptLoss: {type: boolean}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Error"}
   /v1/uploads:
     post:
@@ -557,16 +619,37 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Status"}
+    Emptied:
+      description: What has been deleted
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              removedEntries: {type: integer}
+              removedBytes: {type: integer}
     Error:
       description: A refusal or a failure
       content:
         application/json:
           schema:
             type: object
-            required: [error]
+            required: [error, code, facts]
             properties:
               error: {type: string}
+              code: {type: string}
+              facts: {type: object, additionalProperties: {type: string}}
   schemas:
+    TrashEntry:
+      type: [object, "null"]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        cause: {type: string}
+        version: {type: [string, "null"]}
+        time: {type: string}
+        expires: {type: string}
+        bytes: {type: integer}
     Manifest:
       type: object
       description: The manifest.json of a packed bundle
@@ -578,6 +661,9 @@ components:
         state: {enum: [starting, active, inactive, restarting, finished, failed]}
         version: {type: string}
         changed: {type: boolean, description: Only after a request that starts a version}
+        setAside: {$ref: "#/components/schemas/TrashEntry"}
+        settling: {type: boolean}
+        code: {type: [string, "null"], description: That of the reason}
         reason: {type: [string, "null"]}
         pid: {type: [integer, "null"]}
         restarts: {type: integer}

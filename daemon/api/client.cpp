@@ -3,14 +3,42 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <nlohmann/json.hpp>
 
 #include "config/topology.hpp"
 #include "daemon/node/token.hpp"
+#include "daemon/protocol/advice.hpp"
 
 namespace bulkhead::api {
 
 using nlohmann::json;
+
+namespace {
+
+/// Whatever answers may have sent any JSON.
+config::Problem problem_in(const json& body) {
+  try {
+    return {body.value("code", ""), body.at("error").get<std::string>(),
+            body.value("facts", std::map<std::string, std::string>())};
+  } catch (const json::exception&) {
+    return {.text = body.dump()};
+  }
+}
+
+std::string checked_name(const std::string& name) {
+  if (config::is_name(name)) return name;
+  throw std::runtime_error(fmt::format("no topology \"{}\": that is not a valid name", name));
+}
+
+}  // namespace
+
+Client Client::calling_while_waiting(std::function<void()> callback) const {
+  Client copy = *this;
+  copy.while_waiting_ = std::move(callback);
+  return copy;
+}
 
 void Client::begin(Exchange& exchange, std::string_view method, const std::string& target,
                    std::uint64_t body_size) const {
@@ -37,10 +65,7 @@ void Client::expect_success(Exchange& exchange) const {
                     "  pass the file `token` of its state folder with --token-file",
                     address_.text(), credentials_.token_file.string()));
   }
-  const json body = read_json(exchange);
-  const std::string reason = body.contains("error") && body["error"].is_string()
-                                 ? body["error"].get<std::string>()
-                                 : body.dump();
+  const std::string reason = protocol::with_advice(problem_in(read_json(exchange)));
   if (status == 404) throw NotFound(reason);
   throw std::runtime_error(reason);
 }
@@ -56,15 +81,15 @@ json Client::read_json(Exchange& exchange) const {
 }
 
 json Client::get(const std::string& target, std::chrono::milliseconds patience) const {
-  Exchange exchange(address_, credentials_.tls, patience);
+  Exchange exchange(address_, credentials_.tls, patience, while_waiting_);
   begin(exchange, "GET", target, 0);
   expect_success(exchange);
   return read_json(exchange);
 }
 
-json Client::call(std::string_view method, const std::string& target,
-                  const std::string& body) const {
-  Exchange exchange(address_, credentials_.tls, std::nullopt);
+json Client::call(std::string_view method, const std::string& target, const std::string& body,
+                  std::optional<std::chrono::milliseconds> patience) const {
+  Exchange exchange(address_, credentials_.tls, patience, while_waiting_);
   begin(exchange, method, target, body.size());
   exchange.send_body(body);
   expect_success(exchange);
@@ -72,7 +97,7 @@ json Client::call(std::string_view method, const std::string& target,
 }
 
 void Client::download(const std::string& target, const Pieces& take) const {
-  Exchange exchange(address_, credentials_.tls, std::nullopt);
+  Exchange exchange(address_, credentials_.tls, std::nullopt, while_waiting_);
   begin(exchange, "GET", target, 0);
   expect_success(exchange);
   try {
@@ -84,7 +109,7 @@ void Client::download(const std::string& target, const Pieces& take) const {
 
 void Client::upload(const std::string& target, std::uint64_t size,
                     const std::function<void(const Pieces&)>& produce) const {
-  Exchange exchange(address_, credentials_.tls, std::nullopt);
+  Exchange exchange(address_, credentials_.tls, std::nullopt, while_waiting_);
   begin(exchange, "PUT", target, size);
   produce([&](std::string_view piece) {
     if (exchange.send_body(piece)) return;
@@ -95,17 +120,16 @@ void Client::upload(const std::string& target, std::uint64_t size,
 }
 
 std::string topology_target(const std::string& name, std::string_view rest) {
-  if (!config::is_name(name))
-    throw std::runtime_error(fmt::format("no topology \"{}\": that is not a valid name", name));
-  return fmt::format("/v1/topologies/{}{}", name, rest);
+  return fmt::format("/v1/topologies/{}{}", checked_name(name), rest);
+}
+
+std::string trash_target(const std::string& name, std::string_view rest) {
+  return fmt::format("/v1/trash/{}{}", checked_name(name), rest);
 }
 
 std::string query_part(std::string_view name, std::string_view value) {
-  std::string part = value.empty() ? "" : fmt::format("&{}=", name);
-  for (const unsigned char byte : value)
-    part += std::isalnum(byte) != 0 ? std::string(1, static_cast<char>(byte))
-                                    : fmt::format("%{:02X}", byte);
-  return part;
+  if (value.empty()) return {};
+  return fmt::format("&{}={}", name, boost::urls::encode(value, boost::urls::unreserved_chars));
 }
 
 }  // namespace bulkhead::api

@@ -1,4 +1,4 @@
-// Calls a daemon's API. A refusal is thrown with the daemon's own words.
+// Calls a daemon's API. A refusal is thrown with the daemon's own words, and any advice.
 #pragma once
 
 #include <filesystem>
@@ -35,12 +35,15 @@ class Client {
       : address_(std::move(address)), credentials_(std::move(credentials)) {}
 
   [[nodiscard]] const Address& address() const { return address_; }
+  /// A copy that makes the call a few times in each second that the daemon is silent. It may throw.
+  [[nodiscard]] Client calling_while_waiting(std::function<void()> callback) const;
 
   /// For what the daemon answers at once, so that silence is a fault.
   [[nodiscard]] nlohmann::json get(const std::string& target, std::chrono::milliseconds patience =
                                                                   std::chrono::seconds(30)) const;
   [[nodiscard]] nlohmann::json call(std::string_view method, const std::string& target,
-                                    const std::string& body = {}) const;
+                                    const std::string& body = {},
+                                    std::optional<std::chrono::milliseconds> patience = {}) const;
   void download(const std::string& target, const Pieces& take) const;
   /// `produce` is given a function to pass the body's pieces to.
   void upload(const std::string& target, std::uint64_t size,
@@ -55,10 +58,13 @@ class Client {
 
   Address address_;
   Credentials credentials_;
+  std::function<void()> while_waiting_;
 };
 
 /// The target of a topology, with `rest` after it. Throws for what cannot be a topology's name.
 std::string topology_target(const std::string& name, std::string_view rest = {});
+/// Likewise, of its entries in the trash.
+std::string trash_target(const std::string& name, std::string_view rest = {});
 /// "&NAME=VALUE" with the value percent-encoded, or nothing for an empty value.
 std::string query_part(std::string_view name, std::string_view value);
 

@@ -43,9 +43,12 @@ void send_dead_letters(node::Node& node, Request& request, const Respond& respon
   const auto after =
       config::parse_number<std::int64_t>(request.query.try_emplace("after", "0").first->second);
   if (!after) throw node::Refusal(node::Refusal::Kind::invalid, "after must be a whole number");
-  const config::Masks masks = topology.job ? topology.job->secret_masks() : config::Masks();
-  respond_later(node, respond,
-                std::bind_front(node::list_dead_letters, node.state_folder(name), *after, masks));
+  std::optional<config::Masks> of_job;
+  if (topology.job) of_job = topology.job->redactor().masks();
+  respond_later(node, respond, [&node, name, after, of_job] {
+    return node::list_dead_letters(node.state_folder(name), *after,
+                                   of_job ? *of_job : node.masks_of(name));
+  });
 }
 
 void replay_dead_letters(node::Node& node, Request& request, const Respond& respond) {

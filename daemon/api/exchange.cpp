@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
 
 #include "daemon/api/transport.hpp"
 
@@ -18,14 +18,19 @@ using asio::ip::tcp;
 using Error = boost::system::error_code;
 using Patience = std::optional<std::chrono::milliseconds>;
 
+constexpr std::chrono::milliseconds waiting_period{200};
+
 struct Exchange::Parts {
   using Outcome = std::optional<Error>;
 
   Address address;
   Patience patience;
+  std::function<void()> while_waiting;
   asio::io_context context{1};
   Transport stream{Transport::Tcp(context)};
   boost::beast::flat_buffer buffer;
+  http::request<http::buffer_body> request;
+  http::request_serializer<http::buffer_body> serializer{request};
   http::response_parser<http::buffer_body> parser;
   Outcome header;  ///< read while the request is still being sent
   Outcome written;
@@ -35,12 +40,18 @@ struct Exchange::Parts {
     return [&outcome](Error error, const auto&...) { outcome = error; };
   }
 
-  Error await(const Outcome& outcome, Patience limit) {
+  void run_until(const std::function<bool()>& is_done, Patience limit) {
     using Clock = std::chrono::steady_clock;
     const auto deadline = limit ? Clock::now() + *limit : Clock::time_point::max();
     context.restart();
-    while (!outcome && context.run_one_until(deadline) > 0) {
+    while (!is_done() && !context.stopped() && Clock::now() < deadline) {
+      const auto pause = std::min(deadline, Clock::now() + waiting_period);
+      if (context.run_one_until(pause) == 0 && while_waiting) while_waiting();
     }
+  }
+
+  Error await(const Outcome& outcome, Patience limit) {
+    run_until([&] { return outcome.has_value(); }, limit);
     if (outcome) return *outcome;
     stream.tcp().close();
     context.run();
@@ -82,8 +93,9 @@ struct Exchange::Parts {
   }
 };
 
-Exchange::Exchange(const Address& address, const TlsFiles& tls, Patience patience)
-    : parts_(new Parts{address, patience}) {
+Exchange::Exchange(const Address& address, const TlsFiles& tls, Patience patience,
+                   std::function<void()> while_waiting)
+    : parts_(new Parts{address, patience, std::move(while_waiting)}) {
   const TlsContext settings = address.uses_tls ? client_tls(tls) : nullptr;
   const Patience limit = patience.value_or(std::chrono::seconds(10));
   Error error;
@@ -114,12 +126,14 @@ bool Exchange::is_loopback() const {
 void Exchange::send_header(std::string_view method, const std::string& target,
                            const std::string& token, std::uint64_t body_size) {
   Parts& parts = *parts_;
-  const std::string header = fmt::format(
-      "{} {} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\n"
-      "Content-Length: {}\r\nConnection: close\r\n\r\n",
-      method, target, parts.address.text(), token, body_size);
+  parts.request.method_string(method);
+  parts.request.target(target);
+  parts.request.set(http::field::host, parts.address.text());
+  parts.request.set(http::field::authorization, "Bearer " + token);
+  parts.request.content_length(body_size);
+  parts.request.keep_alive(false);
   // If the connection is broken, reading the response will say so.
-  asio::async_write(parts.stream, asio::buffer(header), Parts::into(parts.written));
+  http::async_write_header(parts.stream, parts.serializer, Parts::into(parts.written));
   if (parts.await(parts.written, parts.patience) == asio::error::timed_out)
     parts.check(asio::error::timed_out);
   http::async_read_header(parts.stream, parts.buffer, parts.parser, Parts::into(parts.header));
@@ -128,10 +142,12 @@ void Exchange::send_header(std::string_view method, const std::string& target,
 bool Exchange::send_body(std::string_view piece) {
   Parts& parts = *parts_;
   if (parts.header) return false;
-  asio::async_write(parts.stream, asio::buffer(piece), Parts::into(parts.written));
-  parts.context.restart();
-  while (!parts.written && !parts.header) parts.context.run_one();
-  return parts.written == Error();
+  if (piece.empty()) return true;
+  // Beast only reads the piece. The header has told the body's length, so its end needs no mark.
+  parts.request.body() = {const_cast<char*>(piece.data()), piece.size(), true};
+  http::async_write(parts.stream, parts.serializer, Parts::into(parts.written));
+  parts.run_until([&] { return parts.written || parts.header; }, std::nullopt);
+  return parts.written == Error(http::error::need_buffer);
 }
 
 unsigned Exchange::read_header() {

@@ -20,8 +20,9 @@ class Unreachable : public std::runtime_error {
 class Exchange {
  public:
   /// Connects. With `patience`, a daemon that is silent for that long counts as unreachable.
+  /// `while_waiting` is optional. It is called a few times in each silent second, and may throw.
   Exchange(const Address& address, const TlsFiles& tls,
-           std::optional<std::chrono::milliseconds> patience);
+           std::optional<std::chrono::milliseconds> patience, std::function<void()> while_waiting);
   ~Exchange();
 
   [[nodiscard]] bool is_loopback() const;

@@ -5,6 +5,7 @@
 #include "config/cron.hpp"
 #include "daemon/api/metrics.hpp"
 #include "daemon/logs/log_reader.hpp"
+#include "daemon/node/steering.hpp"
 #include "daemon/storage/dead_letter_file.hpp"
 
 namespace bulkhead::api {
@@ -62,7 +63,7 @@ void set_log_level(node::Node& node, Request& request, const Respond& respond) {
     const auto until = config::wall_now() + read_duration(request, "for", std::chrono::hours(1));
     level = {config::level_names.at(rank), config::format_time(until)};
   }
-  node.set_log_level(request.parameter, level, request.origin);
+  node::set_log_level(node, request.parameter, level, request.origin);
   respond(json_response(node.describe(request.parameter)));
 }
 
@@ -71,8 +72,8 @@ void send_tuples(node::Node& node, Request& request, const Respond& respond) {
   const std::string& written = request.query.try_emplace("rate", "10").first->second;
   const std::size_t rate =
       node::refusing_faults([&] { return node::Tap::read_rate("rate", written); });
-  const auto tap = node.tap(name, request.query["component"], rate,
-                            read_count(request, "count").value_or(SIZE_MAX));
+  const auto tap = node::open_tap(node, name, request.query["component"], rate,
+                                  read_count(request, "count").value_or(SIZE_MAX));
   Response response{.type = "application/x-ndjson"};
   response.stream = [&node, name, tap](std::string& piece) {
     const bool is_live = node.is_live(name);

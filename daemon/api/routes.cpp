@@ -3,8 +3,11 @@
 #include "daemon/api/dead_letters.hpp"
 #include "daemon/api/observing.hpp"
 #include "daemon/node/changes.hpp"
+#include "daemon/node/killing.hpp"
 #include "daemon/node/repository_care.hpp"
 #include "daemon/node/runs.hpp"
+#include "daemon/node/steering.hpp"
+#include "daemon/node/trash.hpp"
 #include "daemon/repository/upload.hpp"
 
 namespace bulkhead::api {
@@ -53,7 +56,7 @@ void kill(node::Node& node, Request& request, const Respond& respond) {
                               request.origin};
   if (killing.keep_state && killing.purge)
     throw Refusal(Refusal::Kind::invalid, "a purge cannot keep state");
-  node.kill(request.parameter, killing, reply_by(respond));
+  node::kill_topology(node, request.parameter, killing, reply_by(respond));
 }
 
 void start_change(node::Node& node, const Request& request,
@@ -83,16 +86,46 @@ Handler activating(node::Node& node, bool active) {
   return [&node, active](Request& request, const Respond& respond) {
     const supervisor::State state = node.find(request.parameter).status.state;
     if (state == supervisor::State::finished) {
-      throw Refusal(Refusal::Kind::conflict, "it has finished; `bulkhead restart` runs it again");
+      config::Problem over{config::codes::topology_finished, "it has finished"};
+      over.facts["topology"] = request.parameter;
+      throw Refusal(Refusal::Kind::conflict, over);
     }
     if (state == supervisor::State::failed) {
       request.body = json{{"active", active}}.dump();
       changing(node, node::read_restart)(request, respond);
       return;
     }
-    node.set_active(request.parameter, active, request.origin);
+    node::set_active(node, request.parameter, active, request.origin);
     respond(json_response(node.describe(request.parameter)));
   };
+}
+
+void cancel_change(node::Node& node, Request& request, const Respond& respond) {
+  const auto watcher = node.find(request.parameter).watcher;
+  if (!watcher) throw Refusal(Refusal::Kind::conflict, "no version is starting or settling");
+  watcher->cancel(request.origin);
+  respond(json_response({{"name", request.parameter}}));
+}
+
+void restore_from_trash(node::Node& node, Request& request, const Respond& respond) {
+  const std::string& name = request.parameter;
+  const json body = read_object(node, request);
+  std::optional<std::int64_t> id;
+  if (body.contains("id"))
+    id = node::refusing_faults([&] { return body["id"].get<std::int64_t>(); });
+  const node::TrashEntry entry = node::choose_entry(node.folders(), name, id);
+  if (node.has(name) || node::StateFolders::label_in(entry.folder)) {
+    start_change(node, request, std::bind_front(node::read_restore, std::ref(node), entry, body),
+                 respond);
+    return;
+  }
+  const node::Claim held = node.claim(name);
+  respond(json_response(node::restore_as_kept(node.folders(), entry)));
+}
+
+/// Without a parameter, it is for all names.
+void delete_from_trash(node::Node& node, Request& request, const Respond& respond) {
+  node::empty_trash(node, node.folders().trash(request.parameter), reply_by(respond));
 }
 
 BodySink receive_files(node::Node& node, node::Uploads& uploads, const Request& request) {
@@ -119,7 +152,6 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
        [&](Request& request, const Respond& respond) {
          json body = read_object(node, request);
          auto upload = body["upload"].is_string() ? uploads.take(body["upload"]) : nullptr;
-         request.parameter.clear();
          start_change(node, request,
                       std::bind_front(node::read_submit, std::ref(node), std::move(body)), respond,
                       std::move(upload));
@@ -130,7 +162,7 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"POST", "/v1/topologies/*/log-level", Access::full, on_node(set_log_level)},
       {"GET", "/v1/topologies/*/tap", Access::full, on_node(send_tuples)},
       {"GET", "/v1/topologies/*/libraries", Access::read,
-       at_once([&](auto& name) { return node.find(name).status.libraries; })},
+       at_once([&](auto& name) { return protocol::write_json(node.find(name).status.libraries); })},
       {"GET", "/v1/topologies/*/runs", Access::read, on_node(send_runs)},
       {"POST", "/v1/topologies/*/trigger", Access::full,
        [&](Request& request, const Respond& respond) {
@@ -151,6 +183,12 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"GET", "/v1/topologies/*/dead-letters", Access::full, on_node(send_dead_letters)},
       {"DELETE", "/v1/topologies/*/dead-letters", Access::full, on_node(clear_dead_letters)},
       {"POST", "/v1/topologies/*/dead-letters/replay", Access::full, on_node(replay_dead_letters)},
+      {"POST", "/v1/topologies/*/cancel", Access::full, on_node(cancel_change)},
+      {"GET", "/v1/trash", Access::read,
+       in_background(node, [](node::Node& it) { return node::list_trash(it.folders()); })},
+      {"DELETE", "/v1/trash", Access::full, on_node(delete_from_trash)},
+      {"DELETE", "/v1/trash/*", Access::full, on_node(delete_from_trash)},
+      {"POST", "/v1/trash/*/restore", Access::full, on_node(restore_from_trash)},
       {"POST", "/v1/uploads", Access::full,
        [&](Request& request, const Respond& respond) {
          uploads.open(std::move(read_object(node, request)["manifest"]), reply_by(respond));

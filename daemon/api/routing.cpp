@@ -3,23 +3,30 @@
 #include <fmt/core.h>
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/url_view.hpp>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "config/node_json.hpp"
-#include "config/number.hpp"
 #include "daemon/node/reply.hpp"
 #include "daemon/node/token.hpp"
 
 namespace bulkhead::api {
 namespace {
 
-bool fits(std::string_view pattern, std::string_view path, std::string& parameter) {
-  const std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == path;
-  if (!path.starts_with(pattern.substr(0, star))) return false;
-  parameter = path.substr(star, path.find('/', star) - star);
-  return !parameter.empty() && path.substr(star + parameter.size()) == pattern.substr(star + 1);
+namespace urls = boost::urls;
+
+/// If the path fits the pattern, the segment that its "*" stands for, or else an empty text.
+std::optional<std::string> fit(std::string_view pattern, urls::segments_view path) {
+  const urls::segments_view wanted = urls::url_view(pattern).segments();
+  std::string parameter;
+  const auto fits = [&](const std::string& expected, const std::string& segment) {
+    if (expected != "*") return expected == segment;
+    parameter = segment;
+    return !segment.empty();
+  };
+  if (!std::equal(wanted.begin(), wanted.end(), path.begin(), path.end(), fits)) return {};
+  return parameter;
 }
 
 bool has_token(std::string_view authorization, std::string_view token) {
@@ -28,21 +35,27 @@ bool has_token(std::string_view authorization, std::string_view token) {
          node::is_same_token(authorization.substr(scheme.size()), token);
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      decoded += text[i];
-      continue;
-    }
-    const std::string_view digits = text.substr(i + 1, 2);
-    const auto byte = config::parse_number<std::uint8_t>(digits, 16);
-    if (digits.size() < 2 || !byte)
-      throw HttpError(400, "in the query, % must be followed by two hexadecimal digits");
-    decoded += static_cast<char>(*byte);
-    i += 2;
+unsigned status_of(node::Refusal::Kind kind) {
+  switch (kind) {
+    case node::Refusal::Kind::not_found:
+      return 404;
+    case node::Refusal::Kind::conflict:
+      return 409;
+    case node::Refusal::Kind::invalid:
+      break;
   }
-  return decoded;
+  return 400;
+}
+
+/// An error without a code of its own gets that of its status.
+Response problem_response(unsigned status, const config::Problem& problem) {
+  static const std::map<unsigned, std::string> general_codes{
+      {400, "invalid"},   {401, "unauthorized"},       {403, "read-only"},
+      {404, "not-found"}, {405, "method-not-allowed"}, {409, "conflict"},
+      {413, "too-large"}, {500, "internal"},           {503, "overloaded"}};
+  const std::string& code = problem.code.empty() ? general_codes.at(status) : problem.code;
+  const nlohmann::json body{{"error", problem.text}, {"code", code}, {"facts", problem.facts}};
+  return {status, config::dump_json(body) + '\n'};
 }
 
 }  // namespace
@@ -56,10 +69,18 @@ void authorize(const Keys& keys, std::string_view authorization, Access needed) 
 }
 
 const Route& match(const ServerOptions& options, const RequestHeader& header, Request& request) {
-  const std::string_view path = header.target.substr(0, header.target.find('?'));
+  const auto url = urls::parse_origin_form(header.target);
+  if (!url) {
+    throw HttpError(400,
+                    "the target is not a valid URL; encode special characters as % and two "
+                    "hexadecimal digits");
+  }
+  const std::string_view path = url->encoded_path();
   const Route* found = nullptr;
   for (const Route& route : options.routes) {
-    if (!fits(route.path, path, request.parameter)) continue;
+    const auto parameter = fit(route.path, url->segments());
+    if (!parameter) continue;
+    request.parameter = *parameter;
     found = &route;
     if (route.method == header.method) break;
   }
@@ -68,18 +89,14 @@ const Route& match(const ServerOptions& options, const RequestHeader& header, Re
   if (found->method != header.method)
     throw HttpError(405, fmt::format("{} does not take {}", path, header.method));
 
-  std::istringstream query(
-      std::string(header.target.substr(std::min(path.size() + 1, header.target.size()))));
-  for (std::string pair; std::getline(query, pair, '&');) {
-    const std::size_t equals = pair.find('=');
-    request.query[pair.substr(0, equals)] =
-        equals == std::string::npos ? "true" : percent_decoded(pair.substr(equals + 1));
-  }
+  // A plus stays a plus, as in the offset of a time.
+  for (const auto& member : url->encoded_params())
+    request.query[member.key.decode()] = member.has_value ? member.value.decode() : "true";
   return *found;
 }
 
 Response error_response(unsigned status, std::string_view text) {
-  return {status, config::dump_json({{"error", text}}) + '\n'};
+  return problem_response(status, {.text = std::string(text)});
 }
 
 Response error_response(const std::exception_ptr& error) {
@@ -88,8 +105,7 @@ Response error_response(const std::exception_ptr& error) {
   } catch (const HttpError& known) {
     return error_response(known.status(), known.what());
   } catch (const node::Refusal& refusal) {
-    constexpr std::array statuses{400U, 404U, 409U};
-    return error_response(statuses.at(static_cast<std::size_t>(refusal.kind())), refusal.what());
+    return problem_response(status_of(refusal.kind()), refusal.problem());
   } catch (const std::exception& other) {
     return error_response(500, other.what());
   }

@@ -7,13 +7,15 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/detect_ssl.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
+#include <span>
 
+#include "daemon/api/admission.hpp"
 #include "daemon/api/routing.hpp"
 #include "daemon/api/transport.hpp"
 
@@ -26,11 +28,14 @@ using namespace std::chrono_literals;
 using asio::ip::tcp;
 using Error = boost::system::error_code;
 using Parser = http::request_parser<http::buffer_body>;
+using Message = http::response<http::buffer_body>;
+using Serializer = http::response_serializer<http::buffer_body>;
 template <class Result = void>
 using Async = asio::awaitable<Result>;
 
 constexpr auto header_timeout = 15s;
 constexpr auto stall_timeout = 60s;
+constexpr unsigned http_1_1 = 11;
 constexpr std::size_t piece_size = 256 << 10;
 
 auto into(Error& error) { return asio::redirect_error(asio::use_awaitable, error); }
@@ -63,28 +68,31 @@ class Promise {
 
 class Connection {
  public:
-  Connection(supervisor::EventLoop& loop, const ServerOptions& options, tcp::socket socket)
-      : loop_(loop), options_(options), stream_(Transport::Tcp(std::move(socket))) {}
+  Connection(supervisor::EventLoop& loop, const ServerOptions& options, Admission& admission,
+             tcp::socket socket)
+      : loop_(loop),
+        options_(options),
+        stream_(Transport::Tcp(std::move(socket))),
+        seat_(admission, [this] { stream_.tcp().close(); }) {}
 
-  Async<> serve(bool admitted) {
-    stream_.tcp().expires_after(admitted ? header_timeout : 1s);
+  Async<> serve() {
+    stream_.tcp().expires_after(header_timeout);
     for (bool again = co_await secure(); again;) {
       Parser parser;
       parser.body_limit(std::numeric_limits<std::uint64_t>::max());
-      stream_.tcp().expires_after(admitted ? header_timeout : 1s);
+      stream_.tcp().expires_after(header_timeout);
       Error error;
       co_await http::async_read_header(stream_, buffer_, parser, into(error));
-      if (error == http::error::end_of_stream || error == boost::beast::error::timeout) co_return;
+      if (error == http::error::end_of_stream || !stream_.tcp().socket().is_open()) co_return;
       Response response;
       if (error) {
         response = error_response(400, "the request is not HTTP/1.1: " + error.message());
-      } else if (!admitted) {
-        response = error_response(503, options_.connections.refusal("the number of connections"));
       } else {
         response = co_await answer(parser);
       }
-      again = !error && admitted && parser.is_done() && parser.keep_alive();
+      again = !error && parser.is_done() && parser.keep_alive();
       co_await send(std::move(response), again);
+      seat_.end_request();
     }
     co_await linger();
   }
@@ -138,10 +146,15 @@ class Connection {
       access_ = route.access;
       if (route.method == "GET" && !parser.is_done()) throw HttpError(400, "a GET takes no body");
       if (!route.sink && parser.content_length().value_or(0) > options_.largest_body) refuse_body();
+      // A route that needs no token is answered at once, and takes nobody's place.
+      if (route.access != Access::open && !seat_.begin_request())
+        throw HttpError(503, options_.connections.refusal("the number of connections"));
       const BodySink sink = route.sink ? route.sink(request) : BodySink{};
       if (header[http::field::expect] == "100-continue") {
-        const std::string proceed = "HTTP/1.1 100 Continue\r\n\r\n";
-        co_await write(proceed);
+        Message proceed(http::status::continue_, http_1_1);
+        Serializer serializer(proceed);
+        stream_.tcp().expires_after(stall_timeout);
+        co_await write(proceed, serializer, {}, Flow::ended);
       }
       co_await read_body(parser, sink, request.body);
       Promise<Response> response(loop_.context());
@@ -192,26 +205,36 @@ class Connection {
     co_return co_await outcome.get();
   }
 
-  Async<> write(const std::string& bytes) {
-    stream_.tcp().expires_after(stall_timeout);
-    co_await asio::async_write(stream_, asio::buffer(bytes), asio::use_awaitable);
+  /// Sends the header if that has not gone yet, and then the piece of the body.
+  Async<> write(Message& message, Serializer& serializer, std::span<char> piece, Flow flow) {
+    message.body() = {piece.empty() ? nullptr : piece.data(), piece.size(), flow != Flow::ended};
+    Error error;
+    co_await http::async_write(stream_, serializer, into(error));
+    if (error && error != http::error::need_buffer) throw boost::system::system_error(error);
   }
 
   Async<> send(Response response, bool keep_alive) {
-    std::string text =
-        fmt::format("HTTP/1.1 {} {}\r\n", response.status,
-                    std::string_view(http::obsolete_reason(http::int_to_status(response.status))));
-    if (!keep_alive) text += "Connection: close\r\n";
-    if (response.status == 401) text += "WWW-Authenticate: Bearer\r\n";
-    text += fmt::format("Content-Type: {}\r\n", response.type);
-    text += response.stream
-                ? "Transfer-Encoding: chunked\r\n\r\n"
-                : fmt::format("Content-Length: {}\r\n\r\n{}", response.body.size(), response.body);
-    co_await write(text);
-    if (response.stream) co_await send_stream(response);
+    Message message(http::int_to_status(response.status), http_1_1);
+    message.keep_alive(keep_alive);
+    message.set(http::field::content_type, response.type);
+    if (message.result() == http::status::unauthorized)
+      message.set(http::field::www_authenticate, "Bearer");
+    if (response.stream) {
+      message.chunked(true);
+    } else {
+      message.content_length(response.body.size());
+    }
+    Serializer serializer(message);
+    stream_.tcp().expires_after(stall_timeout);
+    if (response.stream) {
+      co_await http::async_write_header(stream_, serializer, asio::use_awaitable);
+      co_await send_stream(response, message, serializer);
+    } else {
+      co_await write(message, serializer, response.body, Flow::ended);
+    }
   }
 
-  Async<> send_stream(const Response& response) {
+  Async<> send_stream(const Response& response, Message& message, Serializer& serializer) {
     // A pager may take as long as it likes.
     stream_.tcp().expires_never();
     asio::steady_timer pause(loop_.context());
@@ -221,10 +244,8 @@ class Connection {
       check_certificate();
       std::string piece;
       flow = response.stream(piece);
-      if (!piece.empty()) piece = fmt::format("{:x}\r\n{}\r\n", piece.size(), piece);
-      if (flow == Flow::ended) piece += "0\r\n\r\n";
-      if (!piece.empty()) {
-        co_await asio::async_write(stream_, asio::buffer(piece), asio::use_awaitable);
+      if (!piece.empty() || flow == Flow::ended) {
+        co_await write(message, serializer, piece, flow);
         continue;
       }
       char next = 0;
@@ -249,22 +270,28 @@ class Connection {
   supervisor::EventLoop& loop_;
   const ServerOptions& options_;
   Transport stream_;
+  Admission::Seat seat_;
   boost::beast::flat_buffer buffer_;
   TlsContext checked_by_;
   std::string authorization_;  ///< of the request that is being answered
   Access access_ = Access::full;
 };
 
-/// Each connection holds the options, which is how they are counted.
-Async<> serve(supervisor::EventLoop* loop, std::shared_ptr<const ServerOptions> options,
-              tcp::socket socket) {
+/// What the connections share. Each holds it, since they may outlive the acceptor.
+struct Service {
+  ServerOptions options;
+  Admission admission{options.connections.value};
+};
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine must own it
+Async<> serve(supervisor::EventLoop* loop, std::shared_ptr<Service> service, tcp::socket socket) {
   socket.set_option(tcp::no_delay(true));
-  Connection connection(*loop, *options, std::move(socket));
-  co_await connection.serve(
-      std::cmp_less_equal(options.use_count() - 1, options->connections.value));
+  Connection connection(*loop, service->options, service->admission, std::move(socket));
+  co_await connection.serve();
 }
 
-Async<> accept(supervisor::EventLoop* loop, std::shared_ptr<const ServerOptions> options,
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine must own it
+Async<> accept(supervisor::EventLoop* loop, std::shared_ptr<Service> service,
                tcp::acceptor acceptor) {
   asio::steady_timer pause(loop->context());
   for (;;) {
@@ -275,7 +302,7 @@ Async<> accept(supervisor::EventLoop* loop, std::shared_ptr<const ServerOptions>
       pause.expires_after(100ms);
       co_await pause.async_wait(asio::use_awaitable);
     } else {
-      asio::co_spawn(loop->context(), serve(loop, options, std::move(socket)), asio::detached);
+      asio::co_spawn(loop->context(), serve(loop, service, std::move(socket)), asio::detached);
     }
   }
 }
@@ -297,7 +324,7 @@ Address listen(supervisor::EventLoop& loop, ServerOptions options) {
     Address bound{endpoint.address().to_string(), std::to_string(acceptor.local_endpoint().port())};
     asio::co_spawn(
         loop.context(),
-        accept(&loop, std::make_shared<ServerOptions>(std::move(options)), std::move(acceptor)),
+        accept(&loop, std::make_shared<Service>(Service{std::move(options)}), std::move(acceptor)),
         asio::detached);
     return bound;
   } catch (const boost::system::system_error& error) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "file.hpp"
+#include "isolation/posix/file_lock.hpp"
 #include "open_inputs.hpp"
 #include "rows.hpp"
 
@@ -86,7 +87,8 @@ class FileSink : public Bolt {
     if (OpenInput::exists(context_->topology(), status)) {
       throw Error(file_->name() + " is also this topology's input");
     }
-    if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    lock_ = std::make_unique<posix::FileLock>(path, posix::FileLock::Wait::no);
+    if (lock_->error() == EWOULDBLOCK) {
       throw Error(file_->name() + " is locked by another writer");
     }
     // A file's name has to last as its rows do.
@@ -193,6 +195,7 @@ class FileSink : public Bolt {
   Context* context_ = nullptr;
   void (*append_)(std::string&, const Tuple&) = nullptr;
   std::unique_ptr<File> file_;
+  std::unique_ptr<posix::FileLock> lock_;
   std::string rows_;
   std::size_t unsent_ = 0;  ///< bytes written since the disk was last given any
   bool is_stdout_ = false;

@@ -11,19 +11,55 @@
 namespace bulkhead::cli {
 
 std::vector<Option> ChangeOptions::state_options() {
-  return {{"--drop-state", &drop_state, "ID", "Go on without the state of that component"},
-          {"--fresh", &fresh, "", "Go on without any checkpointed state"}};
+  return {
+      {"--drop-state", &drop_state, "ID", "Set the state of that component aside, in the trash"},
+      {"--fresh", &fresh, "", "Set all checkpointed state aside, in the trash"},
+      accept_loss_option()};
+}
+
+Option ChangeOptions::accept_loss_option() {
+  return {"--accept-loss", &accept_loss, "",
+          "If checkpoints are missing or damaged, go on from the last sound one"};
+}
+
+Option ChangeOptions::settle_option() {
+  return {"--settle", &settle, "TIME", "Wait this long, and go back if it fails meanwhile"};
 }
 
 std::vector<Option> ChangeOptions::options() {
   std::vector<Option> all = state_options();
-  all.push_back({"--settle", &settle, "TIME", "Wait this long, and go back if it fails meanwhile"});
+  all.push_back(settle_option());
   return all;
 }
 
 nlohmann::json ChangeOptions::request() const {
   const double seconds = settle.empty() ? 0 : config::in_seconds(read_timeout(settle, "--settle"));
-  return {{"fresh", fresh}, {"dropState", drop_state}, {"settle", seconds}};
+  return {{"fresh", fresh},
+          {"acceptLoss", accept_loss},
+          {"dropState", drop_state},
+          {"settle", seconds}};
+}
+
+nlohmann::json request_change(const api::Client& node, const std::string& target,
+                              const nlohmann::json& request) {
+  try {
+    return node.call("POST", target, request.dump());
+  } catch (const api::Unreachable& error) {
+    if (request.at("settle") == 0) throw;
+    throw api::Unreachable(fmt::format(
+        "{}\n  if the version had come up, the daemon goes on watching it, also after a restart; "
+        "`bulkhead status` shows the outcome",
+        error.what()));
+  }
+}
+
+std::string format_set_aside(const nlohmann::json& answer) {
+  const nlohmann::json entry = answer.value("setAside", nlohmann::json());
+  if (entry.is_null()) return {};
+  return fmt::format(
+      "\n  the state that it had is in the trash for 7 days; `bulkhead trash restore {}` brings it "
+      "back",
+      cell(entry.at("name")));
 }
 
 std::string spell_change(const nlohmann::json& answer) {
@@ -51,12 +87,12 @@ Command changing_command(const std::string& name, const std::string& summary,
     std::vector<Fleet::Answer> answers;
     const auto report = [&] {
       fleet.report(answers, [&](const std::string& lead, const nlohmann::json& answer) {
-        print_line(lead + spell_change(answer));
+        print_line(lead + spell_change(answer) + format_set_aside(answer));
       });
     };
     for (const api::Client& node : fleet.nodes()) {
       try {
-        nlohmann::json answer = node.call("POST", target, request.dump());
+        nlohmann::json answer = request_change(node, target, request);
         answers.push_back({node.address().text(), std::move(answer)});
       } catch (const std::runtime_error& error) {
         if (!fleet.is_several()) throw;

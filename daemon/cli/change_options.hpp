@@ -7,10 +7,13 @@ namespace bulkhead::cli {
 
 struct ChangeOptions {
   bool fresh = false;
+  bool accept_loss = false;
   std::vector<std::string> drop_state;
   std::string settle;
 
   std::vector<Option> state_options();
+  Option accept_loss_option();
+  Option settle_option();
   std::vector<Option> options();
   /// As members of a request.
   [[nodiscard]] nlohmann::json request() const;
@@ -21,6 +24,13 @@ struct ChangeOptions {
 Command changing_command(const std::string& name, const std::string& summary,
                          const std::vector<Option>& options,
                          const std::function<nlohmann::json()>& more);
+
+/// Posts the request, and says what becomes of a version that is settling if the connection breaks.
+nlohmann::json request_change(const api::Client& node, const std::string& target,
+                              const nlohmann::json& request);
+
+/// A further line, if the command has put state in the trash, that says how to get it back.
+std::string format_set_aside(const nlohmann::json& answer);
 
 /// What a topology is after a change, by the daemon's answer.
 std::string spell_change(const nlohmann::json& answer);

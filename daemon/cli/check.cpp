@@ -4,6 +4,7 @@
 #include "daemon/cli/in_place.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/cli/project_options.hpp"
+#include "daemon/protocol/advice.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
 namespace bulkhead::cli {
@@ -26,7 +27,8 @@ void try_loading(const supervisor::Deployment& deployment) {
           {[](const logs::Entry&) {}, [&] { loop.stop(); }});
   job.start();
   loop.run();
-  if (status.state != supervisor::State::finished) throw std::runtime_error(status.explanation());
+  if (status.state != supervisor::State::finished)
+    throw std::runtime_error(protocol::with_advice(status.explanation()));
 }
 
 void print_faults(const std::vector<config::Fault>& faults) {

@@ -62,6 +62,7 @@ Command status_command();
 Command submit_command();
 Command tap_command();
 Command top_command();
+Command trash_command();
 Command trigger_command();
 Command wait_command();
 

@@ -7,6 +7,9 @@
 
 namespace bulkhead::cli {
 
+/// How long one of several nodes may be silent about what it knows at once.
+constexpr std::chrono::seconds quick_patience{2};
+
 class Fleet {
  public:
   struct Answer {  // NOLINT(bugprone-exception-escape): json's destructor allocates
@@ -27,6 +30,8 @@ class Fleet {
   void report(
       const std::vector<Answer>& answers,
       const std::function<void(const std::string& lead, const nlohmann::json&)>& print) const;
+  /// The hosts that `gather` has left out.
+  [[nodiscard]] const std::vector<std::string>& failed() const { return failed_; }
   /// Throws if a node has failed, and names those that have.
   void require_all() const;
 

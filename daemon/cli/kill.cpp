@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "daemon/cli/change_options.hpp"
 #include "daemon/cli/fleet.hpp"
 #include "daemon/cli/output.hpp"
 
@@ -35,13 +36,16 @@ int kill(const KillArguments& arguments) {
   });
   std::erase_if(answers, [](const Fleet::Answer& answer) { return answer.body.is_null(); });
   fleet.report(answers, [&](const std::string& lead, const nlohmann::json& answer) {
-    const std::string remains =
-        arguments.purge ? "its state, log and files are deleted"
-                        : fmt::format("its state is {}; its log stays in {}, and its files in {}",
-                                      arguments.keep_state ? "kept for the next submit of that name"
-                                                           : "deleted",
+    const std::string files =
+        arguments.purge ? "its log and files are deleted"
+                        : fmt::format("its log stays in {}, and its files in {}",
                                       cell(answer.at("logDir")), cell(answer.at("dataDir")));
-    print_line(fmt::format("{}{} is killed; {}", lead, arguments.name, remains));
+    print_line(fmt::format("{}{} is killed; {}{}", lead, arguments.name,
+                           arguments.keep_state
+                               ? "its state is kept for the next submit of that name; "
+                               : "",
+                           files) +
+               format_set_aside(answer));
     if (const auto repeats = answer.value("repeats", nlohmann::json()); !repeats.is_null())
       print_line(fmt::format("{}warning: {}", lead, cell(repeats)));
   });
@@ -57,11 +61,11 @@ Command kill_command() {
   auto arguments = std::make_shared<KillArguments>();
   return Command{
       "kill",
-      "Drain a topology, stop it, and remove it with its state",
+      "Drain a topology, stop it, and put its state in the trash",
       {name_option(arguments->name),
        {"--timeout", &arguments->timeout, "SECONDS", "It is gone within this time; default 10"},
        {"--keep-state", &arguments->keep_state, "", "The next submit of that name resumes from it"},
-       {"--purge", &arguments->purge, "", "Delete its log and its data folder too"}},
+       {"--purge", &arguments->purge, "", "Delete its log and its data folder"}},
       [arguments] { return kill(*arguments); }}
       .with(arguments->daemon.options());
 }

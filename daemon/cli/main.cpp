@@ -92,7 +92,7 @@ std::vector<Command> all_commands() {
           tap_command(),        wait_command(),    kill_command(),         activate_command(),
           deactivate_command(), restart_command(), rebalance_command(),    rollback_command(),
           history_command(),    skip_command(),    dead_letters_command(), runs_command(),
-          trigger_command(),    repo_command(),    generate_command()};
+          trigger_command(),    trash_command(),   repo_command(),         generate_command()};
 }
 
 }  // namespace bulkhead::cli

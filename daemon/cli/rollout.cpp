@@ -7,54 +7,124 @@
 namespace bulkhead::cli {
 namespace {
 
-/// Returns what it has done. `before` is the version that the node ran, or null.
-std::string restore_node(const api::Client& node, const std::string& name,
-                         const nlohmann::json& before) {
+using nlohmann::json;
+
+/// Time for a node to drain the old version, start the new one, and take that back.
+constexpr std::chrono::seconds longest_cancellation{25};
+
+/// `version` is null for a node without the topology.
+std::string format_version(const json& version) {
+  return version.is_null() ? "no version" : "version " + abbreviated(version);
+}
+
+/// Undoes the submit that gave `answer`, and returns what it has done.
+std::string restore_node(const api::Client& node, const std::string& name, const json& before,
+                         const json& answer) {
+  const json set_aside = answer.value("setAside", json());
+  const std::string kill = api::topology_target(name, "?keepState=true");
   try {
     if (before.is_null()) {
       // It may have resumed from state that an earlier kill kept.
-      std::ignore = node.call("DELETE", api::topology_target(name, "?keepState=true"));
-      return "it is killed again, and its state is kept";
+      std::ignore = node.call("DELETE", kill);
+      return set_aside.is_null() ? "it is killed again, and its state is kept"
+                                 : "it is killed again, and the state from before is in the trash";
     }
-    const nlohmann::json request{{"to", before}, {"dropMisfits", true}};
+    if (!set_aside.is_null()) {
+      const json request{{"id", set_aside.at("id")}};
+      std::ignore = node.call("POST", api::trash_target(name, "/restore"), request.dump());
+      return fmt::format("it is back at {}, with the state that it had", format_version(before));
+    }
+    if (answer.at("version") == before) return "it still has " + format_version(before);
+    const json request{{"to", before}, {"dropMisfits", true}};
     std::ignore = node.call("POST", api::topology_target(name, "/rollback"), request.dump());
-    return "it is back at version " + abbreviated(before);
+    return "it is back at " + format_version(before);
   } catch (const std::runtime_error& error) {
-    return fmt::format("it could NOT be taken back: {}", error.what());
+    return fmt::format("it could NOT be taken back from {}: {}",
+                       format_version(answer.at("version")), error.what());
   }
+}
+
+/// A line for each node, while the submit to the one after `done` is under way.
+std::string format_progress(const std::vector<Fleet::Answer>& before,
+                            const std::vector<Fleet::Answer>& done) {
+  std::string lines;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    lines +=
+        fmt::format("  {} has {}{}\n", before[i].host,
+                    format_version(i < done.size() ? done[i].body.at("version") : before[i].body),
+                    i == done.size() ? ", and is being changed" : "");
+  }
+  return lines;
 }
 
 }  // namespace
 
-std::vector<Fleet::Answer> roll_out(
-    Fleet& fleet, const std::string& name,
-    const std::function<nlohmann::json(const api::Client&)>& submit) {
+bool Rollout::interrupt() { return running_ && !interrupted_.exchange(true); }
+
+json Rollout::submit_interruptibly(const api::Client& node, const std::string& name,
+                                   const Submit& submit, const std::string& progress) const {
+  using Clock = std::chrono::steady_clock;
+  std::optional<Clock::time_point> deadline;
+  const auto cancel_if_interrupted = [&] {
+    if (!interrupted_) return;
+    if (!deadline) {
+      fmt::print(stderr, "bulkhead: taking the rollout back; a second Ctrl-C leaves it so:\n{}",
+                 progress);
+      deadline = Clock::now() + longest_cancellation;
+    }
+    if (Clock::now() > *deadline) throw api::Unreachable("it has not answered in time");
+    try {
+      std::ignore = node.call("POST", api::topology_target(name, "/cancel"), {}, quick_patience);
+    } catch (const std::runtime_error&) {
+      // Until the new version starts there is nothing to cancel, so the next call tries again.
+      return;
+    }
+  };
+  return submit(node.calling_while_waiting(cancel_if_interrupted));
+}
+
+std::vector<Fleet::Answer> Rollout::run(Fleet& fleet, const std::string& name,
+                                        const Submit& submit) {
   const auto before = fleet.gather([&](const api::Client& node) {
-    for (const nlohmann::json& status : node.get("/v1/topologies")) {
+    for (const json& status : node.get("/v1/topologies")) {
       if (status.at("name") == name) return status.at("version");
     }
-    return nlohmann::json();
+    return json();
   });
   fleet.require_all();
 
+  running_ = true;
   std::vector<Fleet::Answer> done;
+  std::string report;
+  std::size_t reached = 0;
   for (const api::Client& node : fleet.nodes()) {
+    if (interrupted_) break;
     try {
-      nlohmann::json answer = submit(node);
+      json answer = submit_interruptibly(node, name, submit, format_progress(before, done));
       done.push_back({node.address().text(), std::move(answer)});
+      reached = done.size();
     } catch (const std::runtime_error& error) {
-      std::string report = fmt::format("on {}: {}", node.address().text(), error.what());
-      if (dynamic_cast<const api::Unreachable*>(&error) != nullptr)
-        report += "\n  which version that node has is not known";
-      for (std::size_t i = done.size(); i-- > 0;) {
-        if (done[i].body.at("version") == before[i].body) continue;
-        report += fmt::format("\n  on {}: {}", done[i].host,
-                              restore_node(fleet.nodes()[i], name, before[i].body));
-      }
-      throw std::runtime_error(report);
+      report = fmt::format("on {}: {}", node.address().text(), error.what());
+      const bool is_known = dynamic_cast<const api::Unreachable*>(&error) == nullptr;
+      reached = is_known ? done.size() : done.size() + 1;
+      if (!is_known) report += "\n  which version that node has is not known";
+      break;
     }
   }
-  return done;
+  if (report.empty() && !interrupted_) return done;
+
+  if (interrupted_)
+    report = "the rollout was interrupted" + (report.empty() ? "" : "\n  " + report);
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (i < done.size()) {
+      report += fmt::format("\n  on {}: {}", before[i].host,
+                            restore_node(fleet.nodes()[i], name, before[i].body, done[i].body));
+    } else if (i >= reached) {
+      report +=
+          fmt::format("\n  on {}: it still has {}", before[i].host, format_version(before[i].body));
+    }
+  }
+  throw std::runtime_error(report);
 }
 
 }  // namespace bulkhead::cli

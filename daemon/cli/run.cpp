@@ -6,8 +6,10 @@
 #include "daemon/cli/in_place.hpp"
 #include "daemon/cli/project_options.hpp"
 #include "daemon/logs/console.hpp"
-#include "daemon/node/state_folder.hpp"
+#include "daemon/node/state_dir.hpp"
+#include "daemon/node/trash.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
+#include "isolation/posix/scope_exit.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -52,6 +54,7 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
     deployment.worker = arguments.paths.size() > 1 ? "run" : "";
     deployment.assignment.standard_streams = true;
     deployment.assignment.consent = {arguments.change.fresh, arguments.change.drop_state};
+    deployment.assignment.consent.accept_loss = arguments.change.accept_loss;
     deployment.assignment.once = arguments.once;
     deployment.secrets_folder = secrets_folder(arguments.secrets_dir);
     if (arguments.once && deployment.pipelines.empty()) {
@@ -108,8 +111,9 @@ class Foreground {
     }
     logs::print({"info", fmt::format("draining and {}; press Ctrl-C again to abort",
                                      resumable_ ? "saving its state" : "finishing")});
-    const std::shared_ptr<void> last_one_out(nullptr, [this](void*) {
-      if (stopped_ = resumable_; stopped_) loop_.stop();
+    const auto last_one_out = std::make_shared<posix::ScopeExit<std::function<void()>>>([this] {
+      stopped_ = resumable_;
+      if (stopped_) loop_.stop();
     });
     for (Job& job : jobs_)
       resumable_ ? job.stop(std::chrono::minutes(1), [last_one_out] {}) : job.finish();
@@ -123,6 +127,24 @@ class Foreground {
   std::deque<supervisor::Status> statuses_;
   std::deque<Job> jobs_;
 };
+
+/// State that the run is about to drop is copied to the trash first.
+std::filesystem::path prepare_state_folder(const RunArguments& arguments,
+                                           const supervisor::Deployment& deployment) {
+  node::StateFolders folders(std::filesystem::absolute(arguments.state_dir));
+  node::erase_entries(folders, node::expired_entries(folders));
+  const std::string& name = deployment.name();
+  const protocol::Consent& consent = deployment.assignment.consent;
+  if (consent.drops() && folders.has_state(name)) {
+    folders.back_up(name, std::nullopt);
+    folders.set_backup_aside(name, node::cause_of_dropping(consent));
+    logs::print({"info", fmt::format("the state that it had is in the trash for 7 days; `bulkhead "
+                                     "trash restore {} --state-dir {}` brings it back",
+                                     name, arguments.state_dir)});
+  }
+  folders.create(name);
+  return folders.path_of(name);
+}
 
 int run(const RunArguments& arguments) {
   supervisor::ProcessOptions process{.isolated = !arguments.no_isolation, .standard_streams = true};
@@ -142,8 +164,7 @@ int run(const RunArguments& arguments) {
   for (supervisor::Deployment& deployment : deployments) {
     std::string& folder = deployment.assignment.state_folder;
     if (resumable) {
-      folder = std::filesystem::absolute(arguments.state_dir) / "topologies" / deployment.name();
-      std::filesystem::create_directories(folder);
+      folder = prepare_state_folder(arguments, deployment);
     } else if (deployment.guarantee == config::Guarantee::exactly_once) {
       // It needs a checkpoint to go back to.
       folder = make_scratch();

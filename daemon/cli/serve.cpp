@@ -7,8 +7,10 @@
 #include "daemon/api/routes.hpp"
 #include "daemon/cli/daemon_options.hpp"
 #include "daemon/cli/project_options.hpp"
+#include "daemon/node/recovery.hpp"
 #include "daemon/node/service_manager.hpp"
 #include "daemon/node/token.hpp"
+#include "daemon/node/trash.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -20,6 +22,8 @@ struct ServeArguments {
   std::string config;
   Settings flags;
 };
+
+constexpr std::chrono::minutes trash_check_period{1};
 
 constexpr std::array key_settings{&Settings::token_file, &Settings::read_token_file,
                                   &Settings::cert, &Settings::key, &Settings::client_ca};
@@ -141,7 +145,9 @@ int serve(const ServeArguments& arguments) {
     reload(arguments, settings, state_dir, *keys);
     node::ServiceManager::ready(serving);
   });
-  node.restore();
+  node::recover(node);
+  node::expire_trash(node);
+  const auto expiring = loop.every(trash_check_period, [&] { node::expire_trash(node); });
   logs::print({"info", serving});
   node::ServiceManager::ready(serving);
   loop.run();

@@ -84,6 +84,8 @@ void print_status(const std::string& lead, const json& status) {
        {"name", "state", "reason", "trouble", "version", "restarts", "pid", "worker"}) {
     if (!status.at(key).is_null()) rows.push_back({key, cell(status.at(key))});
   }
+  if (status.value("settling", false))
+    rows.push_back({"settling", "a failure now undoes the last change"});
   if (status.at("alone")) rows.push_back({"", "not shared any more; the log says why"});
   if (status.at("givenUp") != 0)
     rows.push_back({"given up", cell(status.at("givenUp")) + " records"});
@@ -106,7 +108,8 @@ void print_status(const std::string& lead, const json& status) {
   if (!status.at("pipelines").empty()) print_pipelines(status.at("pipelines"));
   for (const auto& [key, title] : {std::pair("stuck", "now"), std::pair("crash", "last crash")}) {
     if (status.at(key).is_null()) continue;
-    const supervisor::FaultReport report = status.at(key);
+    const auto report = protocol::read_json<supervisor::FaultReport>(
+        status.at(key), protocol::MissingMembers::defaulted);
     print_line(fmt::format("\n{}: {}{}", title, report.text(), report.last_words()));
   }
 }
@@ -114,8 +117,13 @@ void print_status(const std::string& lead, const json& status) {
 int show_status(const StatusArguments& arguments) {
   const std::string target = api::topology_target(arguments.name, "?disk=true");
   Fleet fleet(arguments.daemon);
-  fleet.report(fleet.gather([&](const api::Client& node) { return node.get(target); }),
-               print_status);
+  const auto ask = [&](const api::Client& node) {
+    // Measuring its files may take a sound node a while, so a frozen one is told by a quick
+    // request.
+    if (fleet.is_several()) std::ignore = node.get("/healthz", quick_patience);
+    return node.get(target);
+  };
+  fleet.report(fleet.gather(ask), print_status);
   fleet.require_all();
   return 0;
 }

@@ -60,13 +60,14 @@ json submit_to(const api::Client& client, const bundle::Contents& contents, json
       client.call("POST", "/v1/uploads", json{{"manifest", request["manifest"]}}.dump());
   const Sent sent = upload_missing(client, contents, upload);
   request["upload"] = upload.at("id");
-  json answer = client.call("POST", "/v1/topologies", request.dump());
+  json answer = request_change(client, "/v1/topologies", request);
   answer.update({{"uploadedBytes", sent.bytes}, {"uploadedFiles", sent.files}});
   return answer;
 }
 
 int submit(const SubmitArguments& arguments) {
-  posix::ScratchFolder::remove_when_interrupted();
+  const auto rollout = std::make_shared<Rollout>();
+  posix::ScratchFolder::remove_when_interrupted([rollout] { return rollout->interrupt(); });
   Fleet fleet(arguments.daemon);
   json request = arguments.change.request();
   bundle::ProjectOptions options = arguments.project.resolve();
@@ -87,11 +88,12 @@ int submit(const SubmitArguments& arguments) {
     return submit_to(node, project.contents, request);
   };
   const auto answers =
-      fleet.is_several() ? roll_out(fleet, project.topology.name, send) : fleet.gather(send);
+      fleet.is_several() ? rollout->run(fleet, project.topology.name, send) : fleet.gather(send);
   fleet.report(answers, [&](const std::string& lead, const json& answer) {
     print_line(fmt::format("{}{}; uploaded {} of {} files ({})", lead, spell_change(answer),
                            cell(answer.at("uploadedFiles")), project.contents.manifest.files.size(),
-                           byte_count(answer.at("uploadedBytes"))));
+                           byte_count(answer.at("uploadedBytes"))) +
+               format_set_aside(answer));
   });
   return 0;
 }

@@ -14,6 +14,7 @@ Change change_to(storage::Version version, std::string cause, const json& reques
   change.version.cause = std::move(cause);
   change.consent.fresh = request.value("fresh", false);
   change.consent.drop_state = request.value("dropState", std::vector<std::string>());
+  change.consent.accept_loss = request.value("acceptLoss", false);
   change.consent.drop_misfits = request.value("dropMisfits", false);
   change.consent.refuse_keyed_state = request.value("refuseKeyedState", false);
   const auto settle = config::parse_duration(request.value("settle", json(0)).dump());
@@ -25,9 +26,13 @@ Change change_to(storage::Version version, std::string cause, const json& reques
 storage::Version version_of(const Node& node, const json& definition,
                             const json& written_manifest) {
   config::Diagnostics faults;
-  const std::string name =
-      config::read_topology(config::decode(definition), node.limits(), faults).name;
-  faults.raise();
+  std::string name;
+  refusing_faults(
+      [&] {
+        name = config::read_topology(config::decode(definition), node.limits(), faults).name;
+        faults.raise();
+      },
+      masks_in(definition));
   const bundle::Manifest manifest = bundle::decode_manifest(written_manifest, node.limits());
   const bundle::Digest digest = bundle::version_of(definition, manifest);
   return {name, digest, definition.dump(), encode(manifest).dump()};
@@ -77,14 +82,16 @@ Change read_rollback(Node& node, const std::string& name, const json& request) {
     }
   }
   if (found != nullptr) return change_to(*found, "rollback", request);
-  throw std::runtime_error(fmt::format("topology \"{0}\" has no {1}\n  see `bulkhead history {0}`",
-                                       name,
-                                       wanted.empty() ? "earlier version" : "version " + wanted));
+  config::Problem unknown{config::codes::no_such_version};
+  unknown.text = fmt::format("topology \"{}\" has no {}", name,
+                             wanted.empty() ? "earlier version" : "version " + wanted);
+  unknown.facts["topology"] = name;
+  throw config::ProblemError(unknown);
 }
 
 Change read_rebalance(Node& node, const std::string& name, const json& request) {
   const storage::Version current = node.catalog().history(name).at(0);
-  json definition = json::parse(current.definition);
+  json definition = node.vault().definition_of(current);
   for (const auto& [id, count] : request.at("parallelism").get<std::map<std::string, json>>()) {
     json& component = find_component(definition, {"spouts", "bolts"}, id);
     if (component.value("parallelism", json(1)) != count) component["parallelism"] = count;
@@ -97,7 +104,7 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
   Change change = read_restart(node, name, request);
   const std::string spout = request.at("spout");
   const std::string position = request.at("position");
-  json definition = json::parse(change.version.definition);
+  json definition = node.vault().definition_of(change.version);
   const json tasks = find_component(definition, {"spouts"}, spout).value("parallelism", json(1));
   const std::string offset = position.substr(position.rfind(':') + 1);
   if (offset.empty() || offset.find_first_not_of("0123456789") != std::string::npos) {
@@ -110,6 +117,16 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
         "each task of \"{0}\" numbers its own records; name one, as in task-0:{1}", spout, offset));
   }
   change.skip = {spout, position, 0, !cancels, "skipped by an operator"};
+  return change;
+}
+
+Change read_restore(Node& node, const TrashEntry& entry, const json& request) {
+  const auto writer = StateFolders::label_in(entry.folder);
+  const storage::Version version =
+      writer ? writer->current : node.catalog().history(entry.topology).at(0);
+  Change change = change_to(version, "restore", request);
+  change.consent = {.accept_loss = change.consent.accept_loss};
+  change.restored = entry;
   return change;
 }
 

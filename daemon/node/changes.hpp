@@ -1,5 +1,5 @@
 // The requests that start a version, each read into a Change. All are for the background, and all
-// take "fresh", "dropState" and "settle".
+// take "fresh", "dropState", "acceptLoss" and "settle".
 #pragma once
 
 #include "daemon/node/submission.hpp"
@@ -15,6 +15,9 @@ Change read_rollback(Node& node, const std::string& name, const nlohmann::json& 
 Change read_rebalance(Node& node, const std::string& name, const nlohmann::json& request);
 /// "spout" and "position".
 Change read_skip(Node& node, const std::string& name, const nlohmann::json& request);
+
+/// Starts the version that wrote the entry, or the current one if that is not known.
+Change read_restore(Node& node, const TrashEntry& entry, const nlohmann::json& request);
 
 nlohmann::json list_history(Node& node, const std::string& name);
 

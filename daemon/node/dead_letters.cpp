@@ -23,7 +23,7 @@ void describe_record(const engine::DeadLetter& letter, const config::Masks& mask
   shown["position"] = sources.position(letter.source, letter.offset).text();
   shown["stream"] = tuple.stream;
   shown["fields"] = tuple.fields;
-  shown["values"] = config::conceal_within(std::move(values), masks);
+  shown["values"] = config::conceal_within(values, masks);
 }
 
 }  // namespace

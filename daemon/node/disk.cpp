@@ -9,19 +9,6 @@ namespace {
 
 constexpr off_t reserve_bytes = 1 << 20;
 
-/// Files come and go while it looks.
-std::uint64_t bytes_below(const std::filesystem::path& folder) {
-  using Walk = std::filesystem::recursive_directory_iterator;
-  std::uint64_t bytes = 0;
-  std::error_code gone;
-  for (Walk entry(folder, std::filesystem::directory_options::skip_permission_denied, gone);
-       entry != Walk(); entry.increment(gone)) {
-    struct stat found{};
-    if (lstat(entry->path().c_str(), &found) == 0 && S_ISREG(found.st_mode)) bytes += found.st_size;
-  }
-  return bytes;
-}
-
 std::uint64_t bundle_bytes(Node& node, const std::string& name) {
   std::set<bundle::Digest> counted;
   std::uint64_t bytes = 0;
@@ -35,6 +22,18 @@ std::uint64_t bundle_bytes(Node& node, const std::string& name) {
 }
 
 }  // namespace
+
+std::uint64_t bytes_below(const std::filesystem::path& folder) {
+  using Walk = std::filesystem::recursive_directory_iterator;
+  std::uint64_t bytes = 0;
+  std::error_code gone;
+  for (Walk entry(folder, std::filesystem::directory_options::skip_permission_denied, gone);
+       entry != Walk(); entry.increment(gone)) {
+    struct stat found{};
+    if (lstat(entry->path().c_str(), &found) == 0 && S_ISREG(found.st_mode)) bytes += found.st_size;
+  }
+  return bytes;
+}
 
 nlohmann::json measure_disk(Node& node, const std::string& name) {
   const std::uint64_t bundles = bundle_bytes(node, name);

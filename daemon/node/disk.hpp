@@ -9,6 +9,9 @@ namespace bulkhead::node {
 
 class Node;
 
+/// The size of all files below a folder, which may come and go meanwhile.
+std::uint64_t bytes_below(const std::filesystem::path& folder);
+
 /// The `disk` of a status. It runs in the background.
 nlohmann::json measure_disk(Node& node, const std::string& name);
 

@@ -5,8 +5,11 @@
 #include <thread>
 
 #include "config/node_json.hpp"
-#include "daemon/node/state_folder.hpp"
+#include "daemon/node/state_dir.hpp"
+#include "daemon/node/status_answer.hpp"
+#include "daemon/node/status_record.hpp"
 #include "daemon/repository/s3_store.hpp"
+#include "isolation/posix/scope_exit.hpp"
 
 namespace bulkhead::node {
 
@@ -15,10 +18,10 @@ using nlohmann::json;
 using supervisor::Job;
 using supervisor::State;
 
-/// An empty file in a state folder that a kill has kept.
-constexpr std::string_view kept_marker = "kept";
-
 namespace {
+
+/// Removing more files than this would hold the event loop up.
+constexpr std::size_t most_files_removed_in_place = 100;
 
 /// S3 is one more backup, with the state folder's repository as its cache.
 NodeOptions with_local_repository(NodeOptions options) {
@@ -28,51 +31,58 @@ NodeOptions with_local_repository(NodeOptions options) {
   return options;
 }
 
+template <class Action>
+std::shared_ptr<void> when_all_have_let_go(Action action) {
+  return std::make_shared<posix::ScopeExit<Action>>(std::move(action));
+}
+
 }  // namespace
 
 Node::Node(supervisor::EventLoop& loop, NodeOptions options)
     : options_(with_local_repository(std::move(options))),
       lock_(lock_state(options_.state_dir)),
-      catalog_(options_.state_dir / "bulkhead.db"),
+      vault_(options_.state_dir / "environment.json"),
+      catalog_(options_.state_dir / "bulkhead.db",
+               std::bind_front(&EnvironmentVault::seal, &vault_)),
+      folders_(options_.state_dir),
       reserve_(options_.state_dir / "reserve"),
       repository_(options_.repository, options_.backups),
       pool_(loop, {.control_group = options_.control_group}),
       tending_(loop.every(std::chrono::seconds(1), [this] { tend_logs(); })) {
   fs::remove_all(options_.state_dir / "bundles");
-  for (const std::string_view part : {"bundles", "data", "logs", "topologies"}) {
+  for (const std::string_view part : {"bundles", "data", "logs"}) {
     fs::create_directory(options_.state_dir / part);
     check_folder(options_.state_dir / part, part == "bundles");
   }
   check_folder(options_.state_dir, false);
+  check_folder(folders_.path_of(""), false);
   check_folder(repository_.local().path_of(""), false);
 }
 
 fs::path Node::log_folder(const std::string& name) const {
   return options_.state_dir / "logs" / name;
 }
+
 fs::path Node::data_folder(const std::string& name) const {
   return options_.state_dir / "data" / name;
 }
 
-fs::path Node::state_folder(const std::string& name) const {
-  return options_.state_dir / "topologies" / name;
-}
-
-supervisor::Deployment Node::deploy(const storage::Version& version, bool back_up) {
+supervisor::Deployment Node::deploy(const storage::Version& version, bool back_up,
+                                    const repository::Lease& upload) {
   auto checkout = refusing_faults([&] {
     bundle::Manifest manifest = bundle::decode_manifest(json::parse(version.manifest), limits());
     bundle::check_against_node(manifest);
-    return repository_.check_out(
-        std::move(manifest), options_.state_dir / "bundles" / (version.topology + '-'), back_up);
+    return repository_.check_out(std::move(manifest),
+                                 options_.state_dir / "bundles" / (version.topology + '-'), back_up,
+                                 upload);
   });
-  auto deployment = refusing_faults([&] {
-    return supervisor::make_deployment(json::parse(version.definition), checkout->contents,
-                                       limits());
-  });
-  deployment.files = std::shared_ptr<void>(nullptr, [checkout](void*) mutable {
-    // Removing many files would hold the event loop up.
+  const json definition = refusing_faults([&] { return vault_.definition_of(version); });
+  auto deployment = refusing_faults(
+      [&] { return supervisor::make_deployment(definition, checkout->contents, limits()); },
+      masks_in(definition));
+  deployment.files = when_all_have_let_go([checkout = std::move(checkout)]() mutable {
     checkout->lease.reset();
-    if (checkout->contents.places.size() > 100)
+    if (checkout->contents.places.size() > most_files_removed_in_place)
       std::thread([last = std::move(checkout)] {}).detach();
   });
   deployment.assignment.data_folder = data_folder(version.topology);
@@ -81,51 +91,95 @@ supervisor::Deployment Node::deploy(const storage::Version& version, bool back_u
   return deployment;
 }
 
-void Node::restore() {
-  for (const storage::StoredTopology& stored : catalog_.topologies()) restore(stored);
+config::Masks Node::masks_of(const std::string& name) {
+  const auto stored = catalog_.find(name);
+  if (!stored) return {};
+  const json definition = vault_.definition_of(stored->current);
+  return config::masks_of(config::read_secrets(config::decode(definition), options_.secrets_dir),
+                          masks_in(definition));
 }
 
-void Node::restore(const storage::StoredTopology& stored) {
-  const std::string& name = stored.current.topology;
-  Topology& topology = topologies_[name];
-  const json record = json::parse(stored.status);
-  topology.version = stored.current.digest;
-  topology.worker = record.at("worker").is_string() ? record.at("worker") : "";
-  topology.status = supervisor::decode_status(record);
-  topology.log = std::make_unique<logs::TopologyLog>(log_folder(name), limits());
-  if (topology.status.is_over()) return;
+std::vector<storage::Version> Node::versions_in_use() {
+  // A label is written before its version leaves the catalog, so in this order none is missed.
+  std::vector<storage::Version> all = catalog_.versions();
+  std::ranges::move(folders_.labelled_versions(), std::back_inserter(all));
+  return all;
+}
 
+void Node::forget_unused_values() {
+  if (vault_.is_empty()) return;
+  try {
+    std::set<std::string> digests;
+    for (const storage::Version& version : versions_in_use()) digests.insert(version.digest);
+    vault_.retain(digests);
+  } catch (const std::runtime_error& error) {
+    logs::print({"warn", fmt::format("cannot remove unused values: {}", error.what())});
+  }
+}
+
+Topology& Node::add(const std::string& name) {
+  if (has(name)) return find(name);
+  auto log = std::make_unique<logs::TopologyLog>(log_folder(name), limits());
+  Topology& topology = topologies_[name];
+  topology.log = std::move(log);
+  return topology;
+}
+
+Topology& Node::load(const storage::StoredTopology& stored) {
+  const StatusRecord record = StatusRecord::decode(stored.status);
+  Topology& topology = add(stored.current.topology);
+  topology.job.reset();
+  topology.version = stored.current.digest;
+  topology.worker = record.worker.value_or("");
+  topology.status = record.to_status();
+  topology.follows_undone_version = record.follows_undone_version;
+  return topology;
+}
+
+void Node::forget(const std::string& name) { topologies_.erase(name); }
+
+void Node::start_later(const storage::Version& version, Claim held) {
   auto deployment = std::make_shared<supervisor::Deployment>();
-  loop().offload(
-      [=, this] { *deployment = deploy(stored.current, false); },
-      [=, this, &topology, held = claim(name)](const std::exception_ptr& thrown) {
-        try {
-          if (thrown) std::rethrow_exception(thrown);
-          topology.log->write({"info", "starting again, since the daemon has restarted"});
-          if (!shutting_down_) start(topology, std::move(*deployment), Job::Retry::always);
-        } catch (const std::exception& error) {
-          // Not recorded, so that the next daemon tries again.
-          topology.status.state = State::failed;
-          topology.status.reason = error.what();
-          topology.log->announce({"error", error.what()});
-        }
-      });
+  loop().offload([=, this] { *deployment = deploy(version, false); },
+                 [this, deployment, name = version.topology,
+                  held = std::move(held)](const std::exception_ptr& thrown) {
+                   try {
+                     if (thrown) std::rethrow_exception(thrown);
+                     if (!shutting_down_)
+                       start(find(name), std::move(*deployment), Job::Retry::always);
+                   } catch (const std::exception& error) {
+                     mark_failed(name, error.what());
+                   }
+                 });
+}
+
+void Node::mark_failed(const std::string& name, const std::string& reason) {
+  Topology& topology = find(name);
+  topology.status.state = State::failed;
+  topology.status.problem = {.text = reason};
+  topology.log->announce({"error", reason});
 }
 
 void Node::start(Topology& topology, supervisor::Deployment deployment, Job::Retry retry) {
   const std::string name = deployment.name();
-  std::error_code reported_by_whoever_needs_it;
-  fs::create_directories(data_folder(name), reported_by_whoever_needs_it);
-  fs::create_directories(state_folder(name), reported_by_whoever_needs_it);
+  try {
+    folders_.create(name);
+    fs::create_directories(data_folder(name));
+  } catch (const std::system_error& error) {
+    // The start fails only if the topology needs the folder.
+    topology.log->write({"warn", error.what()});
+  }
   topology.worker = deployment.worker;
+  if (topology.follows_undone_version) deployment.assignment.consent.drop_misfits = true;
   const auto changed = [this, name, &topology] {
-    if (const auto waiting = topology.on_change) {
-      waiting();
+    if (topology.status.is_up()) topology.follows_undone_version = false;
+    if (const auto watcher = topology.watcher) {
+      watcher->status_changed();
     } else {
       record_status(name);
     }
   };
-  const auto tapped = [&topology](const json& tuple) {
+  const auto tapped = [&topology](const protocol::event::Tapped& tuple) {
     for (const auto& weak : topology.taps) {
       if (const auto tap = weak.lock()) tap->offer(tuple);
     }
@@ -137,39 +191,63 @@ void Node::start(Topology& topology, supervisor::Deployment deployment, Job::Ret
   topology.job->start();
 }
 
+std::string Node::stored_status(const std::string& name) const {
+  const Topology& topology = find(name);
+  StatusRecord record = StatusRecord::of(topology.status);
+  if (!topology.worker.empty()) record.worker = topology.worker;
+  record.follows_undone_version = topology.follows_undone_version;
+  return record.encode();
+}
+
 void Node::record_status(const std::string& name) {
   const supervisor::Status& status = find(name).status;
-  logs::print({status.reason.empty() ? "info" : "warn",
-               fmt::format("{}{}{}", to_string(status.state), status.reason.empty() ? "" : ": ",
-                           status.reason)},
+  const std::string reason = status.reason();
+  logs::print({reason.empty() ? "info" : "warn",
+               fmt::format("{}{}{}", to_string(status.state), reason.empty() ? "" : ": ", reason)},
               name);
   try {
-    catalog_.set_status(name, config::dump_json(describe(name)));
+    catalog_.set_status(name, stored_status(name));
   } catch (const std::runtime_error& error) {
     logs::print({"error", fmt::format("cannot record this: {}", error.what())}, name);
   }
 }
 
-void Node::shut_down(const supervisor::EventLoop::Callback& done) {
-  shutting_down_ = true;
-  const std::shared_ptr<void> last_one_out(nullptr, [done](void*) { done(); });
+void Node::tend_logs() {
+  const std::string now = config::format_time(config::wall_now());
   for (auto& [name, topology] : topologies_) {
-    if (!topology.job || topology.status.is_over()) continue;
-    topology.log->write({"info", "stopping, since the daemon is"});
-    topology.job->stop(supervisor::default_stop_timeout, [last_one_out] {});
+    topology.log->tend();
+    auto& level = topology.status.log_level;
+    if (!level || now < level->until) continue;
+    topology.log->write({"info", fmt::format("log level {} has expired", level->level)});
+    level.reset();
+    if (topology.job) topology.job->apply_log_level();
   }
 }
 
-std::shared_ptr<void> Node::claim(const std::string& name) {
+void Node::shut_down(const supervisor::EventLoop::Callback& done) {
+  shutting_down_ = true;
+  const std::shared_ptr<void> stopping = when_all_have_let_go(done);
+  for (auto& [name, topology] : topologies_) {
+    if (!topology.job || topology.status.is_over()) continue;
+    topology.log->write({"info", "stopping, since the daemon is"});
+    topology.job->stop(supervisor::default_stop_timeout, [stopping] {});
+  }
+}
+
+Claim Node::claim(const std::string& name) {
   if (shutting_down_) throw Refusal(Refusal::Kind::conflict, "the daemon is shutting down");
   std::erase_if(claims_, [](const auto& entry) { return entry.second.expired(); });
   auto held = std::make_shared<char>();
   if (claims_.emplace(name, held).second) return held;
-  throw Refusal(
-      Refusal::Kind::conflict,
-      fmt::format(
-          "topology \"{}\" is being submitted, started or killed; try again when that is done",
-          name));
+  config::Problem busy{config::codes::topology_busy};
+  busy.text = fmt::format("topology \"{}\" is being submitted, started or killed", name);
+  busy.facts["topology"] = name;
+  throw Refusal(Refusal::Kind::conflict, busy);
+}
+
+Claim Node::current_claim(const std::string& name) const {
+  const auto found = claims_.find(name);
+  return found != claims_.end() ? found->second.lock() : nullptr;
 }
 
 const Topology& Node::find(const std::string& name) const {
@@ -182,98 +260,34 @@ const Topology& Node::find(const std::string& name) const {
                 fmt::format("no topology \"{}\"{}{}", name, advice.empty() ? "" : "\n  ", advice));
 }
 
+Topology& Node::find(const std::string& name) {
+  std::ignore = std::as_const(*this).find(name);
+  return topologies_.at(name);
+}
+
 bool Node::is_live(const std::string& name) const {
   const auto found = topologies_.find(name);
-  return found != topologies_.end() && (!found->second.status.is_over() || found->second.on_change);
+  return found != topologies_.end() && (!found->second.status.is_over() || found->second.watcher);
 }
 
 json Node::describe(const std::string& name) const {
   const Topology& topology = find(name);
-  json all = encode(topology.status);
-  all.update({{"name", name},
-              {"version", topology.version},
-              {"worker", topology.worker.empty() ? json() : json(topology.worker)},
-              {"resources", topology.job ? topology.job->resources() : json()},
-              {"droppedLogLines", topology.log->dropped()},
-              {"dataDir", data_folder(name)},
-              {"logDir", log_folder(name)}});
-  return all;
+  StatusAnswer answer = StatusAnswer::of(topology.status);
+  answer.name = name;
+  answer.version = topology.version;
+  answer.settling = topology.watcher != nullptr;
+  if (!topology.worker.empty()) answer.worker = topology.worker;
+  if (topology.job) answer.resources = topology.job->resources();
+  answer.dropped_log_lines = topology.log->dropped();
+  answer.data_dir = data_folder(name);
+  answer.log_dir = log_folder(name);
+  return protocol::write_json(answer);
 }
 
 json Node::list() const {
   json all = json::array();
   for (const auto& [name, topology] : topologies_) all.push_back(describe(name));
   return all;
-}
-
-void Node::discard_state(const std::string& name) const {
-  std::error_code left_for_the_next_time;
-  if (!fs::exists(state_folder(name) / kept_marker))
-    fs::remove_all(state_folder(name), left_for_the_next_time);
-}
-
-void Node::claim_state(const std::string& name) const {
-  fs::remove(state_folder(name) / kept_marker);
-}
-
-void Node::kill(const std::string& name, const Killing& killing, const Reply& reply) {
-  const json answer{{"name", name},
-                    {"stateDir", killing.keep_state ? json(state_folder(name)) : json()},
-                    {"dataDir", killing.purge ? json() : json(data_folder(name))},
-                    {"logDir", killing.purge ? json() : json(log_folder(name))}};
-  const auto remove_files = [=, this] {
-    if (killing.purge) claim_state(name);
-    discard_state(name);
-    std::error_code ignored;
-    if (killing.purge) fs::remove_all(data_folder(name), ignored);
-    if (killing.purge) fs::remove_all(log_folder(name), ignored);
-  };
-  if (killing.purge && !topologies_.contains(name) && config::is_name(name) &&
-      fs::exists(log_folder(name))) {
-    const auto held = claim(name);
-    remove_files();
-    reply.answer(answer);
-    return;
-  }
-  const bool is_being_submitted = static_cast<bool>(find(name).on_change);
-  const std::shared_ptr<void> held = is_being_submitted ? claims_.at(name).lock() : claim(name);
-  if (killing.keep_state) {
-    fs::create_directories(state_folder(name));
-    posix::open_file(state_folder(name) / kept_marker, O_WRONLY | O_CREAT);
-  }
-  bool on_record = true;
-  try {
-    reserve_.draw_on([&] { catalog_.remove(name); });
-    on_record = false;
-  } catch (const std::runtime_error&) {
-    // On a full disk, this can work once the files are gone.
-    if (!killing.purge) throw;
-  }
-
-  Topology& topology = topologies_.at(name);
-  // Dropping a waiting submit makes it answer its own client.
-  topology.on_change = {};
-  topology.log->write({"info", "stopping, for a kill by " + killing.origin});
-  const auto forget = [=, this, held = held] {
-    const auto killed = topologies_.extract(name);
-    killed.mapped().log->write({"info", "killed"});
-    json full_answer = answer;
-    full_answer["repeats"] = encode(killed.mapped().status).at("repeats");
-    logs::print({"info", "killed by " + killing.origin}, name);
-    try {
-      remove_files();
-      if (on_record) catalog_.remove(name);
-      reserve_.refill();
-      reply.answer(full_answer);
-    } catch (const std::runtime_error&) {
-      reply.fail(std::current_exception());
-    }
-  };
-  if (topology.job) {
-    topology.job->stop(killing.timeout, forget);
-  } else {
-    forget();
-  }
 }
 
 }  // namespace bulkhead::node

@@ -3,10 +3,11 @@
 
 #include "daemon/logs/topology_log.hpp"
 #include "daemon/node/disk.hpp"
+#include "daemon/node/environment_vault.hpp"
 #include "daemon/node/reply.hpp"
+#include "daemon/node/state_folders.hpp"
 #include "daemon/node/tap.hpp"
 #include "daemon/repository/repository.hpp"
-#include "daemon/storage/catalog.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
 namespace bulkhead::node {
@@ -20,23 +21,30 @@ struct NodeOptions {
   std::filesystem::path control_group;  ///< the delegated one, or empty
 };
 
+/// A change that waits for its version to come up, or to settle.
+class ChangeWatcher {
+ public:
+  virtual ~ChangeWatcher() = default;
+  /// Takes the place of recording the status.
+  virtual void status_changed() = 0;
+  /// Undoes the change.
+  virtual void cancel(const std::string& origin) = 0;
+};
+
 struct Topology {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   std::string version;
   std::string worker;
   supervisor::Status status;
+  /// Until it is up, it may drop the states that only an undone version had.
+  bool follows_undone_version = false;
   std::unique_ptr<logs::TopologyLog> log;
   std::list<std::weak_ptr<Tap>> taps;
   std::unique_ptr<supervisor::Job> job;
-  /// Set while a submit waits for it to come up, in which time nothing of it is recorded.
-  std::function<void()> on_change;
+  std::shared_ptr<ChangeWatcher> watcher;
 };
 
-struct Killing {
-  std::chrono::milliseconds timeout = supervisor::default_stop_timeout;
-  bool keep_state = false;  ///< for the next submit of that name
-  bool purge = false;       ///< its logs and data go too
-  std::string origin;
-};
+/// Reserves a name for one operation, for as long as it is held.
+using Claim = std::shared_ptr<void>;
 
 /// Unless a comment says otherwise, it is for the event loop's thread.
 class Node {
@@ -44,57 +52,75 @@ class Node {
   /// Throws if the state folder is another daemon's, or cannot be used.
   Node(supervisor::EventLoop& loop, NodeOptions options);
 
-  /// Starts what was running when the last daemon ended.
-  void restore();
   /// Drains every topology, and leaves the record as it is.
   void shut_down(const supervisor::EventLoop::Callback& done);
+  [[nodiscard]] bool is_shutting_down() const { return shutting_down_; }
 
   [[nodiscard]] nlohmann::json list() const;
   [[nodiscard]] nlohmann::json describe(const std::string& name) const;
+  [[nodiscard]] bool has(const std::string& name) const { return topologies_.contains(name); }
+  /// Both throw a refusal if there is no such topology.
   [[nodiscard]] const Topology& find(const std::string& name) const;
+  [[nodiscard]] Topology& find(const std::string& name);
   /// Whether more can come to its log.
   [[nodiscard]] bool is_live(const std::string& name) const;
-  void kill(const std::string& name, const Killing& killing, const Reply& reply);
-  /// For one that is not over. Its state follows once its spouts have been told.
-  void set_active(const std::string& name, bool active, const std::string& origin);
-  /// Without a level, the topology's own applies again.
-  void set_log_level(const std::string& name, std::optional<supervisor::LogLevel> level,
-                     const std::string& origin);
-  /// The tap is open for as long as the result is held.
-  std::shared_ptr<Tap> tap(const std::string& name, const std::string& component, std::size_t rate,
-                           std::size_t count);
+
+  /// Throws if the name is taken.
+  [[nodiscard]] Claim claim(const std::string& name);
+  /// The claim that someone holds on the name, or null.
+  [[nodiscard]] Claim current_claim(const std::string& name) const;
+
+  /// The topology of that name, which is new and has only a log if there was none.
+  Topology& add(const std::string& name);
+  /// Makes a topology what its record says, with no job.
+  Topology& load(const storage::StoredTopology& stored);
+  void forget(const std::string& name);
+  void start(Topology& topology, supervisor::Deployment deployment, supervisor::Job::Retry retry);
+  /// Deploys the version in the background and starts it. If it cannot, the topology has failed.
+  void start_later(const storage::Version& version, Claim held);
+  /// For what keeps a topology from starting. It is not recorded, so the next daemon tries again.
+  void mark_failed(const std::string& name, const std::string& reason);
+
+  /// The status as the catalog keeps it.
+  [[nodiscard]] std::string stored_status(const std::string& name) const;
+  /// Announces the status and stores it. A failure to store it is only logged.
+  void record_status(const std::string& name);
+  /// Removes the values from the environment that no version on record or in the trash needs.
+  void forget_unused_values();
 
   // Any thread may use these.
+
+  /// Lays the bundle out and checks the definition against it, which takes time. The files that
+  /// `upload` has found intact are not hashed again.
+  supervisor::Deployment deploy(const storage::Version& version, bool back_up,
+                                const repository::Lease& upload = {});
+  /// What must be hidden in the answers about a topology. Throws if its secrets cannot be read.
+  config::Masks masks_of(const std::string& name);
+  /// Those on record, and those that have written state which is kept or in the trash.
+  std::vector<storage::Version> versions_in_use();
   [[nodiscard]] const config::Limits& limits() const { return options_.limits; }
   [[nodiscard]] std::filesystem::path log_folder(const std::string& name) const;
   [[nodiscard]] std::filesystem::path data_folder(const std::string& name) const;
   /// What its worker keeps: checkpoints, and the history of its pipelines.
-  [[nodiscard]] std::filesystem::path state_folder(const std::string& name) const;
+  [[nodiscard]] std::filesystem::path state_folder(const std::string& name) const {
+    return folders_.path_of(name);
+  }
   repository::Repository& repository() { return repository_; }
   storage::Catalog& catalog() { return catalog_; }
+  StateFolders& folders() { return folders_; }
+  EnvironmentVault& vault() { return vault_; }
+  [[nodiscard]] const Reserve& reserve() const { return reserve_; }
+  supervisor::WorkerPool& pool() { return pool_; }
   supervisor::EventLoop& loop() { return pool_.loop(); }
 
  private:
-  friend class Submission;
-
-  /// Lays the bundle out and checks the definition against it. It runs in the background.
-  supervisor::Deployment deploy(const storage::Version& version, bool back_up);
-  void restore(const storage::StoredTopology& stored);
-  void start(Topology& topology, supervisor::Deployment deployment, supervisor::Job::Retry retry);
-  /// Removes the state folder of a topology that is not on record, unless its kill has kept it.
-  void discard_state(const std::string& name) const;
-  /// Kept state belongs to a topology again.
-  void claim_state(const std::string& name) const;
-  void record_status(const std::string& name);
-  /// Changes what an operator wants, or throws if that cannot be recorded.
-  Topology& amend(const std::string& name, const std::function<void(supervisor::Status&)>& change);
   void tend_logs();
-  /// Reserves a name for one operation, until the result is dropped. Throws if it is taken.
-  [[nodiscard]] std::shared_ptr<void> claim(const std::string& name);
 
   NodeOptions options_;
   posix::Descriptor lock_;
+  EnvironmentVault vault_;
   storage::Catalog catalog_;
+  StateFolders folders_;
   Reserve reserve_;
   repository::Repository repository_;
   supervisor::WorkerPool pool_;

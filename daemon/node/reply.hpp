@@ -6,14 +6,18 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "config/problem.hpp"
+#include "config/secrets.hpp"
+
 namespace bulkhead::node {
 
 /// A request that is wrong or comes at the wrong time. Any other exception is the node's failure.
-class Refusal : public std::runtime_error {
+class Refusal : public config::ProblemError {
  public:
   enum class Kind : std::uint8_t { invalid, not_found, conflict };
 
-  Refusal(Kind kind, const std::string& text) : std::runtime_error(text), kind_(kind) {}
+  Refusal(Kind kind, config::Problem problem) : ProblemError(std::move(problem)), kind_(kind) {}
+  Refusal(Kind kind, const std::string& text) : Refusal(kind, config::Problem{.text = text}) {}
   [[nodiscard]] Kind kind() const { return kind_; }
 
  private:
@@ -30,15 +34,18 @@ struct Reply {
   }
 };
 
-/// Runs `check`, which reads a request, and turns what it finds wrong into a refusal.
+/// Runs `check`, which reads a request, and turns what it finds wrong into a refusal. What `masks`
+/// holds is hidden in its text.
 template <class Check>
-auto refusing_faults(const Check& check) {
+auto refusing_faults(const Check& check, const config::Masks& masks = {}) {
   try {
     return check();
   } catch (const std::system_error&) {
     throw;
   } catch (const std::exception& error) {
-    throw Refusal(Refusal::Kind::invalid, error.what());
+    config::Problem problem = config::problem_of(error);
+    problem.text = config::conceal(problem.text, masks);
+    throw Refusal(Refusal::Kind::invalid, problem);
   }
 }
 

@@ -14,7 +14,7 @@ struct Use {
 /// By every version that is kept.
 std::map<bundle::Digest, Use> uses_of_files(Node& node) {
   std::map<bundle::Digest, Use> uses;
-  for (const storage::Version& version : node.catalog().versions()) {
+  for (const storage::Version& version : node.versions_in_use()) {
     // Not by decode_manifest: a limit that was lowered since must not hide a file that is needed.
     const json manifest = json::parse(version.manifest);
     for (const json& file : manifest.at("files")) {

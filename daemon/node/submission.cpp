@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "config/node_json.hpp"
+#include "daemon/node/status_record.hpp"
+#include "daemon/node/trash.hpp"
 
 namespace bulkhead::node {
 
@@ -11,14 +12,46 @@ using nlohmann::json;
 using supervisor::Job;
 using supervisor::State;
 
+namespace {
+
+constexpr std::size_t trial_lines_kept = 1000;
+
+std::string first_line_of(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    const std::string text = error.what();
+    return text.substr(0, text.find('\n'));
+  }
+}
+
+}  // namespace
+
 void Submission::begin(Node& node, const std::string& name, std::function<Change()> read,
                        repository::Lease upload, Reply reply) {
   // Held from now, so that what `read` finds on record is still true when it is acted on.
-  std::shared_ptr<void> claim = name.empty() ? nullptr : node.claim(name);
+  Claim claim = name.empty() ? nullptr : node.claim(name);
   const auto self = std::make_shared<Submission>(node, std::move(upload), std::move(reply));
   self->claim_ = std::move(claim);
   self->in_background([self, read = std::move(read)] { self->change_ = read(); },
                       &Submission::admit);
+}
+
+void Submission::resume(Node& node, storage::Version version, PendingChange pending) {
+  const auto self = std::make_shared<Submission>(
+      node, nullptr, Reply{[](const json&) {}, [](const std::exception_ptr&) {}});
+  self->claim_ = node.claim(version.topology);
+  self->change_.version = std::move(version);
+  self->pending_ = std::move(pending);
+  self->has_begun_ = true;
+  node.find(self->name())
+      .log->write(
+          {"info", fmt::format("starting again, since the daemon has restarted; the {} "
+                               "has yet to settle for {} s",
+                               self->pending_.cause, config::in_seconds(self->pending_.settle))});
+  self->in_background(
+      [self] { self->deployment_ = self->node_.deploy(self->change_.version, false); },
+      &Submission::launch);
 }
 
 Submission::~Submission() {
@@ -28,12 +61,16 @@ Submission::~Submission() {
 
 supervisor::EventLoop::Callback Submission::then(Step step) {
   return [self = shared_from_this(), step] {
+    if (self->node_.is_shutting_down()) {
+      // The next daemon finds on record what is left to do.
+      self->fail(
+          std::make_exception_ptr(Refusal(Refusal::Kind::conflict, "the daemon is shutting down")));
+      return;
+    }
     try {
-      if (self->node_.shutting_down_)
-        throw Refusal(Refusal::Kind::conflict, "the daemon is shutting down");
       (*self.*step)();
     } catch (const std::exception&) {
-      self->fail(std::current_exception());
+      self->abort(std::current_exception());
     }
   };
 }
@@ -41,24 +78,31 @@ supervisor::EventLoop::Callback Submission::then(Step step) {
 void Submission::in_background(supervisor::EventLoop::Callback work, Step next) {
   node_.loop().offload(std::move(work),
                        [this, proceed = then(next)](const std::exception_ptr& thrown) {
-                         thrown ? fail(thrown) : proceed();
+                         thrown ? abort(thrown) : proceed();
                        });
+}
+
+bool Submission::needs_backup() const {
+  return !pending_.drop_cause.empty() || pending_.settle.count() > 0;
 }
 
 void Submission::admit() {
   if (!claim_) claim_ = node_.claim(name());
-  if (const auto found = node_.topologies_.find(name()); found != node_.topologies_.end()) {
-    const Topology& existing = found->second;
+  if (node_.has(name())) {
+    const Topology& existing = node_.find(name());
     const State state = existing.status.state;
     if (change_.kind == Change::Kind::create) {
-      throw Refusal(Refusal::Kind::conflict,
-                    fmt::format("topology \"{}\" exists already, and is {}\n"
-                                "  submit with --replace or another --name, or kill it first",
-                                name(), to_string(state)));
+      config::Problem taken{config::codes::topology_exists};
+      taken.text =
+          fmt::format("topology \"{}\" exists already, and is {}", name(), to_string(state));
+      taken.facts = {{"topology", name()}, {"state", std::string(to_string(state))}};
+      throw Refusal(Refusal::Kind::conflict, taken);
     }
     const bool is_same = existing.version == change_.version.digest;
     if (is_same && change_.kind == Change::Kind::replace && !change_.consent.drops() &&
-        (existing.status.is_up() || state == State::finished)) {
+        !change_.restored && (existing.status.is_up() || state == State::finished)) {
+      // The vault may have lost the values, and this request brings them again.
+      std::ignore = node_.vault().seal(change_.version);
       succeed(false);
       return;
     }
@@ -66,73 +110,120 @@ void Submission::admit() {
   }
   in_background(
       [this] {
-        deployment_ = node_.deploy(change_.version, change_.kind != Change::Kind::restart);
+        deployment_ = node_.deploy(change_.version, change_.kind != Change::Kind::restart, upload_);
       },
       &Submission::try_loading);
 }
 
 void Submission::try_loading() {
-  refusing_faults([this] { node_.pool_.check_room(deployment_); });
+  refusing_faults([this] { node_.pool().check_room(deployment_); });
   refusing_faults([this] { return deployment_.secrets(); });
   // A trial protects the version before, and a worker's other topologies.
-  if (!node_.topologies_.contains(name()) && deployment_.worker.empty()) {
-    start();
+  if (!node_.has(name()) && deployment_.worker.empty()) {
+    prepare_state();
     return;
   }
+  const auto log = [this](const logs::Entry& entry) {
+    if (trial_log_.size() < trial_lines_kept) trial_log_.push_back(entry);
+  };
   const auto changed = [this, proceed = then(&Submission::stop_previous)] {
     node_.loop().post(proceed);
   };
-  trial_ =
-      std::make_unique<Job>(node_.pool_, deployment_.for_trial(), trial_status_, Job::Retry::never,
-                            Job::Listener{[](const logs::Entry&) {}, changed});
+  trial_ = std::make_unique<Job>(node_.pool(), deployment_.for_trial(), trial_status_,
+                                 Job::Retry::never, Job::Listener{log, changed});
   trial_->start();
 }
 
 void Submission::stop_previous() {
   trial_.reset();
-  if (trial_status_.state != State::finished)
+  if (trial_status_.state != State::finished) {
+    if (!node_.has(name())) {
+      logs::TopologyLog log(node_.log_folder(name()), node_.limits());
+      for (const logs::Entry& entry : trial_log_) log.write(entry);
+    }
     throw Refusal(Refusal::Kind::invalid, trial_status_.explanation());
-  const auto found = node_.topologies_.find(name());
-  if (found == node_.topologies_.end() || !found->second.job) {
+  }
+  if (!node_.has(name()) || !node_.find(name()).job) {
+    prepare_state();
+    return;
+  }
+  const Topology& old = node_.find(name());
+  if (!old.status.is_over()) old.log->write({"info", "stopping, for a " + change_.version.cause});
+  old.job->stop(supervisor::default_stop_timeout, then(&Submission::prepare_state));
+}
+
+void Submission::prepare_state() {
+  StateFolders& folders = node_.folders();
+  pending_.cause = change_.version.cause;
+  if (node_.has(name())) {
+    const Topology& old = node_.find(name());
+    pending_.previous = {node_.catalog().history(name()).at(0), node_.stored_status(name())};
+    if (old.job && !old.status.is_over()) previous_deployment_ = old.job->deployment();
+  }
+  // Unless it is known that the folder holds nothing, undoing must not remove it.
+  pending_.had_state = true;
+  has_begun_ = true;
+  // There is an earlier change only if an error has kept it from being concluded.
+  conclude_change(node_.catalog(), folders, name());
+  if (!pending_.previous && !folders.is_kept(name())) folders.set_aside(name(), causes::leftover);
+  pending_.had_state = pending_.previous || folders.is_kept(name());
+  pending_.drop_cause = change_.restored ? causes::restore : cause_of_dropping(change_.consent);
+  pending_.settle = change_.settle;
+  // An entry of which a part is lost on the way back stays in the trash.
+  if (change_.restored && !change_.consent.accept_loss)
+    pending_.restored_entry = change_.restored->id;
+  pending_.sources_rewind = deployment_.sources_rewind();
+  had_data_ = fs::exists(node_.data_folder(name()));
+  if (!needs_backup()) {
     start();
     return;
   }
-  if (!found->second.status.is_over())
-    found->second.log->write({"info", "stopping, for a " + change_.version.cause});
-  found->second.job->stop(supervisor::default_stop_timeout, then(&Submission::start));
+  in_background(
+      [this] {
+        node_.folders().back_up(name(), pending_.previous);
+        node_.catalog().set_pending_change(name(), pending_.encode());
+        if (change_.restored) node_.folders().copy_back(*change_.restored);
+      },
+      &Submission::start);
 }
 
 void Submission::start() {
-  had_log_ = fs::exists(node_.log_folder(name()));
-  had_data_ = fs::exists(node_.data_folder(name()));
-  if (const auto found = node_.topologies_.find(name()); found != node_.topologies_.end()) {
-    Topology& old = found->second;
-    previous_ = Previous{node_.catalog_.history(name()).at(0), old.worker, old.status};
-    if (old.job && !old.status.is_over()) previous_->deployment = old.job->deployment();
-  } else {
-    node_.discard_state(name());
-    auto log = std::make_unique<logs::TopologyLog>(node_.log_folder(name()), node_.limits());
-    node_.topologies_[name()].log = std::move(log);
-  }
-  Topology& topology = node_.topologies_.at(name());
+  Topology& topology = node_.add(name());
   topology.job.reset();
   topology.version = change_.version.digest;
   topology.status = first_status(topology.status);
-  topology.on_change = then(&Submission::judge_start);
-  topology.log->announce({"info", fmt::format("{} by {}, as version {}", change_.version.cause,
+  if (change_.restored || change_.kind != Change::Kind::restart)
+    topology.follows_undone_version = false;
+  topology.log->announce({"info", fmt::format("{} by {}, as version {}", pending_.cause,
                                               change_.origin, topology.version)});
   deployment_.assignment.consent = change_.consent;
+  launch();
+}
+
+void Submission::launch() {
+  Topology& topology = node_.find(name());
+  topology.watcher = shared_from_this();
   node_.start(topology, std::move(deployment_), Job::Retry::once_up);
 }
 
-supervisor::Status Submission::first_status(const supervisor::Status& before) const {
+supervisor::Status Submission::first_status(const supervisor::Status& current) const {
   supervisor::Status status;
-  status.started = change_.continues_run ? before.started : supervisor::name_of_new_run();
-  status.alone = before.alone;
-  if (!change_.consent.fresh) status.repeats = before.repeats;
-  status.log_level = before.log_level;
-  status.wants_active = change_.active.value_or(before.wants_active);
-  if (!change_.consent.fresh) status.setbacks = before.setbacks;
+  status.started = change_.continues_run ? current.started : supervisor::name_of_new_run();
+  status.alone = current.alone;
+  status.log_level = current.log_level;
+  status.wants_active = change_.active.value_or(current.wants_active);
+
+  // What is known of the state comes with it, if it was kept or in the trash.
+  supervisor::Status of_state = change_.restored ? supervisor::Status() : current;
+  if (change_.restored || !pending_.previous) {
+    if (const auto writer = StateFolders::label_in(node_.state_folder(name())))
+      of_state = StatusRecord::decode(writer->status).to_status();
+  }
+  if (!change_.consent.fresh) {
+    status.setbacks = of_state.setbacks;
+    status.repeats = of_state.repeats;
+    if (!change_.consent.accept_loss) status.checkpoint = of_state.checkpoint;
+  }
   // Other code gets tries of its own.
   std::erase_if(status.setbacks, [this](const protocol::Setback& known) {
     return (change_.kind != Change::Kind::restart && !known.skip) ||
@@ -142,101 +233,232 @@ supervisor::Status Submission::first_status(const supervisor::Status& before) co
   return status;
 }
 
-void Submission::judge_start() {
-  Topology& topology = node_.topologies_.at(name());
-  const supervisor::Status& status = topology.status;
+void Submission::status_changed() {
+  if (node_.is_shutting_down()) return;
+  const supervisor::Status& status = node_.find(name()).status;
+  const bool is_settling = pending_.phase == Phase::settling;
   try {
     if (status.state == State::failed || status.failures > 0) {
-      std::string consequence;
-      if (previous_ && previous_->version.digest != change_.version.digest)
-        consequence = "\n  it goes back to version " + previous_->version.digest;
-      if (previous_ && recorded_ && change_.consent.drops())
-        consequence += "\n  the state that was dropped does not come back";
-      throw Refusal(Refusal::Kind::invalid, (recorded_ ? "it failed while it was settling: " : "") +
-                                                status.explanation() + consequence);
+      config::Problem problem = status.explanation();
+      if (is_settling) problem.text.insert(0, "it failed while it was settling: ");
+      throw Refusal(Refusal::Kind::invalid, problem);
     }
-    if (recorded_) node_.record_status(name());
+    if (is_settling) node_.record_status(name());
     if (status.state == State::restarting) return;
-    if (!recorded_) record();
-    if (change_.settle.count() == 0 || status.state == State::finished) {
-      settled();
+    if (!is_settling) record();
+    if (pending_.settle.count() == 0 || status.state == State::finished) {
+      commit();
     } else if (!settling_) {
-      settling_ = node_.loop().after(change_.settle, [weak = weak_from_this()] {
-        if (const auto self = weak.lock()) self->settled();
+      settling_ = node_.loop().after(pending_.settle, [weak = weak_from_this()] {
+        if (const auto self = weak.lock()) self->then (&Submission::commit)();
       });
     }
-  } catch (const std::exception& error) {
-    const std::string_view reason = error.what();
-    topology.log->announce({"warn", fmt::format("the {} has failed: {}", change_.version.cause,
-                                                reason.substr(0, reason.find('\n')))});
-    start_failure_ = std::current_exception();
-    settling_.reset();
-    topology.on_change = {};
-    topology.job->stop(supervisor::default_stop_timeout, then(&Submission::undo_start));
+  } catch (const std::exception&) {
+    abort(std::current_exception());
   }
+}
+
+void Submission::cancel(const std::string& origin) {
+  abort(std::make_exception_ptr(Refusal(Refusal::Kind::conflict, "it was cancelled by " + origin)));
 }
 
 void Submission::record() {
-  const std::string status = config::dump_json(node_.describe(name()));
-  if (change_.kind == Change::Kind::restart) {
-    node_.catalog_.set_status(name(), status);
-  } else {
-    node_.catalog_.record(change_.version, status);
-  }
-  recorded_ = true;
-  node_.claim_state(name());
-  node_.reserve_.refill();
-}
-
-void Submission::settled() {
-  settling_.reset();
-  node_.topologies_.at(name()).on_change = {};
-  succeed(true);
-}
-
-void Submission::undo_start() {
-  if (previous_) {
-    Topology& topology = node_.topologies_.at(name());
-    topology.job.reset();
-    topology.version = previous_->version.digest;
-    topology.worker = previous_->worker;
-    topology.status = previous_->status;
-    topology.log->announce({"warn", "going back to version " + topology.version});
-    if (previous_->deployment) {
-      topology.status.state = State::starting;
-      // Only what the other version has added can be a misfit.
-      previous_->deployment->assignment.consent.drop_misfits = recorded_;
-      node_.start(topology, std::move(*previous_->deployment), Job::Retry::always);
+  pending_.has_run = true;
+  PendingChange recorded = pending_;
+  recorded.phase = pending_.settle.count() > 0 ? Phase::settling : Phase::committed;
+  const storage::Version sealed = node_.vault().seal(change_.version);
+  storage::Catalog& catalog = node_.catalog();
+  catalog.atomically([&] {
+    if (change_.kind == Change::Kind::restart) {
+      catalog.set_status(name(), node_.stored_status(name()));
+    } else {
+      catalog.record(sealed, node_.stored_status(name()));
     }
-    previous_->version.cause = "rollback";
-    if (recorded_)
-      node_.catalog_.record(previous_->version, config::dump_json(node_.describe(name())));
-  } else {
-    if (recorded_) node_.catalog_.remove(name());
-    node_.topologies_.erase(name());
-    node_.discard_state(name());
-    std::error_code ignored;
-    if (!had_log_ && !recorded_) fs::remove_all(node_.log_folder(name()), ignored);
-    if (!had_data_ && !recorded_) fs::remove_all(node_.data_folder(name()), ignored);
-  }
-  fail(start_failure_);
+    if (needs_backup()) catalog.set_pending_change(name(), recorded.encode());
+  });
+  pending_ = std::move(recorded);
+  node_.folders().adopt(name());
+  node_.reserve().refill();
 }
 
-void Submission::succeed(bool changed) {
+void Submission::commit() {
+  if (pending_.phase == Phase::settling) {
+    PendingChange committed = pending_;
+    committed.phase = Phase::committed;
+    node_.reserve().draw_on(
+        [&] { node_.catalog().set_pending_change(name(), committed.encode()); });
+    pending_ = std::move(committed);
+  }
+  settling_.reset();
+  Topology& topology = node_.find(name());
+  topology.watcher.reset();
+  if (pending_.settle.count() > 0)
+    topology.log->write({"info", fmt::format("the {} has settled", pending_.cause)});
+  std::optional<TrashEntry> set_aside;
+  try {
+    set_aside = conclude_change(node_.catalog(), node_.folders(), name());
+  } catch (const std::runtime_error& error) {
+    topology.log->announce(
+        {"warn", fmt::format("the backup of its state stays for now: {}", error.what())});
+  }
+  if (set_aside) {
+    topology.log->announce({"info", fmt::format("its earlier state is in the trash until {}",
+                                                config::format_time(set_aside->expiry()))});
+  }
+  node_.forget_unused_values();
+  succeed(true, set_aside);
+}
+
+void Submission::abort(const std::exception_ptr& error) {
+  if (!has_begun_ || failure_) {
+    fail(error);
+    return;
+  }
+  failure_ = error;
+  settling_.reset();
+  const auto proceed = then(&Submission::undo);
+  if (node_.has(name())) {
+    Topology& topology = node_.find(name());
+    topology.log->announce(
+        {"warn", fmt::format("the {} has failed: {}", pending_.cause, first_line_of(error))});
+    topology.watcher.reset();
+    if (topology.job) {
+      topology.job->stop(supervisor::default_stop_timeout, proceed);
+      return;
+    }
+  }
+  proceed();
+}
+
+void Submission::undo() {
+  StateFolders& folders = node_.folders();
+  std::optional<TrashEntry> set_aside;
+  try {
+    node_.reserve().draw_on([this] { record_undoing(); });
+    set_aside = conclude_change(node_.catalog(), folders, name());
+    if (pending_.previous) {
+      folders.adopt(name());
+    } else if (pending_.had_state) {
+      if (pending_.has_run) folders.set_kept(name(), true);
+    } else if (pending_.has_run) {
+      if (auto entry = folders.set_aside(name(), causes::failed_change)) set_aside = entry;
+    } else {
+      folders.remove_unused(name());
+    }
+  } catch (const std::runtime_error& error) {
+    const std::string reason =
+        fmt::format("the {} has failed, and cannot be undone: {}", pending_.cause, error.what());
+    if (node_.catalog().find(name())) {
+      node_.mark_failed(name(), reason);
+    } else {
+      node_.forget(name());
+    }
+    fail(failure_, "\n  " + reason);
+    return;
+  }
+  const std::string more = consequences(set_aside);
+  if (node_.has(name()) && !more.empty()) node_.find(name()).log->write({"warn", more.substr(3)});
+  if (pending_.previous) {
+    start_previous();
+  } else {
+    node_.forget(name());
+    std::error_code ignored;
+    if (!had_data_ && !pending_.has_run) fs::remove_all(node_.data_folder(name()), ignored);
+  }
+  node_.forget_unused_values();
+  fail(failure_, more);
+}
+
+void Submission::record_undoing() {
+  storage::Catalog& catalog = node_.catalog();
+  // The catalog is asked, since a commit that reports an error may still have taken effect.
+  const auto current = catalog.find(name());
+  const bool is_recorded =
+      pending_.has_run && current && current->current.digest == change_.version.digest;
+  if (is_recorded) node_.folders().label(name(), *current);
+  if (pending_.previous && pending_.has_run && !pending_.reverts_state()) {
+    StatusRecord status = StatusRecord::decode(pending_.previous->status);
+    status.follows_undone_version = true;
+    pending_.previous->status = status.encode();
+  }
+  PendingChange undone = pending_;
+  undone.phase = Phase::undone;
+  const bool has_backup = needs_backup() && node_.folders().has_backup(name());
+  if (!has_backup && !is_recorded) return;
+  catalog.atomically([&] {
+    if (has_backup) catalog.set_pending_change(name(), undone.encode());
+    if (!is_recorded) return;
+    if (!pending_.previous) {
+      catalog.remove(name());
+    } else if (pending_.previous->current.digest == change_.version.digest) {
+      catalog.set_status(name(), pending_.previous->status);
+    } else {
+      storage::Version version = pending_.previous->current;
+      version.cause = "rollback";
+      catalog.record(version, pending_.previous->status);
+    }
+  });
+}
+
+void Submission::start_previous() {
+  if (!pending_.previous) return;
+  Topology& topology = node_.load(*pending_.previous);
+  topology.log->announce({"warn", "going back to version " + topology.version});
+  if (topology.status.is_over()) return;
+  if (previous_deployment_) {
+    node_.start(topology, std::move(*previous_deployment_), Job::Retry::always);
+  } else {
+    node_.start_later(pending_.previous->current, claim_);
+  }
+}
+
+/// Each line starts with a line end and an indent.
+std::string Submission::consequences(const std::optional<TrashEntry>& set_aside) const {
+  std::string lines;
+  if (pending_.previous && pending_.previous->current.digest != change_.version.digest)
+    lines = "\n  it goes back to version " + pending_.previous->current.digest;
+  if (!pending_.has_run) return lines;
+  if (!pending_.reverts_state()) {
+    lines += "\n  the state stays as the failed version left it, since a spout cannot rewind";
+  } else if (pending_.had_state && pending_.sources_rewind) {
+    lines += "\n  the state is as it was before, and the records since then are read again";
+  } else if (pending_.had_state) {
+    lines +=
+        "\n  the state is as it was before; a queue will not replay what the failed version acked";
+  }
+  if (set_aside) {
+    lines += fmt::format("\n  the state {} is in the trash, with the id {}",
+                         pending_.reverts_state() ? "that the failed version wrote" : "from before",
+                         set_aside->id);
+  }
+  return lines;
+}
+
+void Submission::succeed(bool changed, const std::optional<TrashEntry>& set_aside) {
   json answer = node_.describe(name());
   answer["changed"] = changed;
+  answer["setAside"] = set_aside ? describe(*set_aside) : json();
   answered_ = true;
   claim_.reset();
   upload_.reset();
   reply_.answer(answer);
 }
 
-void Submission::fail(const std::exception_ptr& error) {
-  answered_ = true;
+void Submission::fail(const std::exception_ptr& error, const std::string& more) {
+  if (std::exchange(answered_, true)) return;
   claim_.reset();
   upload_.reset();
   deployment_ = {};
-  reply_.fail(error);
+  previous_deployment_.reset();
+  try {
+    std::rethrow_exception(error);
+  } catch (const Refusal& refusal) {
+    config::Problem problem = refusal.problem();
+    problem.text += more;
+    reply_.fail(std::make_exception_ptr(Refusal(refusal.kind(), problem)));
+  } catch (const std::exception& other) {
+    reply_.fail(std::make_exception_ptr(std::runtime_error(other.what() + more)));
+  }
 }
 
 }  // namespace bulkhead::node

@@ -1,9 +1,10 @@
-// Starts a version of a topology, for a submit, restart, rollback or rebalance: check, lay out,
-// trial-load, stop the version before, start, record. Until the last step nothing is recorded, so a
-// failure or a crash at any point leaves what was there.
+// Starts a version of a topology, for a submit, restart, rollback, rebalance or restore: check, lay
+// out, trial-load, stop the version before, back up its state, start, record, settle. A failure at
+// any point puts back what was there, and pending_change.hpp says how that survives a crash.
 #pragma once
 
 #include "daemon/node/node.hpp"
+#include "daemon/node/pending_change.hpp"
 
 namespace bulkhead::node {
 
@@ -16,66 +17,78 @@ struct Change {
   std::chrono::milliseconds settle{};     ///< for how long a failure after the start undoes it
   std::optional<bool> active;             ///< otherwise as it was
   std::optional<protocol::Setback> skip;  ///< takes the place of what is known of that record
+  std::optional<TrashEntry> restored;     ///< takes the place of the state
   bool continues_run = false;             ///< so spouts that have finished stay so
   std::string origin;                     ///< who asked, for the log
 };
 
-class Submission : public std::enable_shared_from_this<Submission> {
+class Submission final : public ChangeWatcher, public std::enable_shared_from_this<Submission> {
  public:
   /// `read` runs in the background, and may refuse. `name` is empty if only that can tell it.
   /// `upload` keeps its files until it is done.
   static void begin(Node& node, const std::string& name, std::function<Change()> read,
                     repository::Lease upload, Reply reply);
+  /// Starts a version that was settling when the last daemon ended, and watches it for the whole
+  /// of its time again. The topology must be loaded.
+  static void resume(Node& node, storage::Version version, PendingChange pending);
 
   Submission(Node& node, repository::Lease upload, Reply reply)
       : node_(node), upload_(std::move(upload)), reply_(std::move(reply)) {}
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
-  ~Submission();
+  ~Submission() override;
+
+  void status_changed() override;
+  void cancel(const std::string& origin) override;
 
  private:
-  /// What a failed replacement goes back to.
-  struct Previous {
-    storage::Version version;
-    std::string worker;
-    supervisor::Status status;
-    std::optional<supervisor::Deployment> deployment;
-  };
-
   using Step = void (Submission::*)();
+  using Phase = PendingChange::Phase;
 
   [[nodiscard]] const std::string& name() const { return change_.version.topology; }
+  [[nodiscard]] bool needs_backup() const;
+
+  // The steps, in their order.
   void admit();
   void try_loading();
   void stop_previous();
+  void prepare_state();
   void start();
-  [[nodiscard]] supervisor::Status first_status(const supervisor::Status& before) const;
-  void judge_start();
+  void launch();
   void record();
-  void settled();
-  void undo_start();
+  void commit();
 
-  /// A callback that takes the step, and answers the client if that throws.
+  [[nodiscard]] supervisor::Status first_status(const supervisor::Status& current) const;
+  /// Stops the new version, and then undoes the change.
+  void abort(const std::exception_ptr& error);
+  void undo();
+  void record_undoing();
+  void start_previous();
+  [[nodiscard]] std::string consequences(const std::optional<TrashEntry>& set_aside) const;
+
+  /// A callback that takes the step, and aborts if that throws.
   supervisor::EventLoop::Callback then(Step step);
   void in_background(supervisor::EventLoop::Callback work, Step next);
-  void succeed(bool changed);
-  void fail(const std::exception_ptr& error);
+  void succeed(bool changed, const std::optional<TrashEntry>& set_aside = {});
+  /// `more` is added to the error's text.
+  void fail(const std::exception_ptr& error, const std::string& more = {});
 
   Node& node_;
   repository::Lease upload_;
   Reply reply_;
   bool answered_ = false;
   Change change_;
-  std::shared_ptr<void> claim_;
+  Claim claim_;
   supervisor::Deployment deployment_;
   supervisor::Status trial_status_;
   std::unique_ptr<supervisor::Job> trial_;
-  std::optional<Previous> previous_;
-  bool had_log_ = false;
-  bool had_data_ = false;
-  bool recorded_ = false;
+  std::vector<logs::Entry> trial_log_;
+  bool has_begun_ = false;  ///< there is something to undo
+  PendingChange pending_;   ///< it is on record if `needs_backup`
+  std::optional<supervisor::Deployment> previous_deployment_;
+  bool had_data_ = true;
   supervisor::EventLoop::Watch settling_;
-  std::exception_ptr start_failure_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace bulkhead::node

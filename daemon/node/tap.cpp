@@ -15,12 +15,12 @@ std::size_t Tap::read_rate(std::string_view label, std::string_view text) {
       fmt::format("{} must be from 1 to {}, not \"{}\"", label, highest, text));
 }
 
-void Tap::offer(const nlohmann::json& tuple) {
-  if (allowed_ == 0 || tuple.at("component") != component_) return;
+void Tap::offer(const protocol::event::Tapped& tuple) {
+  if (allowed_ == 0 || tuple.component != component_) return;
   --allowed_;
   --wanted_;
   // In ASCII, so that no value can drive a terminal.
-  lines_ += tuple.dump(-1, ' ', true) + '\n';
+  lines_ += protocol::write_json(tuple).dump(-1, ' ', true) + '\n';
 }
 
 void Tap::ask(const Topology& topology) {

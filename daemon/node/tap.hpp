@@ -3,9 +3,10 @@
 #pragma once
 
 #include <chrono>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <utility>
+
+#include "daemon/protocol/events.hpp"
 
 namespace bulkhead::node {
 
@@ -19,7 +20,7 @@ class Tap {
   Tap(std::string component, std::size_t rate, std::size_t count)
       : component_(std::move(component)), rate_(rate), wanted_(count) {}
 
-  void offer(const nlohmann::json& tuple);
+  void offer(const protocol::event::Tapped& tuple);
   /// Asks for more, if it is time to.
   void ask(const Topology& topology);
   /// The tuples that have come, as lines of JSON.

@@ -31,12 +31,7 @@ std::string read_token(const std::filesystem::path& file) {
 }
 
 void create_token(const std::filesystem::path& file) {
-  if (std::filesystem::exists(file)) return;
-  const std::filesystem::path partial = file.string() + ".new";
-  posix::write_all(posix::open_file(partial, O_WRONLY | O_CREAT | O_TRUNC), random_text() + '\n',
-                   partial);
-  posix::sync(partial);
-  std::filesystem::rename(partial, file);
+  if (!std::filesystem::exists(file)) posix::replace_file(file, random_text() + '\n');
 }
 
 bool is_same_token(std::string_view given, std::string_view expected) {

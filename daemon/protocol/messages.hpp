@@ -1,33 +1,15 @@
-// What a supervisor and its workers say to each other: one JSON object a line. Both are of one
-// release, so nothing here is a stable format.
-//
-//   "op" to a worker                        "event" from a worker, with its "topology"
-//   start      an Assignment                log        level, component, task, text
-//   finish     topology                     waiting    another topology is being loaded
-//   stop       topology, drain_ms           loading    the wait is over
-//   symbolize  frames                       crowded    it does not fit beside the others
-//   trigger    topology, pipeline           loaded     static constructors have run
-//   activate   topology, active             up         every open and prepare has returned
-//   tap        topology, component, count   counts     components, pipelines, checkpoint, ...
-//   log-level  topology, least              activity   active
-//   dead-letters  topology: they have changed  tapped     tuple
-//                                           repeats    text: what the next start repeats
-//                                           passed     setbacks that are behind a checkpoint
-//                                           overran    reason: a task will not stop
-//                                           libraries  libraries
-//                                           resumed    a stuck call has returned
-//                                           ended      end, reason, given_up, setbacks
-//                                           released   leftovers: nothing more will be heard of it
-//                                           symbols    frames
+// The parts of the orders and events that a supervisor and its workers exchange on the control
+// socket.
 //
 // The side socket keeps message boundaries, and a signal handler can write to it without a lock.
 // It carries a Fault from the worker, and to it the pipes of a topology that has its own output.
 #pragma once
 
 #include <map>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
+
+#include "daemon/protocol/json_codec.hpp"
 
 namespace bulkhead::protocol {
 
@@ -45,7 +27,7 @@ struct Library {
   std::string path;
   bool plugin = false;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, name, path, plugin)
+BOOST_DESCRIBE_STRUCT(Library, (), (name, path, plugin))
 
 struct Namespace {
   std::string name;
@@ -53,7 +35,7 @@ struct Namespace {
   std::vector<std::string> bundled;  ///< the paths of these, and of those that may be opened later
   std::vector<std::string> exclude;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Namespace, name, libraries, bundled, exclude)
+BOOST_DESCRIBE_STRUCT(Namespace, (), (name, libraries, bundled, exclude))
 
 /// As engine::Setback. A status stores these.
 struct Setback {
@@ -72,19 +54,20 @@ struct Setback {
            (task == other.task || task == any_task || other.task == any_task);
   }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Setback, spout, position, tries, skip, reason, task,
-                                                since)
+BOOST_DESCRIBE_STRUCT(Setback, (), (spout, position, tries, skip, reason, task, since))
 
 /// What a start may do to stored state. It holds until the topology is up.
 struct Consent {
   bool fresh = false;
   std::vector<std::string> drop_state;
   bool drop_misfits = false;
+  bool accept_loss = false;         ///< of checkpoints that are missing or damaged
   bool refuse_keyed_state = false;  ///< it goes to several nodes, and nobody has said that it may
 
-  [[nodiscard]] bool drops() const { return fresh || !drop_state.empty(); }
+  [[nodiscard]] bool drops() const { return fresh || accept_loss || !drop_state.empty(); }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consent, fresh, drop_state, drop_misfits, refuse_keyed_state)
+BOOST_DESCRIBE_STRUCT(Consent, (),
+                      (fresh, drop_state, drop_misfits, accept_loss, refuse_keyed_state))
 
 struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   std::string topology;
@@ -99,6 +82,7 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::map<std::string, std::string> secrets;
   std::string run;
   bool active = true;
+  bool has_checkpointed = false;  ///< so a folder without a checkpoint has lost it
   Consent consent;
   std::vector<Setback> setbacks;
   std::string crashed_component;  ///< in the worker before, with what is known of that
@@ -110,11 +94,11 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   bool standard_streams = false;  ///< it may use the data descriptors
   bool own_output = false;        ///< two pipes for its stdout and stderr wait on the side socket
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, topology, definition, namespaces, files, scripts,
-                                   bundle_folder, data_folder, state_folder, is_state_temporary,
-                                   secrets, run, active, consent, setbacks, crashed_component,
-                                   crash, limits, log_level, trial, once, standard_streams,
-                                   own_output)
+BOOST_DESCRIBE_STRUCT(Assignment, (),
+                      (topology, definition, namespaces, files, scripts, bundle_folder, data_folder,
+                       state_folder, is_state_temporary, secrets, run, active, has_checkpointed,
+                       consent, setbacks, crashed_component, crash, limits, log_level, trial, once,
+                       standard_streams, own_output))
 
 /// The worker fills in the first two members, and symbolizing the rest.
 struct Frame {
@@ -123,27 +107,31 @@ struct Frame {
   std::string function;
   std::string source;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Frame, file, offset, function, source)
+BOOST_DESCRIBE_STRUCT(Frame, (), (file, offset, function, source))
 
 struct Position {
   std::string spout;
   std::string position;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, spout, position)
+BOOST_DESCRIBE_STRUCT(Position, (), (spout, position))
+
+enum class FaultKind : std::uint8_t { signal, overflow, exit, stuck };
+BOOST_DESCRIBE_ENUM(FaultKind, signal, overflow, exit, stuck)
 
 /// A crash, a call of exit, or a stuck call. A later one replaces an earlier one of a crash.
 struct Fault {
-  std::string kind;  ///< "signal", "overflow", "exit" or "stuck"
-  int number = 0;    ///< the signal, or the exit status
+  FaultKind kind = FaultKind::signal;
+  int number = 0;  ///< the signal, or the exit status
   std::string topology;
-  std::string linker_namespace;
   std::string component;
   std::uint32_t task = 0;
-  std::string call;  ///< empty in server code
+  std::string call;  ///< empty in server code that no user code has called
+  bool in_host_call = false;
   std::vector<Frame> frames;
   std::vector<Position> positions;  ///< of the records that the thread was executing
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fault, kind, number, topology, linker_namespace,
-                                                component, task, call, frames, positions)
+BOOST_DESCRIBE_STRUCT(Fault, (),
+                      (kind, number, topology, component, task, call, in_host_call, frames,
+                       positions))
 
 }  // namespace bulkhead::protocol

@@ -6,6 +6,7 @@
 
 #include "daemon/logs/console.hpp"
 #include "daemon/repository/s3_store.hpp"
+#include "isolation/posix/scope_exit.hpp"
 
 namespace bulkhead::repository {
 namespace {
@@ -85,24 +86,40 @@ std::string Repository::heal(Sizes& lacking) {
   return trouble;
 }
 
-Sizes Repository::lacking_of(const Lease& lease) const {
+Sizes Repository::lacking_of(const Lease& lease, const Lease& upload) {
+  std::set<Digest> intact;
+  {
+    const std::lock_guard lock(mutex_);
+    if (auto found = found_intact_.extract(upload)) intact = std::move(found.mapped());
+  }
   Sizes lacking = *lease;
+  for (const Digest& digest : intact) {
+    if (fs::exists(local_.path_of(digest))) lacking.erase(digest);
+  }
   for (const Digest& digest : local_.present(lacking)) lacking.erase(digest);
   return lacking;
 }
 
 std::vector<Digest> Repository::missing(const Lease& lease) {
-  Sizes lacking = lacking_of(lease);
+  Sizes lacking = lacking_of(lease, {});
   heal(lacking);
   std::vector<Digest> digests;
-  for (const auto& [digest, size] : lacking) digests.push_back(digest);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(found_intact_, [](const auto& entry) { return entry.first.expired(); });
+  for (const auto& [digest, size] : *lease) {
+    if (lacking.contains(digest)) {
+      digests.push_back(digest);
+    } else {
+      found_intact_[lease].insert(digest);
+    }
+  }
   return digests;
 }
 
 std::shared_ptr<Checkout> Repository::check_out(bundle::Manifest manifest, const fs::path& prefix,
-                                                bool back_up) {
+                                                bool back_up, const Lease& upload) {
   const Lease held = lease(manifest);
-  Sizes lacking = lacking_of(held);
+  Sizes lacking = lacking_of(held, upload);
   if (const std::string trouble = heal(lacking); !lacking.empty()) {
     const Digest& first = lacking.begin()->first;
     throw std::runtime_error(fmt::format(
@@ -175,7 +192,7 @@ Collected Repository::collect(const std::function<std::set<Digest>()>& needed) {
     const auto file = garbage_.extract(garbage_.begin());
     discarding_ = file.key();
     lock.unlock();
-    const std::shared_ptr<void> done(nullptr, [&](void*) {
+    const posix::ScopeExit done([&] {
       lock.lock();
       discarding_.clear();
       discarded_.notify_all();

@@ -46,8 +46,10 @@ class Repository {
   /// A backup that cannot be asked is passed over.
   std::vector<Digest> missing(const Lease& lease);
   /// Throws unless every file is here undamaged. With `back_up`, also unless every backup has it.
+  /// The files that `missing` has found intact for `upload` are not hashed again.
   std::shared_ptr<Checkout> check_out(bundle::Manifest manifest,
-                                      const std::filesystem::path& prefix, bool back_up);
+                                      const std::filesystem::path& prefix, bool back_up,
+                                      const Lease& upload = {});
 
   /// Checks each copy of all that is here or is needed, and heals it from a good one.
   std::vector<Damage> verify(const Sizes& needed);
@@ -59,13 +61,15 @@ class Repository {
   void hold(const Lease& lease);
   /// Leaves in `lacking` what no backup has. Returns what went wrong on the way.
   std::string heal(Sizes& lacking);
-  [[nodiscard]] Sizes lacking_of(const Lease& lease) const;
+  /// Hashes each file, unless `missing` has done so for `upload`.
+  [[nodiscard]] Sizes lacking_of(const Lease& lease, const Lease& upload);
 
   FolderStore local_;
   std::vector<std::unique_ptr<Store>> backups_;
   std::mutex upkeep_mutex_;  ///< one verify or gc at a time
   std::mutex mutex_;         ///< guards all below
   std::vector<Lease::weak_type> leases_;
+  std::map<Lease::weak_type, std::set<Digest>, std::owner_less<>> found_intact_;
   std::map<Digest, std::uint64_t> garbage_;
   Digest discarding_;
   std::condition_variable discarded_;

@@ -1,5 +1,7 @@
 #include "daemon/storage/catalog.hpp"
 
+#include <nlohmann/json.hpp>
+
 namespace bulkhead::storage {
 namespace {
 
@@ -12,7 +14,8 @@ const Database::Migrations catalog_migrations{
      " submitted_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')))",
      "CREATE INDEX versions_by_topology ON versions (topology)",
      "CREATE TABLE topologies (name TEXT PRIMARY KEY,"
-     " version INTEGER NOT NULL REFERENCES versions (id), status TEXT NOT NULL)"}};
+     " version INTEGER NOT NULL REFERENCES versions (id), status TEXT NOT NULL)"},
+    {"CREATE TABLE pending_changes (topology TEXT PRIMARY KEY, change TEXT NOT NULL)"}};
 
 Version version_in(Database::Row& row) {
   return {std::move(row[0]), std::move(row[1]), std::move(row[2]), std::move(row[3])};
@@ -20,9 +23,60 @@ Version version_in(Database::Row& row) {
 
 }  // namespace
 
-Catalog::Catalog(const std::filesystem::path& file) : database_(file) {
-  database_.migrate(catalog_migrations);
+nlohmann::json encode(const StoredTopology& stored) {
+  const Version& version = stored.current;
+  return {{"topology", version.topology},
+          {"digest", version.digest},
+          {"definition", version.definition},
+          {"manifest", version.manifest},
+          {"status", stored.status}};
+}
+
+StoredTopology decode_topology(const nlohmann::json& written) {
+  StoredTopology stored;
+  written.at("topology").get_to(stored.current.topology);
+  written.at("digest").get_to(stored.current.digest);
+  written.at("definition").get_to(stored.current.definition);
+  written.at("manifest").get_to(stored.current.manifest);
+  written.at("status").get_to(stored.status);
+  return stored;
+}
+
+Catalog::Catalog(const std::filesystem::path& file, const Seal& seal) : database_(file) {
   database_.check();
+  // Before the migration, whose copy of the database must not hold the values either.
+  if (database_.format() == 1) seal_versions(seal);
+  database_.migrate(catalog_migrations);
+}
+
+/// It can be repeated after a crash.
+void Catalog::seal_versions(const Seal& seal) {
+  for (auto& row :
+       database_.query("SELECT topology, digest, definition, manifest, id FROM versions")) {
+    const Version plain = version_in(row);
+    const Version sealed = seal(plain);
+    if (sealed.definition != plain.definition) {
+      database_.query("UPDATE versions SET definition = ? WHERE id = ?",
+                      {sealed.definition, row[4]});
+    }
+  }
+  // Free pages still hold the old definitions, and those of versions that were deleted.
+  database_.query("VACUUM");
+}
+
+void Catalog::atomically(const std::function<void()>& body) {
+  const std::lock_guard lock(mutex_);
+  database_.transaction(body);
+}
+
+std::optional<StoredTopology> Catalog::find(std::string_view topology) {
+  const std::lock_guard lock(mutex_);
+  auto rows = database_.query(
+      "SELECT name, digest, definition, manifest, status"
+      " FROM topologies JOIN versions ON version = id WHERE name = ?",
+      {topology});
+  if (rows.empty()) return std::nullopt;
+  return StoredTopology{version_in(rows[0]), rows[0][4]};
 }
 
 std::vector<StoredTopology> Catalog::topologies() {
@@ -86,6 +140,24 @@ void Catalog::remove(std::string_view topology) {
     database_.query("DELETE FROM topologies WHERE name = ?", {topology});
     database_.query("DELETE FROM versions WHERE topology = ?", {topology});
   });
+}
+
+std::map<std::string, std::string> Catalog::pending_changes() {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, std::string> all;
+  for (const auto& row : database_.query("SELECT topology, change FROM pending_changes"))
+    all.emplace(row[0], row[1]);
+  return all;
+}
+
+void Catalog::set_pending_change(std::string_view topology, std::string_view change) {
+  const std::lock_guard lock(mutex_);
+  database_.query("REPLACE INTO pending_changes VALUES (?, ?)", {topology, change});
+}
+
+void Catalog::remove_pending_change(std::string_view topology) {
+  const std::lock_guard lock(mutex_);
+  database_.query("DELETE FROM pending_changes WHERE topology = ?", {topology});
 }
 
 }  // namespace bulkhead::storage

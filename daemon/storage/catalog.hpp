@@ -2,7 +2,10 @@
 // it.
 #pragma once
 
+#include <map>
 #include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
 
 #include "daemon/storage/database.hpp"
 
@@ -14,7 +17,7 @@ struct Version {
   std::string digest;
   std::string definition;
   std::string manifest;
-  std::string cause;  ///< submit, rollback or rebalance
+  std::string cause;  ///< submit, rollback, rebalance or restore
   std::string time;
 };
 
@@ -23,12 +26,24 @@ struct StoredTopology {
   std::string status;  ///< JSON
 };
 
+/// For a record that is stored outside the catalog's own tables.
+nlohmann::json encode(const StoredTopology& stored);
+StoredTopology decode_topology(const nlohmann::json& written);
+
 class Catalog {
  public:
-  /// Throws for a database that is of a newer format, damaged or read-only.
-  explicit Catalog(const std::filesystem::path& file);
+  /// Takes what the database must not hold out of a version's definition.
+  using Seal = std::function<Version(Version)>;
+
+  /// Throws for a database that is of a newer format, damaged or read-only. `seal` migrates the
+  /// versions of format 1.
+  Catalog(const std::filesystem::path& file, const Seal& seal);
+
+  /// The changes that `body` makes are stored all or none.
+  void atomically(const std::function<void()>& body);
 
   std::vector<StoredTopology> topologies();
+  std::optional<StoredTopology> find(std::string_view topology);
   /// The current versions, and the earlier ones that are kept.
   std::vector<Version> versions();
 
@@ -40,8 +55,15 @@ class Catalog {
   void set_status(std::string_view topology, std::string_view status);
   void remove(std::string_view topology);
 
+  /// The JSON of each change that may yet be undone, by its topology.
+  std::map<std::string, std::string> pending_changes();
+  void set_pending_change(std::string_view topology, std::string_view change);
+  void remove_pending_change(std::string_view topology);
+
  private:
-  std::mutex mutex_;
+  void seal_versions(const Seal& seal);
+
+  std::recursive_mutex mutex_;
   Database database_;
 };
 

@@ -1,7 +1,6 @@
 #include "daemon/storage/checkpoint_files.hpp"
 
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -9,12 +8,15 @@
 #include <charconv>
 #include <cstring>
 
+#include "config/problem.hpp"
+
 namespace bulkhead::storage {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr std::string_view file_prefix = "checkpoints-";
+constexpr std::string_view reverted_file = "reverted";
 constexpr std::string_view magic = "bulkhead checkpoints ";
 constexpr std::string_view first_line = "bulkhead checkpoints 1\n";
 constexpr std::size_t frame_size = 12;
@@ -48,11 +50,26 @@ std::string read_up_to(const posix::Descriptor& file, std::size_t size, const fs
 
 }  // namespace
 
-CheckpointFiles::CheckpointFiles(fs::path folder, Warn warn)
+CheckpointFiles::CheckpointFiles(fs::path folder, Warn warn, CheckpointExpectation expectation)
     : folder_(std::move(folder)),
       warn_(std::move(warn)),
-      lock_(posix::open_file(folder_, O_RDONLY | O_DIRECTORY)) {
-  posix::checked(TEMP_FAILURE_RETRY(flock(lock_.get(), LOCK_EX)), "cannot lock the checkpoints");
+      expectation_(expectation),
+      head_(folder_),
+      has_lost_any_(fs::exists(folder_ / reverted_file)) {}
+
+void CheckpointFiles::mark_as_reverted(const fs::path& folder) {
+  posix::open_file(folder / reverted_file, O_WRONLY | O_CREAT);
+  posix::sync(folder);
+}
+
+void CheckpointFiles::report_loss(const char* code, const std::string& what) {
+  if (!expectation_.accepts_loss) {
+    config::Problem loss{code, what + "; going on without it could lose or repeat records"};
+    loss.facts["folder"] = folder_;
+    throw config::ProblemError(loss);
+  }
+  warn_(what + "; the loss is accepted");
+  has_lost_any_ = true;
 }
 
 CheckpointFiles::~CheckpointFiles() {
@@ -85,19 +102,31 @@ std::vector<std::uint64_t> CheckpointFiles::numbers() const {
 
 void CheckpointFiles::read(const std::function<void(std::string_view)>& take) {
   const std::vector<std::uint64_t> all = numbers();
+  const std::optional<CheckpointHead::Mark> head = head_.read();
+  const std::uint64_t newest = all.empty() ? 0 : all.front();
+  if (head && head->file_number > newest) {
+    report_loss(
+        config::codes::checkpoint_missing,
+        fmt::format("the newest checkpoint, {}, is missing", path_of(head->file_number).string()));
+  } else if (all.empty() && expectation_.has_checkpointed) {
+    report_loss(
+        config::codes::checkpoint_missing,
+        fmt::format("the checkpoints that it has taken are missing from {}", folder_.string()));
+  }
   for (const std::uint64_t number : all) {
-    if (read_file(number, take)) {
-      can_append_ = can_append_ && number == all.front();
+    std::optional<std::uint64_t> committed;
+    if (head && head->file_number == number) committed = head->file_size;
+    if (read_file(number, committed, take)) {
+      can_append_ = can_append_ && !has_lost_any_;
       return;
     }
-    warn_(path_of(number).string() + " is damaged from its start, and is passed over");
+    report_loss(
+        config::codes::checkpoint_damaged,
+        fmt::format("the checkpoint {} is damaged from its start", path_of(number).string()));
   }
-  if (all.empty()) return;
-  throw std::runtime_error("no checkpoint in " + folder_.string() +
-                           " is undamaged\n  put a copy back, or start with --fresh");
 }
 
-bool CheckpointFiles::read_file(std::uint64_t number,
+bool CheckpointFiles::read_file(std::uint64_t number, std::optional<std::uint64_t> committed,
                                 const std::function<void(std::string_view)>& take) {
   const fs::path path = path_of(number);
   const posix::Descriptor file = posix::open_file(path);
@@ -111,13 +140,18 @@ bool CheckpointFiles::read_file(std::uint64_t number,
                              " has a newer format than this release reads; upgrade Bulkhead");
   }
   full_size_ = 0;
+  bool has_bad_checksum = false;
   for (size_ = line.size(); size_ + frame_size <= end;) {
     const std::string frame = read_up_to(file, frame_size, path);
     std::uint64_t size = 0;
     std::memcpy(&size, frame.data(), sizeof size);
     if (size > end - size_ - frame_size) break;
     const std::string checkpoint = read_up_to(file, size, path);
-    if (frame_for(checkpoint.size(), add_to_sum(0, checkpoint)) != frame) break;
+    if (frame_for(checkpoint.size(), add_to_sum(0, checkpoint)) != frame) {
+      // A power cut can leave zeros where a checkpoint was being written.
+      has_bad_checksum = size > 0;
+      break;
+    }
     take(checkpoint);
     size_ += frame_size + size;
     if (full_size_ == 0) full_size_ = size_;
@@ -125,10 +159,14 @@ bool CheckpointFiles::read_file(std::uint64_t number,
   if (full_size_ == 0) return false;
   number_ = number;
   can_append_ = size_ == end;
-  if (!can_append_) {
-    warn_(fmt::format(
-        "{} is torn or damaged from byte {} of {}; going on from the last sound checkpoint",
-        path.string(), size_, end));
+  if (committed ? size_ < *committed : has_bad_checksum) {
+    report_loss(config::codes::checkpoint_damaged,
+                fmt::format("the newest checkpoint in {} is damaged or cut off, from byte {}",
+                            path.string(), size_));
+  } else if (!can_append_) {
+    warn_(fmt::format("{} ends in a checkpoint that was never finished, from byte {} of {}",
+                      path.string(), size_, end));
+    has_lost_any_ = true;
   }
   return true;
 }
@@ -165,11 +203,19 @@ void CheckpointFiles::commit() {
   size_ = draft_.frame_at + frame_size + draft_.size;
   if (draft_.is_full) adopt_new_file();
   draft_ = {};
+  try {
+    head_.write({number_, size_});
+    if (std::exchange(has_lost_any_, false)) fs::remove(folder_ / reverted_file);
+  } catch (const std::system_error& error) {
+    // The checkpoint is durable, and must not be written a second time.
+    warn_(error.what());
+  }
 }
 
 void CheckpointFiles::adopt_new_file() {
   const std::vector<std::uint64_t> old = numbers();
-  const std::uint64_t number = old.empty() ? 1 : old.front() + 1;
+  const std::uint64_t lost = head_.read().value_or(CheckpointHead::Mark()).file_number;
+  const std::uint64_t number = std::max(old.empty() ? 0 : old.front(), lost) + 1;
   full_size_ = size_;
   fs::rename(draft_.path, path_of(number));
   posix::sync(folder_);

@@ -5,26 +5,39 @@
 // and its bytes. A checkpoint is streamed, so its length and CRC are zeros until its end is
 // written. A file gets its name only once its first checkpoint is synced. A new one is begun when
 // the changes have outgrown that, and the one before it is kept to fall back on.
+//
+// What was committed is never passed over unasked, since a queue may have deleted its records.
+// checkpoint_head.hpp tells that from the end of a checkpoint that a crash has cut short.
 #pragma once
 
 #include "daemon/engine/checkpoint/checkpoint_store.hpp"
-#include "isolation/posix/descriptor.hpp"
+#include "daemon/storage/checkpoint_head.hpp"
 
 namespace bulkhead::storage {
+
+struct CheckpointExpectation {
+  bool has_checkpointed = false;  ///< known from outside the folder
+  bool accepts_loss = false;
+};
 
 class CheckpointFiles final : public engine::CheckpointStore {
  public:
   using Warn = std::function<void(const std::string&)>;
 
-  /// Waits until no other process has the folder.
-  CheckpointFiles(std::filesystem::path folder, Warn warn);
+  /// Waits until no other worker has the folder.
+  CheckpointFiles(std::filesystem::path folder, Warn warn, CheckpointExpectation expectation = {});
   CheckpointFiles(const CheckpointFiles&) = delete;
   CheckpointFiles& operator=(const CheckpointFiles&) = delete;
   /// Takes back a checkpoint that was begun and not committed.
   ~CheckpointFiles() override;
 
+  /// The folder is a copy that takes the place of later checkpoints, which `has_lost_any` will
+  /// tell.
+  static void mark_as_reverted(const std::filesystem::path& folder);
+
+  /// Throws config::ProblemError if a committed checkpoint is missing or damaged.
   void read(const std::function<void(std::string_view)>& take) override;
-  [[nodiscard]] bool has_lost_any() const override { return number_ != 0 && !can_append_; }
+  [[nodiscard]] bool has_lost_any() const override { return has_lost_any_; }
   [[nodiscard]] bool wants_full() const override;
   void begin(bool full) override;
   void append(std::string_view bytes) override;
@@ -45,13 +58,19 @@ class CheckpointFiles final : public engine::CheckpointStore {
 
   [[nodiscard]] std::vector<std::uint64_t> numbers() const;
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t number) const;
-  /// False if not even its first checkpoint is sound.
-  bool read_file(std::uint64_t number, const std::function<void(std::string_view)>& take);
+  /// False if not even its first checkpoint is sound. `committed` is how far it must be sound, if
+  /// that is known.
+  bool read_file(std::uint64_t number, std::optional<std::uint64_t> committed,
+                 const std::function<void(std::string_view)>& take);
+  /// Throws, unless the loss is accepted.
+  void report_loss(const char* code, const std::string& what);
   void adopt_new_file();
 
   std::filesystem::path folder_;
   Warn warn_;
-  posix::Descriptor lock_;
+  CheckpointExpectation expectation_;
+  CheckpointHead head_;
+  bool has_lost_any_ = false;
   std::uint64_t number_ = 0;  ///< of the file that is in use, or 0
   bool can_append_ = false;
   std::uint64_t full_size_ = 0;

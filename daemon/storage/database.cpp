@@ -16,8 +16,9 @@ Database::Database(const std::filesystem::path& file)
   query("PRAGMA synchronous = EXTRA");
 }
 
+std::size_t Database::format() { return std::stoul(query("PRAGMA user_version").at(0).at(0)); }
+
 void Database::migrate(const Migrations& migrations) {
-  const auto format = [this] { return std::stoul(query("PRAGMA user_version").at(0).at(0)); };
   const std::size_t found = format();
   if (found == migrations.size()) return;
   if (found > migrations.size()) {
@@ -79,6 +80,10 @@ std::vector<Database::Row> Database::query(std::string_view sql,
 }
 
 void Database::transaction(const std::function<void()>& body) {
+  if (sqlite3_get_autocommit(connection_.get()) == 0) {
+    body();
+    return;
+  }
   query("BEGIN IMMEDIATE");
   try {
     body();

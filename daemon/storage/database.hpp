@@ -20,6 +20,8 @@ class Database {
 
   explicit Database(const std::filesystem::path& file);
 
+  /// 0 for a new database.
+  std::size_t format();
   /// Brings it to the newest format, and keeps a copy of the old one as FILE.format-N. Throws if
   /// it has a newer one still.
   void migrate(const Migrations& migrations);
@@ -29,7 +31,7 @@ class Database {
   /// Runs one statement, with a parameter for each "?".
   std::vector<Row> query(std::string_view sql,
                          std::initializer_list<std::string_view> parameters = {});
-  /// Commits if `body` returns, and rolls back if it throws.
+  /// Commits if `body` returns, and rolls back if it throws. Inside another, it is a part of that.
   void transaction(const std::function<void()>& body);
 
  private:

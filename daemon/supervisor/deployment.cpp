@@ -4,6 +4,30 @@
 #include "daemon/protocol/installation.hpp"
 
 namespace bulkhead::supervisor {
+namespace {
+
+std::optional<std::vector<std::string>> input_paths_of(const config::Graph& graph) {
+  std::vector<std::string> paths;
+  for (const auto& [component, type] : graph.vertices) {
+    if (component.role != config::Role::spout) continue;
+    const config::Node* path = component.config.find("path");
+    if (type.linker_namespace != config::builtin_namespace || type.name != "file-lines" ||
+        path == nullptr || path->kind != config::Node::Kind::scalar)
+      return std::nullopt;
+    paths.push_back(path->text);
+  }
+  return paths;
+}
+
+}  // namespace
+
+bool Deployment::sources_rewind() const {
+  return input_paths && std::ranges::none_of(*input_paths, [this](const std::string& path) {
+           std::error_code is_a_pattern_or_absent;
+           return is_other(std::filesystem::path(assignment.data_folder) / path,
+                           is_a_pattern_or_absent);
+         });
+}
 
 config::Secrets Deployment::secrets() const {
   if (assignment.trial) return {};
@@ -56,6 +80,7 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   for (const config::Pipeline& pipeline : topology.pipelines)
     deployment.pipelines.push_back(pipeline.id.text);
   for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);
+  deployment.input_paths = input_paths_of(graph);
   deployment.guarantee = topology.guarantee;
   deployment.assignment.bundle_folder = contents.root;
   return deployment;

@@ -19,12 +19,18 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::vector<std::string> components;
   std::vector<std::string> pipelines;
   std::vector<std::string> tasks;
+  /// The paths that its spouts read, if all are `file-lines`.
+  std::optional<std::vector<std::string>> input_paths;
   std::filesystem::path secrets_folder;
   std::shared_ptr<const void> files;  ///< keeps them in place
 
   [[nodiscard]] const std::string& name() const { return assignment.topology; }
   /// Reads them afresh. Throws if one is missing. A trial needs none.
   [[nodiscard]] config::Secrets secrets() const;
+  /// Whether its state alone says where each spout goes on. That is known only of `file-lines` on
+  /// files: a spout that declares rewinding may still, as `kafka` does, obey a later position that
+  /// it has committed elsewhere.
+  [[nodiscard]] bool sources_rewind() const;
   /// The same, to be loaded in a worker of its own and not started.
   [[nodiscard]] Deployment for_trial() const;
 };

@@ -15,6 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using posix::signal_name;
+using protocol::FaultKind;
 
 constexpr std::chrono::seconds symbolizing_timeout{5};
 
@@ -48,10 +49,10 @@ std::vector<protocol::Frame> telling_frames(std::vector<protocol::Frame> frames)
 }
 
 std::string what_happened(const protocol::Fault& fault) {
-  if (fault.kind == "stuck") return "is stuck";
-  if (fault.kind == "exit") return fmt::format("called exit({})", fault.number);
+  if (fault.kind == FaultKind::stuck) return "is stuck";
+  if (fault.kind == FaultKind::exit) return fmt::format("called exit({})", fault.number);
   return fmt::format("crashed with {}{}", signal_name(fault.number),
-                     fault.kind == "overflow" ? " (stack overflow)" : "");
+                     fault.kind == FaultKind::overflow ? " (stack overflow)" : "");
 }
 
 struct Symbolizing {
@@ -70,13 +71,15 @@ FaultReport describe(const protocol::Fault& fault) {
                      .call = fault.call,
                      .library = library_to_blame(fault)};
   report.positions = fault.positions;
-  if (fault.kind == "signal" || fault.kind == "overflow") report.signal = signal_name(fault.number);
+  if (fault.kind == FaultKind::signal || fault.kind == FaultKind::overflow)
+    report.signal = signal_name(fault.number);
   report.summary =
       fault.topology.empty() ? "the worker" : fmt::format("topology \"{}\"", fault.topology);
   if (!fault.component.empty()) {
     report.summary += fmt::format(", component \"{}\", task {},", fault.component, fault.task);
   }
-  report.summary += fmt::format(" {} in {}", what_happened(fault),
+  report.summary += fmt::format(" {} in {}{}", what_happened(fault),
+                                fault.in_host_call ? "a call to Bulkhead from " : "",
                                 fault.call.empty() ? "the worker's own code" : fault.call);
   if (!report.library.empty()) report.summary += fmt::format(" ({})", report.library);
 
@@ -129,8 +132,10 @@ EventLoop::Watch report_fault(EventLoop& loop, protocol::Fault fault,
       std::exchange(self->done, {})(describe(self->fault));
     });
   };
-  const auto take_names = [=, self = job.get()](const nlohmann::json& event) {
-    self->fault.frames = event.at("frames");
+  const auto take_names = [=, self = job.get()](const protocol::Event& event) {
+    const auto* symbols = std::get_if<protocol::event::Symbols>(&event.body);
+    if (symbols == nullptr) return;
+    self->fault.frames = symbols->frames;
     conclude_after({});
   };
   conclude_after(symbolizing_timeout);
@@ -139,7 +144,7 @@ EventLoop::Watch report_fault(EventLoop& loop, protocol::Fault fault,
         loop, "symbolizer", ProcessOptions{},
         WorkerProcess::Listener{take_names, [](const auto&) {}, [](auto, auto) {},
                                 [=](int) { conclude_after({}); }});
-    job->process->send({{"op", "symbolize"}, {"frames", job->fault.frames}});
+    job->process->send({"", protocol::order::Symbolize{job->fault.frames}});
   } catch (const std::system_error&) {
     conclude_after({});
   }

@@ -23,8 +23,9 @@ struct FaultReport {
   /// The output, as further lines of that text.
   [[nodiscard]] std::string last_words() const;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, summary, signal, topology, component,
-                                                task, call, library, stack, output, positions)
+BOOST_DESCRIBE_STRUCT(FaultReport, (),
+                      (summary, signal, topology, component, task, call, library, stack, output,
+                       positions))
 
 /// With whatever names its frames have.
 FaultReport describe(const protocol::Fault& fault);

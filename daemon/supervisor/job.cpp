@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "daemon/protocol/advice.hpp"
 #include "daemon/protocol/installation.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
@@ -10,12 +11,22 @@ namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
+namespace event = protocol::event;
 
-/// A topology that stays up this long starts its count of failures afresh.
-constexpr auto healthy_uptime = 60s;
-constexpr milliseconds longest_restart_delay = 30s;
 /// What the rest of a topology gets for its drain when one of its tasks will not stop.
 constexpr std::chrono::seconds overrun_timeout{3};
+constexpr std::chrono::seconds upgrade_check_period{1};
+
+// The shares of a stop's time, in percent. The rest is for the neighbours, should the worker have
+// to be killed.
+constexpr int drain_share = 70;
+constexpr int drain_share_with_neighbours = 40;
+constexpr int closing_share = 15;
+
+config::Problem first_line_of(config::Problem problem) {
+  problem.text = problem.text.substr(0, problem.text.find('\n'));
+  return problem;
+}
 
 }  // namespace
 
@@ -23,8 +34,9 @@ Job::Job(WorkerPool& pool, Deployment deployment, Status& status, Retry retry, L
     : pool_(pool),
       deployment_(std::move(deployment)),
       status_(status),
-      retry_(retry),
-      listener_(std::move(listener)) {
+      listener_(std::move(listener)),
+      policy_(retry, deployment_.settings.restart_delay, deployment_.settings.restart_limit),
+      redact_(deployment_.settings.concealed) {
   pool_.enrol(*this);
 }
 
@@ -34,38 +46,38 @@ void Job::start() {
   attempt_ = {};
   try {
     secrets_ = deployment_.secrets();
-    secret_masks_ = config::masks_of(secrets_);
+    redact_ = Redactor(config::masks_of(secrets_, deployment_.settings.concealed));
     worker_ = &pool_.place(*this);
   } catch (const std::runtime_error& error) {
     // An upgrade under way is not the topology's failure, and must not use up its restarts.
-    if (retry_ == Retry::always && dynamic_cast<const protocol::Superseded*>(&error) != nullptr) {
-      if (status_.reason != error.what()) change(State::restarting, error.what());
-      timer_ = pool_.loop().after(1s, [this] { start(); });
+    if (policy_.retry() == Retry::always &&
+        dynamic_cast<const protocol::Superseded*>(&error) != nullptr) {
+      if (status_.problem.text != error.what()) change(State::restarting, {.text = error.what()});
+      timer_ = pool_.loop().after(upgrade_check_period, [this] { start(); });
       return;
     }
-    attempt_.failure = error.what();
+    attempt_.note_cause(Cause::failed, config::problem_of(error));
     timer_ = pool_.loop().after({}, [this] { left_worker(); });
     return;
   }
   status_.pid = worker_->pid();
   if (deployment_.limits.cpu > 0 && pool_.options().control_group.empty())
     log({"warn", "limits.cpu is not enforced, since no control group is delegated to Bulkhead"});
-  if (finishing_) finish();
-  expect_load();
+  if (goal_ == Goal::finish) finish();
+  watch_phase();
 }
 
-void Job::order(std::string_view op, nlohmann::json details) {
-  details.update({{"op", op}, {"topology", deployment_.name()}});
-  if (worker_ != nullptr) worker_->send(details);
+void Job::order(protocol::Order::Body body) {
+  if (worker_ != nullptr) worker_->send({deployment_.name(), std::move(body)});
 }
 
-void Job::apply_activity() { order("activate", {{"active", status_.wants_active}}); }
-void Job::apply_log_level() { order("log-level", {{"least", log_level()}}); }
-void Job::apply_dead_letters() { order("dead-letters", {}); }
-void Job::trigger(const std::string& pipeline) { order("trigger", {{"pipeline", pipeline}}); }
+void Job::apply_activity() { order(protocol::order::Activate{status_.wants_active}); }
+void Job::apply_log_level() { order(protocol::order::SetLogLevel{log_level()}); }
+void Job::apply_dead_letters() { order(protocol::order::RereadDeadLetters{}); }
+void Job::trigger(const std::string& pipeline) { order(protocol::order::Trigger{pipeline}); }
 
 void Job::tap(const std::string& component, std::size_t count) {
-  order("tap", {{"component", component}, {"count", count}});
+  order(protocol::order::Tap{component, static_cast<std::int64_t>(count)});
 }
 
 nlohmann::json Job::resources() const {
@@ -82,11 +94,10 @@ protocol::Assignment Job::assignment() const {
   assigned.secrets = secrets_;
   assigned.run = status_.started;
   assigned.active = status_.wants_active;
+  assigned.has_checkpointed = status_.checkpoint.has_value();
   assigned.setbacks = status_.setbacks;
-  for (protocol::Setback& setback : assigned.setbacks) {
-    setback.position = config::unconceal(
-        config::unconceal(setback.position, deployment_.settings.concealed), secret_masks_);
-  }
+  for (protocol::Setback& setback : assigned.setbacks)
+    setback.position = redact_.reveal(setback.position);
   assigned.log_level = log_level();
   if (task_crash_) {
     assigned.crashed_component = task_crash_->component;
@@ -97,40 +108,18 @@ protocol::Assignment Job::assignment() const {
 
 void Job::log(logs::Entry entry) const {
   if (!entry.is_from_bulkhead() && config::parse_level(entry.level) < log_level()) return;
-  entry.text = without_secrets(std::move(entry.text));
+  entry.text = redact_(std::move(entry.text));
   listener_.log(entry);
 }
 
-std::string Job::shown(std::string text) const {
-  return config::conceal(without_secrets(std::move(text)), deployment_.settings.concealed);
-}
-
-FaultReport Job::shown(FaultReport report) const {
-  report.summary = shown(report.summary);
-  for (std::string& line : report.output) line = shown(line);
-  for (protocol::Position& place : report.positions) place.position = shown(place.position);
-  return report;
-}
-
-protocol::Setback Job::shown(protocol::Setback setback) const {
-  setback.position = shown(setback.position);
-  setback.reason = shown(setback.reason);
-  return setback;
-}
-
-void Job::expect_load() {
-  attempt_.loading = true;
-  expect_within(std::chrono::seconds(deployment_.load_seconds.value),
-                deployment_.load_seconds.refusal("the time that its static constructors take"));
-}
-
 void Job::finish() {
-  finishing_ = true;
-  order("finish", {});
+  if (goal_ == Goal::run) goal_ = Goal::finish;
+  order(protocol::order::Finish{});
 }
 
 void Job::stop(milliseconds timeout, EventLoop::Callback stopped) {
-  if (!std::exchange(stopping_, true)) status_.repeats.clear();
+  if (goal_ != Goal::stop) status_.repeats.clear();
+  goal_ = Goal::stop;
   when_stopped_.push_back(std::move(stopped));
   if (worker_ != nullptr) {
     leave_within(timeout);
@@ -145,48 +134,67 @@ void Job::tell_stopped() {
     pool_.loop().post(std::move(callback));
 }
 
-void Job::evict(milliseconds time, std::string_view why) {
-  if (attempt_.interruption.empty() && !stopping_) attempt_.interruption = why;
+void Job::evict(milliseconds time, const std::string& why) {
+  if (goal_ != Goal::stop) attempt_.note_cause(Cause::evicted, {.text = why});
   leave_within(time);
 }
 
-/// The drain comes first, and 15% of the time for closing after it. What remains is for the
-/// neighbours, should the worker have to be killed.
 void Job::leave_within(milliseconds time) {
-  if (attempt_.must_leave_by && *attempt_.must_leave_by < Clock::now() + time) return;
-  attempt_.must_leave_by = Clock::now() + time;
-  const milliseconds drain = time * (worker_->would_evict_for(*this) ? 4 : 7) / 10;
-  order("stop", {{"drain_ms", drain.count()}});
-  const milliseconds patience = drain + time * 3 / 20;
-  leave_timer_ = pool_.loop().after(patience, [this, patience] {
-    log({"warn", attempt_.interruption.empty()
-                     ? "it did not stop in time, so its worker is killed"
-                     : fmt::format("its worker is killed after {} s, since {}",
-                                   config::in_seconds(patience), attempt_.interruption)});
-    if (attempt_.up_since && !attempt_.has_ended && !attempt_.has_told_repeats &&
-        !deployment_.components.empty()) {
-      note_repeats(
+  const Clock::time_point deadline = Clock::now() + time;
+  if (notice_ && notice_->deadline < deadline) return;
+  const int share = worker_->would_evict_for(*this) ? drain_share_with_neighbours : drain_share;
+  const milliseconds drain = time * share / 100;
+  order(protocol::order::Stop{drain.count()});
+  const milliseconds patience = drain + time * closing_share / 100;
+  notice_ = Notice{deadline};
+  notice_->timer = pool_.loop().after(patience, [this, patience] {
+    log({"warn", attempt_.cause() == Cause::evicted
+                     ? fmt::format("its worker is killed after {} s, since {}",
+                                   config::in_seconds(patience), attempt_.problem().text)
+                     : "it did not stop in time, so its worker is killed"});
+    if (attempt_.owes_drain() && !deployment_.components.empty()) {
+      take(event::Repeats{
           "it was killed before its drain had ended, so the next start repeats all that came "
-          "after its last checkpoint");
+          "after its last checkpoint"});
     }
     abandon();
   });
 }
 
-void Job::note_repeats(const std::string& text) {
-  attempt_.has_told_repeats = true;
-  status_.repeats = text;
-  log({"warn", text});
+void Job::enter(Phase phase) {
+  attempt_.advance(phase, Clock::now());
+  watch_phase();
+}
+
+void Job::watch_phase() {
+  const milliseconds start_timeout = deployment_.settings.start_timeout;
+  switch (attempt_.phase()) {
+    case Phase::loading:
+      expect_within(std::chrono::seconds(deployment_.load_seconds.value),
+                    deployment_.load_seconds.refusal("the time that its static constructors take"));
+      break;
+    case Phase::opening:
+      expect_within(start_timeout,
+                    fmt::format("open and prepare took over topology.start.timeout.secs ({})",
+                                config::in_seconds(start_timeout)));
+      break;
+    case Phase::closing:
+      expect_within(default_stop_timeout, "its static destructors did not return");
+      break;
+    case Phase::queued:
+    case Phase::running:
+    case Phase::released:
+      timer_.reset();
+      break;
+  }
 }
 
 void Job::expect_within(milliseconds time, std::string failure) {
   timer_ = pool_.loop().after(time, [this, failure = std::move(failure)] {
-    if (attempt_.failure.empty() && !attempt_.finished) {
-      attempt_.failure = failure + (status_.stuck ? '\n' + status_.stuck->text() : "");
-    } else {
-      log({"warn", failure});
-    }
-    if (attempt_.loading && worker_->is_shared()) go_alone("it has held up a shared worker");
+    const std::string where = status_.stuck ? '\n' + status_.stuck->text() : "";
+    if (!attempt_.note_cause(Cause::failed, {.text = failure + where})) log({"warn", failure});
+    if (attempt_.phase() == Phase::loading && worker_->is_shared())
+      go_alone("it has held up a shared worker");
     abandon();
   });
 }
@@ -194,198 +202,8 @@ void Job::expect_within(milliseconds time, std::string failure) {
 void Job::abandon() { worker_->abandon(*this, time_for_neighbours()); }
 
 milliseconds Job::time_for_neighbours() const {
-  if (!attempt_.must_leave_by || attempt_.overran) return default_stop_timeout;
-  return std::max(0ms,
-                  std::chrono::duration_cast<milliseconds>(*attempt_.must_leave_by - Clock::now()));
-}
-
-void Job::left_worker() {
-  worker_ = nullptr;
-  timer_.reset();
-  leave_timer_.reset();
-  status_.pid = 0;
-  status_.stuck.reset();
-  status_.trouble.clear();
-  status_.libraries.clear();
-  if (stopping_) {
-    if (!attempt_.failure.empty()) {
-      ++status_.failures;
-      log({"error", attempt_.failure});
-    }
-    if (attempt_.finished) change(State::finished);
-    tell_stopped();
-  } else if (attempt_.finished) {
-    log({"info", "finished"});
-    change(State::finished);
-  } else if (!attempt_.failure.empty() || attempt_.interruption.empty()) {
-    handle_failure();
-  } else if (retry_ == Retry::never && !attempt_.rewound) {
-    log({"error", attempt_.interruption});
-    change(State::failed, attempt_.interruption);
-  } else if (attempt_.is_outage) {
-    if (was_healthy()) outages_in_a_row_ = 0;
-    ++outages_in_a_row_;
-    const std::string reason = "nothing gets through, as in an outage: " + attempt_.interruption;
-    log({"error", reason});
-    restart_after(restart_delay(outages_in_a_row_), reason);
-  } else {
-    outages_in_a_row_ = 0;
-    restart_after({}, attempt_.interruption);
-  }
-}
-
-bool Job::was_healthy() const {
-  return attempt_.up_since && Clock::now() - *attempt_.up_since > healthy_uptime;
-}
-
-void Job::handle_failure() {
-  const std::string failure = attempt_.failure.empty() ? "its worker ended" : attempt_.failure;
-  log({"error", failure});
-  if (retry_ != Retry::always) {
-    change(State::failed, failure);
-    return;
-  }
-  ++status_.failures;
-  if (attempt_.is_refused) {
-    change(State::failed, failure);
-    return;
-  }
-  // A task has a count of retries of its own.
-  if (was_healthy() || (task_crash_ && attempt_.up_since)) failures_in_a_row_ = 0;
-  const std::string summary = failure.substr(0, failure.find('\n'));
-  const std::optional<std::uint32_t> limit = deployment_.settings.restart_limit;
-  ++failures_in_a_row_;
-  if (limit && failures_in_a_row_ >= *limit) {
-    const std::string reason = fmt::format(
-        "not restarted after {} failures in a row "
-        "(topology.restart.limit); the last: {}",
-        failures_in_a_row_, summary);
-    log({"error", reason});
-    change(State::failed, reason);
-    return;
-  }
-  restart_after(restart_delay(failures_in_a_row_), summary);
-}
-
-milliseconds Job::restart_delay(std::uint32_t in_a_row) const {
-  const milliseconds first = deployment_.settings.restart_delay;
-  return std::min(first * (1 << std::min(in_a_row - 1, 20U)),
-                  std::max(longest_restart_delay, first));
-}
-
-void Job::restart_after(milliseconds delay, std::string reason) {
-  log({"warn", delay > 0ms ? fmt::format("restarting in {} s", config::in_seconds(delay))
-                           : "restarting: " + reason});
-  ++status_.restarts;
-  timer_ = pool_.loop().after(delay, [this] { start(); });
-  change(State::restarting, std::move(reason));
-}
-
-void Job::change(State state, std::string reason) {
-  status_.state = state;
-  status_.reason = shown(std::move(reason));
-  listener_.changed();
-}
-
-void Job::take_event(const nlohmann::json& event) {
-  const std::string kind = event.at("event");
-  if (kind == "log") {
-    logs::Entry entry{event.at("level"), event.at("text")};
-    if (const std::string id = event.at("component"); !id.empty()) {
-      entry.source = fmt::format("{}:{}", id, event.at("task").get<int>());
-    }
-    log(entry);
-  } else if (kind == "counts") {
-    status_.components = event.at("components");
-    status_.pipelines = event.at("pipelines");
-    status_.trouble = shown(event.at("trouble").get<std::string>());
-    status_.counted_at = config::in_seconds(Clock::now().time_since_epoch());
-    status_.given_up = event.at("given_up");
-    if (!event.at("checkpoint").is_null()) status_.checkpoint = event.at("checkpoint");
-  } else if (kind == "tapped") {
-    nlohmann::json tuple = event.at("tuple");
-    tuple["values"] = config::conceal_within(tuple.at("values"), secret_masks_);
-    listener_.tapped(tuple);
-  } else if (kind == "activity") {
-    const State state = event.at("active") ? State::active : State::inactive;
-    if (status_.is_up() && status_.state != state) change(state);
-  } else if (kind == "passed") {
-    for (const protocol::Setback passed : event.at("setbacks")) {
-      std::erase_if(status_.setbacks, [&](const auto& known) {
-        return known.is_about(passed) || known.is_about(shown(passed));
-      });
-    }
-    listener_.changed();
-  } else if (kind == "repeats") {
-    note_repeats(event.at("text"));
-  } else if (kind == "overran") {
-    attempt_.overran = !stopping_;
-    evict(overrun_timeout, event.at("reason").get<std::string>());
-  } else if (kind == "libraries") {
-    status_.libraries = event.at("libraries");
-  } else if (kind == "resumed") {
-    status_.stuck.reset();
-    log({"info", "the stuck call has returned"});
-  } else if (kind == "waiting") {
-    timer_.reset();
-  } else if (kind == "loading") {
-    expect_load();
-  } else if (kind == "crowded") {
-    if (worker_->is_shared() && retry_ != Retry::never) {
-      attempt_.interruption = "its worker has no static TLS left for its libraries";
-      go_alone("it does not fit into the shared worker");
-    }
-  } else if (kind == "loaded") {
-    attempt_.loading = false;
-    const std::chrono::milliseconds limit = deployment_.settings.start_timeout;
-    expect_within(limit, fmt::format("open and prepare took over topology.start.timeout.secs ({})",
-                                     config::in_seconds(limit)));
-  } else if (kind == "up") {
-    take_up();
-  } else if (kind == "ended") {
-    take_end(event);
-  } else if (kind == "released") {
-    timer_.reset();
-    leave_timer_.reset();
-    worker_->release(*this, event.at("leftovers"), time_for_neighbours());
-  }
-}
-
-void Job::take_up() {
-  timer_.reset();
-  attempt_.up_since = Clock::now();
-  deployment_.assignment.consent = {};
-  task_crash_.reset();
-  if (retry_ == Retry::once_up) retry_ = Retry::always;
-  log({"info", fmt::format("running in worker process {}", status_.pid)});
-  change(status_.wants_active ? State::active : State::inactive);
-}
-
-void Job::take_end(const nlohmann::json& event) {
-  attempt_.finished = event.at("end") == "finished";
-  attempt_.has_ended = true;
-  attempt_.is_refused = event.at("end") == "refused";
-  attempt_.is_outage = event.at("end") == "outage";
-  attempt_.rewound = attempt_.is_outage || event.at("end") == "rewound";
-  const bool only_crowded = attempt_.loading && status_.alone && worker_->is_shared();
-  if (attempt_.rewound) {
-    attempt_.interruption = event.at("reason");
-  } else if (attempt_.failure.empty() && !only_crowded) {
-    attempt_.failure = event.at("reason");
-  }
-  for (const protocol::Setback told : event.at("setbacks")) {
-    const protocol::Setback setback = shown(told);
-    std::erase_if(status_.setbacks, [&](const auto& known) { return known.is_about(setback); });
-    status_.setbacks.push_back(setback);
-  }
-  attempt_.loading = false;
-  status_.given_up = event.at("given_up");
-  expect_within(default_stop_timeout, "its static destructors did not return");
-}
-
-void Job::take_stuck_report(FaultReport report, bool still_stuck) {
-  log({"warn", report.text()});
-  if (still_stuck) status_.stuck = shown(std::move(report));
+  if (!notice_ || !notice_->binds_neighbours) return default_stop_timeout;
+  return std::max(0ms, std::chrono::duration_cast<milliseconds>(notice_->deadline - Clock::now()));
 }
 
 void Job::go_alone(std::string_view why) {
@@ -393,28 +211,210 @@ void Job::go_alone(std::string_view why) {
   log({"warn", fmt::format("{}, and runs in one of its own from now on", why)});
 }
 
+void Job::take_event(const protocol::Event::Body& event) {
+  std::visit(
+      [this](const auto& known) {
+        if constexpr (requires { this->take(known); }) {
+          this->take(known);
+        } else {
+          throw protocol::Malformed("it is not about a topology");
+        }
+      },
+      event);
+}
+
+void Job::take(const event::Waiting& /*event*/) { enter(Phase::queued); }
+void Job::take(const event::Loading& /*event*/) { enter(Phase::loading); }
+void Job::take(const event::Loaded& /*event*/) { enter(Phase::opening); }
+
+void Job::take(const event::Crowded& /*event*/) {
+  if (!worker_->is_shared() || policy_.retry() == Retry::never) return;
+  attempt_.note_cause(Cause::evicted,
+                      {.text = "its worker has no static TLS left for its libraries"});
+  go_alone("it does not fit into the shared worker");
+}
+
+void Job::take(const event::Up& /*event*/) {
+  enter(Phase::running);
+  deployment_.assignment.consent = {};
+  task_crash_.reset();
+  policy_.note_up();
+  log({"info", fmt::format("running in worker process {}", status_.pid)});
+  change(status_.wants_active ? State::active : State::inactive);
+}
+
+void Job::take(const event::Ended& event) {
+  const bool was_only_crowded =
+      attempt_.phase() == Phase::loading && status_.alone && worker_->is_shared();
+  enter(Phase::closing);
+  config::Problem problem = event.problem;
+  if (!problem.code.empty()) problem.facts["topology"] = deployment_.name();
+  if (event.end == event::End::finished) {
+    attempt_.note_cause(Cause::finished);
+  } else if (event.end == event::End::rewound) {
+    attempt_.note_cause(Cause::rewound, problem);
+  } else if (event.end == event::End::outage) {
+    problem.text.insert(0, "nothing gets through, as in an outage: ");
+    attempt_.note_cause(Cause::outage, problem);
+  } else if (event.end != event::End::stopped && !was_only_crowded) {
+    const bool is_refused = event.end == event::End::refused;
+    attempt_.note_cause(is_refused ? Cause::failed_for_good : Cause::failed, problem);
+  }
+  for (const protocol::Setback& setback : event.setbacks) status_.note_setback(redact_(setback));
+  status_.given_up = event.given_up;
+}
+
+void Job::take(const event::Released& event) {
+  enter(Phase::released);
+  if (notice_) notice_->timer.reset();
+  worker_->release(*this, event.leftovers > 0, time_for_neighbours());
+}
+
+void Job::take(const event::Log& event) const {
+  logs::Entry entry{event.level, event.text};
+  if (!event.component.empty()) entry.source = fmt::format("{}:{}", event.component, event.task);
+  log(entry);
+}
+
+void Job::take(const event::Counts& event) {
+  status_.components = event.components;
+  status_.pipelines = event.pipelines;
+  status_.trouble = redact_(event.trouble);
+  status_.counted_at = config::in_seconds(Clock::now().time_since_epoch());
+  status_.given_up = event.given_up;
+  if (event.checkpoint) status_.checkpoint = event.checkpoint;
+}
+
+void Job::take(const event::Activity& event) {
+  const State state = event.active ? State::active : State::inactive;
+  if (status_.is_up() && status_.state != state) change(state);
+}
+
+void Job::take(const event::Tapped& event) const { listener_.tapped(redact_(event)); }
+
+void Job::take(const event::Passed& event) {
+  for (const protocol::Setback& passed : event.setbacks) {
+    std::erase_if(status_.setbacks, [&](const auto& known) {
+      return known.is_about(passed) || known.is_about(redact_(passed));
+    });
+  }
+  if (status_.state != State::starting) listener_.changed();
+}
+
+void Job::take(const event::Repeats& event) {
+  attempt_.note_repeats_told();
+  status_.repeats = redact_(event.text);
+  log({"warn", event.text});
+}
+
+void Job::take(const event::Overran& event) {
+  evict(overrun_timeout, event.reason);
+  if (notice_) notice_->binds_neighbours = goal_ == Goal::stop;
+}
+
+void Job::take(const event::Libraries& event) {
+  status_.libraries = event.libraries;
+  for (protocol::MappedLibrary& library : status_.libraries) library.path = redact_(library.path);
+}
+
+void Job::take(const event::Resumed& /*event*/) {
+  status_.stuck.reset();
+  log({"info", "the stuck call has returned"});
+}
+
+void Job::take_stuck_report(FaultReport report, bool still_stuck) {
+  log({"warn", report.text()});
+  if (still_stuck) status_.stuck = redact_(std::move(report));
+}
+
+void Job::take_silence(bool is_silent) {
+  status_.worker_is_silent = is_silent;
+  log(is_silent ? logs::Entry{"warn", "its worker does not respond"}
+                : logs::Entry{"info", "its worker responds again"});
+}
+
 void Job::take_crash(const FaultReport& report, bool in_shared_worker) {
   const bool is_own = report.topology == deployment_.name();
   if (!is_own && !report.topology.empty()) {
-    attempt_.interruption = "its worker ended: " + report.summary;
+    attempt_.note_cause(Cause::evicted, {.text = "its worker ended: " + report.summary});
     return;
   }
-  status_.crash = shown(report);
+  status_.crash = redact_(report);
   if (std::ranges::count(deployment_.tasks, report.component) > 0) task_crash_ = status_.crash;
-  if (attempt_.failure.empty() && !attempt_.finished && !stopping_) {
-    attempt_.failure = report.text();
-  } else {
+  if (goal_ == Goal::stop || !attempt_.note_cause(Cause::failed, {.text = report.text()}))
     log({"error", report.text()});
-  }
-  if (!in_shared_worker || retry_ != Retry::always) return;
-  if (was_healthy()) unexplained_ends_ = 0;
+  if (!in_shared_worker || policy_.retry() != Retry::always) return;
   if (is_own) {
     go_alone("it has crashed a shared worker");
-  } else if (++unexplained_ends_ == 2) {
-    // Only apart can the innocent be told from the culprit.
-    failures_in_a_row_ = 0;
+  } else if (policy_.note_unexplained_end(attempt_.uptime(Clock::now()))) {
     go_alone("nobody can be blamed for two ends of its shared worker");
   }
+}
+
+void Job::left_worker() {
+  worker_ = nullptr;
+  timer_.reset();
+  notice_.reset();
+  status_.forget_worker();
+  if (goal_ == Goal::stop) {
+    conclude_stop();
+  } else {
+    follow_policy();
+  }
+}
+
+void Job::conclude_stop() {
+  if (attempt_.cause() == Cause::failed || attempt_.cause() == Cause::failed_for_good) {
+    ++status_.failures;
+    log({"error", protocol::with_advice(attempt_.problem())});
+  }
+  if (attempt_.cause() == Cause::finished) change(State::finished);
+  tell_stopped();
+}
+
+void Job::follow_policy() {
+  using Action = RestartPolicy::Decision::Action;
+  if (!attempt_.cause()) attempt_.note_cause(Cause::failed, {.text = "its worker ended"});
+  const config::Problem problem = attempt_.problem();
+  const RestartPolicy::Decision decision =
+      policy_.decide({attempt_.cause().value_or(Cause::failed), attempt_.uptime(Clock::now()),
+                      task_crash_.has_value()});
+  if (decision.counts_as_failure) ++status_.failures;
+  if (decision.counts_as_failure || decision.action == Action::fail ||
+      attempt_.cause() == Cause::outage)
+    log({"error", protocol::with_advice(problem)});
+
+  config::Problem summary = first_line_of(problem);
+  switch (decision.action) {
+    case Action::finish:
+      log({"info", "finished"});
+      change(State::finished);
+      break;
+    case Action::fail:
+      change(State::failed, problem);
+      break;
+    case Action::fail_at_limit:
+      summary.text = fmt::format(
+          "not restarted after {} failures in a row (topology.restart.limit); the last: {}",
+          policy_.failures_in_a_row(), summary.text);
+      log({"error", summary.text});
+      change(State::failed, summary);
+      break;
+    case Action::restart:
+      log({"warn", decision.delay > 0ms
+                       ? fmt::format("restarting in {} s", config::in_seconds(decision.delay))
+                       : "restarting: " + problem.text});
+      ++status_.restarts;
+      timer_ = pool_.loop().after(decision.delay, [this] { start(); });
+      change(State::restarting, summary);
+      break;
+  }
+}
+
+void Job::change(State state, config::Problem problem) {
+  status_.state = state;
+  status_.problem = redact_(std::move(problem));
+  listener_.changed();
 }
 
 }  // namespace bulkhead::supervisor

@@ -1,9 +1,14 @@
-// Keeps one topology running: places it in a worker, holds it to its deadlines, and decides what
-// follows each time that it leaves one.
+// Keeps one topology running: places it in a worker, holds it to its deadlines, and carries out
+// what its RestartPolicy decides each time that it leaves one.
+//
+// Its state is a goal, which only moves from `run` towards `stop`, and the phase of its Attempt.
 #pragma once
 
 #include "daemon/logs/entry.hpp"
+#include "daemon/protocol/orders.hpp"
+#include "daemon/supervisor/attempt.hpp"
 #include "daemon/supervisor/deployment.hpp"
+#include "daemon/supervisor/redactor.hpp"
 #include "daemon/supervisor/status.hpp"
 
 namespace bulkhead::supervisor {
@@ -13,15 +18,14 @@ class WorkerPool;
 
 class Job {
  public:
-  /// Which failures lead to another attempt.
-  enum class Retry : std::uint8_t { never, once_up, always };
+  using Retry = RestartPolicy::Retry;
 
   /// None may destroy the job.
   struct Listener {
     std::function<void(const logs::Entry&)> log;
     /// The state has changed, or something else that is worth recording.
     std::function<void()> changed;
-    std::function<void(const nlohmann::json& tuple)> tapped = [](const auto&) {};
+    std::function<void(const protocol::event::Tapped&)> tapped = [](const auto&) {};
   };
 
   /// The job updates `status`, which must outlive it. Destroy it only once it is over or stopped,
@@ -33,9 +37,9 @@ class Job {
 
   [[nodiscard]] const Deployment& deployment() const { return deployment_; }
   [[nodiscard]] const Status& status() const { return status_; }
+  [[nodiscard]] const Redactor& redactor() const { return redact_; }
   /// What its worker uses and may use, or null.
   [[nodiscard]] nlohmann::json resources() const;
-  [[nodiscard]] const config::Masks& secret_masks() const { return secret_masks_; }
 
   void start();
   /// Drains, and has the bolts finish.
@@ -56,75 +60,75 @@ class Job {
   /// The order that starts it.
   [[nodiscard]] protocol::Assignment assignment() const;
   void log(logs::Entry entry) const;
-  [[nodiscard]] std::string without_secrets(std::string text) const {
-    return config::conceal(std::move(text), secret_masks_);
-  }
-  void take_event(const nlohmann::json& event);
+  /// Throws protocol::Malformed for an event that cannot come now.
+  void take_event(const protocol::Event::Body& event);
   void take_stuck_report(FaultReport report, bool still_stuck);
+  void take_silence(bool is_silent);
   /// It has to leave the worker within `time`, and goes on in another.
-  void evict(std::chrono::milliseconds time, std::string_view why);
+  void evict(std::chrono::milliseconds time, const std::string& why);
   void take_crash(const FaultReport& report, bool in_shared_worker);
   void left_worker();
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Cause = Departure::Cause;
+  using Phase = Attempt::Phase;
 
-  /// What is known of the current stay in a worker.
-  struct Attempt {
-    std::optional<Clock::time_point> up_since;
-    std::optional<Clock::time_point> must_leave_by;
-    bool loading = false;
-    bool finished = false;
-    bool overran = false;
-    bool has_ended = false;
-    bool has_told_repeats = false;
-    bool is_refused = false;  ///< no restart can help
-    bool rewound = false;
-    bool is_outage = false;  ///< it has rewound, and nothing was getting through
-    std::string failure;
-    std::string interruption;  ///< the reason, if it leaves through no fault of its own
+  enum class Goal : std::uint8_t { run, finish, stop };
+
+  /// It has been told to leave its worker.
+  struct Notice {
+    Clock::time_point deadline;
+    bool binds_neighbours = true;  ///< their drain has to end by the deadline too
+    EventLoop::Watch timer;
   };
 
-  void order(std::string_view op, nlohmann::json details);
+  void take(const protocol::event::Waiting& event);
+  void take(const protocol::event::Loading& event);
+  void take(const protocol::event::Crowded& event);
+  void take(const protocol::event::Loaded& event);
+  void take(const protocol::event::Up& event);
+  void take(const protocol::event::Ended& event);
+  void take(const protocol::event::Released& event);
+  void take(const protocol::event::Log& event) const;
+  void take(const protocol::event::Counts& event);
+  void take(const protocol::event::Activity& event);
+  void take(const protocol::event::Tapped& event) const;
+  void take(const protocol::event::Passed& event);
+  void take(const protocol::event::Repeats& event);
+  void take(const protocol::event::Overran& event);
+  void take(const protocol::event::Libraries& event);
+  void take(const protocol::event::Resumed& event);
+
+  void order(protocol::Order::Body body);
   [[nodiscard]] int log_level() const;
-  /// As a status may show it.
-  [[nodiscard]] std::string shown(std::string text) const;
-  [[nodiscard]] protocol::Setback shown(protocol::Setback setback) const;
-  [[nodiscard]] FaultReport shown(FaultReport report) const;
-  void leave_within(std::chrono::milliseconds time);
+  /// Moves the attempt on, and sets the deadline of that phase.
+  void enter(Phase phase);
+  void watch_phase();
   void expect_within(std::chrono::milliseconds time, std::string failure);
-  void expect_load();
-  void note_repeats(const std::string& text);
-  void take_up();
-  void take_end(const nlohmann::json& event);
+  void leave_within(std::chrono::milliseconds time);
   void abandon();
-  void go_alone(std::string_view why);
-  [[nodiscard]] bool was_healthy() const;
-  void tell_stopped();
   [[nodiscard]] std::chrono::milliseconds time_for_neighbours() const;
-  void handle_failure();
-  [[nodiscard]] std::chrono::milliseconds restart_delay(std::uint32_t in_a_row) const;
-  void restart_after(std::chrono::milliseconds delay, std::string reason);
-  void change(State state, std::string reason = {});
+  void go_alone(std::string_view why);
+  void conclude_stop();
+  void follow_policy();
+  void tell_stopped();
+  void change(State state, config::Problem problem = {});
 
   WorkerPool& pool_;
   Deployment deployment_;
   Status& status_;
-  Retry retry_;
   Listener listener_;
-  Worker* worker_ = nullptr;
-  config::Secrets secrets_;
-  config::Masks secret_masks_;
+  RestartPolicy policy_;
+  Goal goal_ = Goal::run;
   Attempt attempt_;
-  std::uint32_t failures_in_a_row_ = 0;
-  std::uint32_t outages_in_a_row_ = 0;
-  std::uint32_t unexplained_ends_ = 0;
+  Worker* worker_ = nullptr;
+  std::optional<Notice> notice_;
+  config::Secrets secrets_;
+  Redactor redact_;
   std::optional<FaultReport> task_crash_;  ///< for the next worker to put on record
-  bool finishing_ = false;
-  bool stopping_ = false;
   std::vector<EventLoop::Callback> when_stopped_;
-  EventLoop::Watch timer_;
-  EventLoop::Watch leave_timer_;
+  EventLoop::Watch timer_;  ///< the phase's deadline, or the delay before the next attempt
 };
 
 }  // namespace bulkhead::supervisor

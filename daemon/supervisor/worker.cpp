@@ -26,7 +26,9 @@ Worker::Worker(WorkerPool& pool, std::string shared_name, const Deployment& firs
              for (auto& [name, member] : members_) take_output(member, stream, text);
            },
            std::bind_front(&Worker::take_exit, this)}),
-      confinement_(pool.loop(), process_, first.limits, pool.options().control_group) {}
+      confinement_(pool.loop(), process_, first.limits, pool.options().control_group) {
+  liveness_timer_ = pool.loop().every(Liveness::tick_period, [this] { check_liveness(); });
+}
 
 bool Worker::has_room_for(const Deployment& deployment) const {
   const int builtins = has_builtins_ || deployment.uses_builtins ? 1 : 0;
@@ -42,8 +44,7 @@ bool Worker::would_evict_for(const Job& job) const {
 void Worker::adopt(Job& job) {
   const Deployment& deployment = job.deployment();
   Member& member = members_.emplace(deployment.name(), Member{&job}).first->second;
-  nlohmann::json order = job.assignment();
-  order["op"] = "start";
+  protocol::Assignment assignment = job.assignment();
   if (!shared_name_.empty()) {
     try {
       give_own_output(member);
@@ -53,11 +54,11 @@ void Worker::adopt(Job& job) {
       retire(default_stop_timeout, "its worker could take no more descriptors");
       throw;
     }
-    order["own_output"] = true;
+    assignment.own_output = true;
   }
   namespaces_spent_ += deployment.namespaces;
   has_builtins_ = has_builtins_ || deployment.uses_builtins;
-  process_.send(order);
+  process_.send({deployment.name(), protocol::order::Start{std::move(assignment)}});
 }
 
 void Worker::give_own_output(Member& member) {
@@ -77,18 +78,39 @@ void Worker::take_output(Member& member, std::string_view stream, std::string_vi
   if (member.last_errors.size() > error_lines_kept) member.last_errors.pop_front();
 }
 
-void Worker::take_event(const nlohmann::json& event) {
-  const auto member = members_.find(event.at("topology"));
+void Worker::take_event(const protocol::Event& event) {
+  if (std::holds_alternative<protocol::event::Heartbeat>(event.body)) {
+    liveness_.take_heartbeat();
+    return;
+  }
+  const auto member = members_.find(event.topology);
   if (member == members_.end() || member->second.stay != Stay::running) return;
-  if (event.at("event") == "resumed") ++member->second.resumptions;
-  member->second.job->take_event(event);
+  if (std::holds_alternative<protocol::event::Resumed>(event.body)) ++member->second.resumptions;
+  member->second.job->take_event(event.body);
+}
+
+void Worker::check_liveness() {
+  using enum Liveness::Verdict;
+  // Without isolation it may run under valgrind, which can starve its main thread.
+  const bool is_excused =
+      verdict_ == silent && (!pool_.options().process.isolated || is_being_examined(pid()));
+  const Liveness::Verdict verdict = liveness_.tick(is_excused);
+  if (verdict == verdict_) return;
+  verdict_ = verdict;
+  if (verdict == frozen) {
+    retiring_ = true;
+    liveness_timer_.reset();
+    process_.kill();
+    return;
+  }
+  for (auto& [name, member] : members_) member.job->take_silence(verdict == silent);
 }
 
 void Worker::take_fault(protocol::Fault fault) {
   // A thread that a library's own pool started may have no owner on record.
   if (fault.topology.empty() && shared_name_.empty() && !members_.empty())
     fault.topology = members_.begin()->first;
-  if (fault.kind != "stuck") {
+  if (fault.kind != protocol::FaultKind::stuck) {
     last_fault_ = std::move(fault);
   } else if (const auto found = members_.find(fault.topology); found != members_.end()) {
     auto& reports = found->second.stuck_reports;
@@ -105,7 +127,7 @@ void Worker::take_fault(protocol::Fault fault) {
 }
 
 std::string Worker::without_secrets(std::string text) const {
-  for (const auto& [name, member] : members_) text = member.job->without_secrets(std::move(text));
+  for (const auto& [name, member] : members_) text = member.job->redactor()(std::move(text));
   return text;
 }
 
@@ -114,12 +136,13 @@ bool Worker::has(Stay stay) const {
                              [&](const auto& entry) { return entry.second.stay == stay; });
 }
 
-void Worker::release(const Job& job, int leftovers, std::chrono::milliseconds time_for_others) {
+void Worker::release(const Job& job, bool has_leftovers,
+                     std::chrono::milliseconds time_for_others) {
   const auto entry = members_.find(job.deployment().name());
   entry->second.stay = Stay::released;
   if (!has(Stay::running)) {
     end_if_deserted(time_for_others);
-  } else if (leftovers > 0 && pool_.options().may_evict) {
+  } else if (has_leftovers && pool_.options().may_evict) {
     retire(
         time_for_others,
         fmt::format("topology \"{}\" left threads or timers behind in their worker", entry->first));
@@ -169,12 +192,23 @@ void Worker::end_if_deserted(std::chrono::milliseconds time) {
 void Worker::take_exit(int status) {
   retiring_ = true;
   ending_.reset();
+  liveness_timer_.reset();
   for (auto& [name, member] : members_) {
     for (LineSource& output : member.outputs) output.close();
   }
-  if (last_fault_) {
+  if (const auto& malformation = process_.malformation()) {
+    dismiss_all(
+        FaultReport{fmt::format("the worker was killed for a malformed message ({}); a plugin "
+                                "may have written to a descriptor that is not its own",
+                                *malformation),
+                    "SIGKILL"});
+  } else if (last_fault_) {
     ending_ = report_fault(pool_.loop(), *last_fault_,
                            [this](const FaultReport& report) { dismiss_all(report); });
+  } else if (verdict_ == Liveness::Verdict::frozen) {
+    dismiss_all(FaultReport{fmt::format("the worker did not respond for {} s, and was killed",
+                                        Liveness::frozen_after.count()),
+                            "SIGKILL"});
   } else if (killed_ || (status == 0 && !has(Stay::running))) {
     dismiss_all(std::nullopt);
   } else if (confinement_.ended_it()) {

@@ -10,6 +10,7 @@
 
 #include "daemon/supervisor/confinement.hpp"
 #include "daemon/supervisor/job.hpp"
+#include "daemon/supervisor/liveness.hpp"
 #include "daemon/supervisor/worker_process.hpp"
 
 namespace bulkhead::supervisor {
@@ -32,9 +33,9 @@ class Worker {
   [[nodiscard]] bool has_room_for(const Deployment& deployment) const;
 
   void adopt(Job& job);
-  void send(const nlohmann::json& order) { process_.send(order); }
-  /// The job's code has said its last word, and left that many threads and timers behind.
-  void release(const Job& job, int leftovers, std::chrono::milliseconds time_for_others);
+  void send(const protocol::Order& order) { process_.send(order); }
+  /// The job's code has said its last word, and may have left threads or timers behind.
+  void release(const Job& job, bool has_leftovers, std::chrono::milliseconds time_for_others);
   /// The job's code will not come back.
   void abandon(const Job& job, std::chrono::milliseconds time_for_others);
   void retire(std::chrono::milliseconds time, const std::string& why);
@@ -53,9 +54,10 @@ class Worker {
 
   void give_own_output(Member& member);
   static void take_output(Member& member, std::string_view stream, std::string_view line);
-  void take_event(const nlohmann::json& event);
+  void take_event(const protocol::Event& event);
   void take_fault(protocol::Fault fault);
   void take_exit(int status);
+  void check_liveness();
   void end_if_deserted(std::chrono::milliseconds time);
   /// For text that all of its jobs get to see.
   [[nodiscard]] std::string without_secrets(std::string text) const;
@@ -70,6 +72,9 @@ class Worker {
   bool retiring_ = false;
   bool killed_ = false;
   std::optional<protocol::Fault> last_fault_;
+  Liveness liveness_;
+  Liveness::Verdict verdict_ = Liveness::Verdict::responsive;
+  EventLoop::Watch liveness_timer_;
   EventLoop::Watch ending_;
   WorkerProcess process_;
   Confinement confinement_;

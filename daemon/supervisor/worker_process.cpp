@@ -6,7 +6,6 @@
 
 #include <csignal>
 
-#include "config/node_json.hpp"
 #include "daemon/protocol/installation.hpp"
 #include "isolation/namespace/glibc.hpp"
 #include "isolation/posix/spawn.hpp"
@@ -14,9 +13,8 @@
 namespace bulkhead::supervisor {
 namespace {
 
-using nlohmann::json;
-
-constexpr std::size_t longest_event = 64 << 20;
+/// More than the socket holds, and yet a worker that goes on sending cannot hold the loop.
+constexpr int most_faults_at_once = 1024;
 
 posix::Variables worker_environment(const ProcessOptions& options) {
   posix::Variables all = posix::environment();
@@ -49,13 +47,14 @@ WorkerProcess::WorkerProcess(EventLoop& loop, const std::string& label,
   auto [side, their_side] = posix::make_socket_pair(SOCK_SEQPACKET);
   auto [output, their_output] = posix::make_pipe();
   auto [error, their_error] = posix::make_pipe();
-  control_ = std::make_unique<LineSource>(loop, std::move(control), longest_event,
+  control_ = std::make_unique<LineSource>(loop, std::move(control), protocol::longest_event,
                                           [this](std::string_view line) { read_event(line); });
   output_ = std::make_unique<LineSource>(loop, std::move(output), protocol::longest_log_text,
                                          std::bind_front(listener_.output, "stdout"));
   error_ = std::make_unique<LineSource>(loop, std::move(error), protocol::longest_log_text,
                                         std::bind_front(listener_.output, "stderr"));
   side_ = std::move(side);
+  fcntl(side_.get(), F_SETFL, O_NONBLOCK);
   faults_ = loop.while_readable(side_.get(), [this] { read_faults(); });
 
   const posix::Descriptor null = posix::open_file("/dev/null", O_RDWR);
@@ -72,8 +71,8 @@ WorkerProcess::~WorkerProcess() {
   if (pid_ != 0) waitpid(pid_, nullptr, 0);
 }
 
-void WorkerProcess::send(const json& order) {
-  unsent_ += config::dump_json(order) + '\n';
+void WorkerProcess::send(const protocol::Order& order) {
+  unsent_ += encode(order);
   write_orders();
 }
 
@@ -93,23 +92,31 @@ void WorkerProcess::send_descriptor(const posix::Descriptor& descriptor) {
   posix::send_descriptor(side_, descriptor);
 }
 
-void WorkerProcess::read_event(std::string_view line) const {
-  // A dying worker may leave half a line, and a plugin may write to any descriptor.
+void WorkerProcess::take_message(const std::function<void()>& take) {
+  if (malformation_) return;
   try {
-    listener_.event(json::parse(line));
-  } catch (const json::exception&) {
+    take();
+  } catch (const protocol::Malformed& error) {
+    // A worker that has died may have left half a line, which is not why it died.
+    if (pid_ == 0) return;
+    malformation_ = error.what();
     kill();
   }
 }
 
+void WorkerProcess::read_event(std::string_view line) {
+  take_message([&] { listener_.event(protocol::decode_event(line)); });
+}
+
 void WorkerProcess::read_faults() {
-  std::string message(protocol::longest_fault, '\0');
-  ssize_t size = 0;
-  while ((size = recv(side_.get(), message.data(), message.size(), MSG_DONTWAIT)) > 0) {
-    const json fault = json::parse(message.begin(), message.begin() + size, nullptr, false);
-    if (fault.is_object()) listener_.fault(fault);
+  std::string buffer(protocol::longest_fault, '\0');
+  for (int i = 0; i < most_faults_at_once; ++i) {
+    const ssize_t size = recv(side_.get(), buffer.data(), buffer.size(), 0);
+    if (size == 0) faults_.reset();
+    if (size <= 0) return;
+    take_message(
+        [&] { listener_.fault(protocol::decode_fault(std::string_view(buffer.data(), size))); });
   }
-  if (size == 0) faults_.reset();
 }
 
 void WorkerProcess::catch_up_on_output() {

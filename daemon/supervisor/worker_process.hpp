@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "daemon/protocol/messages.hpp"
+#include "daemon/protocol/wire.hpp"
 #include "daemon/supervisor/line_source.hpp"
 
 namespace bulkhead::supervisor {
@@ -17,9 +17,9 @@ struct ProcessOptions {
 
 class WorkerProcess {
  public:
-  /// None of these may destroy the process.
+  /// None of these may destroy the process. `event` and `fault` may throw protocol::Malformed.
   struct Listener {
-    std::function<void(const nlohmann::json&)> event;
+    std::function<void(const protocol::Event&)> event;
     std::function<void(protocol::Fault)> fault;
     std::function<void(std::string_view stream, std::string_view line)> output;
     /// Comes last, with the status as waitpid gives it.
@@ -34,7 +34,9 @@ class WorkerProcess {
   ~WorkerProcess();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  void send(const nlohmann::json& order);
+  /// What was wrong with a message, if the process was killed for that.
+  [[nodiscard]] const std::optional<std::string>& malformation() const { return malformation_; }
+  void send(const protocol::Order& order);
   void send_descriptor(const posix::Descriptor& descriptor);
   /// Hands on the output that is waiting, so that it comes before what the caller logs next.
   void catch_up_on_output();
@@ -45,7 +47,9 @@ class WorkerProcess {
 
  private:
   void write_orders();
-  void read_event(std::string_view line) const;
+  /// Kills the process if `take` finds a message malformed, and then takes no more.
+  void take_message(const std::function<void()>& take);
+  void read_event(std::string_view line);
   void read_faults();
   void reap();
 
@@ -58,6 +62,7 @@ class WorkerProcess {
   std::unique_ptr<LineSource> error_;
   posix::Descriptor side_;
   EventLoop::Watch faults_;
+  std::optional<std::string> malformation_;
   std::string unsent_;
   EventLoop::Watch writable_;
 };

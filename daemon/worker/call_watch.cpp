@@ -24,12 +24,12 @@ std::set<std::string> CallWatch::blockers() {
   const std::lock_guard lock(mutex_);
   std::set<std::string> found;
   for (Watched& watched : threads_) {
-    const isolation::Context* call = watched.context->active;
+    const isolation::Context* call = watched.context->active();
     watched.sleeps <<= 1;
     const bool is_streaming =
         call != nullptr &&
         (call->call == "execute" || call->call == "next_tuple" || call->call == "tick");
-    if (!is_streaming || !is_asleep(watched.id) || watched.context->active != call) continue;
+    if (!is_streaming || !is_asleep(watched.id) || watched.context->active() != call) continue;
     if (std::exchange(watched.sleeper, call->component) != call->component) watched.sleeps = 0;
     if (std::popcount(++watched.sleeps) >= 8) found.emplace(watched.sleeper);
   }
@@ -52,7 +52,7 @@ bool CallWatch::sample(std::chrono::milliseconds patience) {
   const bool was_stuck = std::exchange(any_stuck_, false);
   for (Watched& watched : threads_) {
     const std::uint64_t switches = watched.context->switches;
-    if (watched.context->active == nullptr || switches != watched.switches) {
+    if (watched.context->active() == nullptr || switches != watched.switches) {
       watched.switches = switches;
       watched.since = now;
       watched.reported = false;

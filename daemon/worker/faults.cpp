@@ -29,18 +29,20 @@ const char* program = nullptr;
 class Report {
  public:
   Report(std::string_view kind, int number) {
-    const isolation::Context* active = isolation::active_context();
-    const isolation::Context* context = active != nullptr ? active : isolation::this_thread.home;
+    const isolation::Caller caller = isolation::this_thread.caller;
+    const isolation::Context* calling = caller.context();
+    const isolation::Context* context = calling != nullptr ? calling : isolation::this_thread.home;
     raw("{\"kind\":").quoted(kind).raw(",\"number\":").digits(number);
     if (context != nullptr) {
       raw(",\"topology\":").quoted(context->topology);
-      raw(",\"linker_namespace\":").quoted(context->linker_namespace);
       raw(",\"component\":")
           .quoted(context->component)
           .raw(",\"task\":")
           .digits(context->task_index);
     }
-    if (active != nullptr) raw(",\"call\":").quoted(active->call);
+    if (calling == nullptr) return;
+    raw(",\"call\":").quoted(calling->call);
+    if (caller.running() == nullptr) raw(",\"inHostCall\":true");
   }
 
   /// It reads what other threads may be changing, so send a report without them first.

@@ -14,14 +14,17 @@ void abandon_removed(const std::string& folder, const config::Graph& graph) {
   }
 }
 
-/// Reasons and outputs are stored, so they must not give a secret away.
+/// Reasons and outputs are stored, so they must not give a secret away. A later task gets the
+/// values back in its inputs.
 class Discreet final : public host::PipelineTask {
  public:
-  Discreet(std::unique_ptr<host::PipelineTask> task, const config::Secrets& secrets)
-      : task_(std::move(task)), masks_(config::masks_of(secrets)) {}
+  Discreet(std::unique_ptr<host::PipelineTask> task, config::Masks masks)
+      : task_(std::move(task)), masks_(std::move(masks)) {}
 
   bool run(host::Attempt& attempt) override {
     try {
+      attempt.inputs =
+          config::unconceal_within(nlohmann::json::parse(attempt.inputs), masks_).dump();
       const bool ready = task_->run(attempt);
       attempt.outputs =
           config::conceal_within(nlohmann::json::parse(attempt.outputs), masks_).dump();
@@ -61,12 +64,13 @@ HostedPipelines::HostedPipelines(const protocol::Assignment& assignment, const c
           host::make_native_pipeline(workshop.native(plan.pipeline, *plan.type, 0), hosted.metrics);
     }
     for (const config::Plan::Step& step : plan.steps) {
-      parts.tasks.push_back(std::make_unique<Discreet>(make_task(step, workshop, hosted.metrics),
-                                                       assignment.secrets));
+      parts.tasks.push_back(
+          std::make_unique<Discreet>(make_task(step, workshop, hosted.metrics),
+                                     config::masks_of(assignment.secrets, settings.concealed)));
     }
     parts.host_thread = [this](const auto& body) { hooks_.host_thread(body, false); };
     parts.overran = [&assignment](const std::string& reason) {
-      send_event(assignment.topology, "overran", {{"reason", reason}});
+      send_event(assignment.topology, protocol::event::Overran{reason});
     };
     parts.grace = settings.task_grace;
     parts.once = once_;
@@ -127,20 +131,20 @@ void HostedPipelines::stop(std::chrono::milliseconds patience, std::chrono::mill
   for (Hosted& hosted : pipelines_) hosted.runner->stop(patience, most);
 }
 
-nlohmann::json HostedPipelines::describe() const {
-  using nlohmann::json;
-  json all = json::array();
+std::vector<protocol::PipelineCounts> HostedPipelines::describe() const {
+  std::vector<protocol::PipelineCounts> all;
   for (const Hosted& hosted : pipelines_) {
     const scheduler::Summary summary = hosted.runner->summary();
     host::MetricTotals metrics;
     hosted.metrics.add_to(metrics);
-    const bool will_fire = summary.next_firing != config::WallTime::max();
-    all.push_back({{"id", hosted.plan->pipeline.id.text},
-                   {"iteration", summary.iteration ? json(*summary.iteration) : json()},
-                   {"status", summary.iteration ? json(to_string(summary.progress)) : json()},
-                   {"next", will_fire ? json(config::format_time(summary.next_firing)) : json()},
-                   {"metrics", metrics.values},
-                   {"gauges", metrics.gauges}});
+    protocol::PipelineCounts& counts = all.emplace_back();
+    counts.id = hosted.plan->pipeline.id.text;
+    counts.iteration = summary.iteration;
+    if (summary.iteration) counts.status = to_string(summary.progress);
+    if (summary.next_firing != config::WallTime::max())
+      counts.next = config::format_time(summary.next_firing);
+    counts.metrics = {metrics.values.begin(), metrics.values.end()};
+    counts.gauges = {metrics.gauges.begin(), metrics.gauges.end()};
   }
   return all;
 }

@@ -1,6 +1,7 @@
 // The pipelines of one topology, each on a thread of its own.
 #pragma once
 
+#include "daemon/protocol/events.hpp"
 #include "daemon/scheduler/runner.hpp"
 #include "daemon/storage/run_log.hpp"
 #include "daemon/worker/workshop.hpp"
@@ -29,7 +30,7 @@ class HostedPipelines {
   [[nodiscard]] bool is_active() const { return active_; }
   void trigger(const std::string& pipeline);
   void stop(std::chrono::milliseconds patience, std::chrono::milliseconds most);
-  [[nodiscard]] nlohmann::json describe() const;
+  [[nodiscard]] std::vector<protocol::PipelineCounts> describe() const;
 
  private:
   struct Hosted {

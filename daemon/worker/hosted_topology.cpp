@@ -9,8 +9,6 @@
 
 namespace bulkhead::worker {
 
-using nlohmann::json;
-
 HostedTopology::HostedTopology(protocol::Assignment assignment, bool isolated)
     : assignment_(std::move(assignment)),
       code_(assignment_, isolated),
@@ -24,13 +22,13 @@ void HostedTopology::conduct() {
       const engine::Outcome outcome = load_and_run();
       checkpoints_.reset();
       dead_letters_.reset();
-      send_event(name(), "ended", describe(outcome));
+      send_event(name(), describe(outcome));
       if (!assignment_.trial) leftovers = code_.finalize();
     });
   }).join();
   clean_ = leftovers == 0 && code_.is_isolated();
   released_ = true;
-  send_event(name(), "released", {{"leftovers", leftovers}});
+  send_event(name(), protocol::event::Released{static_cast<std::uint32_t>(leftovers)});
 }
 
 engine::Outcome HostedTopology::load_and_run() {
@@ -39,7 +37,7 @@ engine::Outcome HostedTopology::load_and_run() {
     if (!turn) return {engine::Outcome::End::stopped};
     load();
   } catch (const isolation::OutOfStaticTls& error) {
-    send_event(name(), "crowded");
+    send_event(name(), protocol::event::Crowded{});
     return {engine::Outcome::End::failed, error.what()};
   } catch (const std::system_error& error) {
     return {engine::Outcome::End::failed, error.what()};
@@ -49,7 +47,7 @@ engine::Outcome HostedTopology::load_and_run() {
   } catch (const std::exception& error) {
     return {engine::Outcome::End::failed, error.what()};
   }
-  send_event(name(), "loaded");
+  send_event(name(), protocol::event::Loaded{});
   if (assignment_.trial) return {engine::Outcome::End::finished};
   return run();
 }
@@ -80,10 +78,10 @@ std::unique_lock<std::timed_mutex> HostedTopology::await_turn_to_load() {
   static std::timed_mutex loader;
   std::unique_lock turn(loader, std::try_to_lock);
   if (turn) return turn;
-  send_event(name(), "waiting");
+  send_event(name(), protocol::event::Waiting{});
   while (!stopping_ && !turn.try_lock_for(std::chrono::milliseconds(20))) {
   }
-  if (turn) send_event(name(), "loading");
+  if (turn) send_event(name(), protocol::event::Loading{});
   return turn;
 }
 
@@ -126,13 +124,14 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
   if (!assignment_.state_folder.empty() && !graph_.vertices.empty()) {
     checkpoints_ = std::make_unique<storage::CheckpointFiles>(
         assignment_.state_folder,
-        [this](const std::string& text) { log({}, host::Level::warn, text); });
+        [this](const std::string& text) { log({}, host::Level::warn, text); },
+        storage::CheckpointExpectation{assignment_.has_checkpointed,
+                                       assignment_.consent.accept_loss});
     if (!assignment_.is_state_temporary) {
-      const auto conceal = [this, masks = config::masks_of(assignment_.secrets)](std::string text) {
-        return config::conceal(config::conceal(std::move(text), masks),
-                               topology_.settings.concealed);
-      };
-      dead_letters_ = std::make_unique<storage::DeadLetterFile>(assignment_.state_folder, conceal);
+      const auto masks = config::masks_of(assignment_.secrets, topology_.settings.concealed);
+      dead_letters_ = std::make_unique<storage::DeadLetterFile>(
+          assignment_.state_folder,
+          [masks](std::string text) { return config::conceal(std::move(text), masks); });
     }
     // What the children of an earlier worker have left.
     for (const std::filesystem::path& path :
@@ -204,7 +203,7 @@ void HostedTopology::dead_letters_changed() {
 
 void HostedTopology::report() {
   const std::lock_guard lock(mutex_);
-  if (calls_.sample(patience_)) send_event(name(), "resumed");
+  if (calls_.sample(patience_)) send_event(name(), protocol::event::Resumed{});
   if (!running_) return;
   report_running();
   advise_on_blocking();
@@ -226,9 +225,12 @@ void HostedTopology::advise_on_blocking() {
 
 void HostedTopology::report_running() {
   code_.report_libraries();
-  json all = describe(graph_, *engine_);
-  all["pipelines"] = pipelines_->describe();
-  if (std::exchange(counts_, all) != all) send_event(name(), "counts", all);
+  protocol::event::Counts counts = describe(graph_, *engine_);
+  counts.pipelines = pipelines_->describe();
+  nlohmann::json written = protocol::write_json(counts);
+  if (written == counts_) return;
+  counts_ = std::move(written);
+  send_event(name(), std::move(counts));
 }
 
 void HostedTopology::host_thread(const std::function<void()>& body) { attend(body, true); }
@@ -274,24 +276,24 @@ void HostedTopology::log(std::optional<engine::TaskId> task, host::Level level,
 }
 
 void HostedTopology::activity_changed(bool active) {
-  send_event(name(), "activity", {{"active", active}});
+  send_event(name(), protocol::event::Activity{active});
 }
 
 void HostedTopology::tapped(engine::TaskId task, const bh_stream& stream, engine::Values values,
                             bool is_input) {
-  json tuple = describe(stream, values);
-  tuple.update({{"component", graph_.vertices[task.vertex].component.id.text},
-                {"task", task.index},
-                {"direction", is_input ? "in" : "out"}});
-  send_event(name(), "tapped", {{"tuple", std::move(tuple)}});
+  protocol::event::Tapped tuple = describe(stream, values);
+  tuple.component = graph_.vertices[task.vertex].component.id.text;
+  tuple.task = task.index;
+  tuple.direction = is_input ? "in" : "out";
+  send_event(name(), std::move(tuple));
 }
 
 void HostedTopology::passed(const std::vector<engine::Setback>& records) {
-  send_event(name(), "passed", {{"setbacks", describe(records)}});
+  send_event(name(), protocol::event::Passed{describe(records)});
 }
 
 void HostedTopology::will_repeat(const std::string& text) {
-  send_event(name(), "repeats", {{"text", text}});
+  send_event(name(), protocol::event::Repeats{text});
 }
 
 void HostedTopology::up() {
@@ -299,7 +301,7 @@ void HostedTopology::up() {
     const std::lock_guard lock(mutex_);
     report_running();
   }
-  send_event(name(), "up");
+  send_event(name(), protocol::event::Up{});
   pipelines_->start();
 }
 

@@ -146,15 +146,12 @@ void LoadedCode::report_libraries() {
   if (mapped == mapped_) return;
   mapped_ = std::move(mapped);
 
-  nlohmann::json all = nlohmann::json::array();
+  std::vector<protocol::MappedLibrary> all;
   for (std::size_t i = 0; const protocol::Namespace& space : assignment_.namespaces) {
     const std::set<std::string> for_glibc = brought_by_glibc(mapped_[i]);
     for (const fs::path& library : mapped_[i++]) {
       const std::string_view source = source_of(library, space, for_glibc);
-      all.push_back({{"namespace", space.name},
-                     {"name", library.filename()},
-                     {"source", source},
-                     {"path", library}});
+      all.push_back({space.name, library.filename(), std::string(source), library});
       if (source != "node" || !warned_.insert(library).second) continue;
       send_log(assignment_.topology, "", 0, host::Level::warn,
                fmt::format("{} came from this node and not from the bundle; bundle it, or list "
@@ -162,7 +159,7 @@ void LoadedCode::report_libraries() {
                            library.string(), library.filename().string()));
     }
   }
-  send_event(assignment_.topology, "libraries", {{"libraries", std::move(all)}});
+  send_event(assignment_.topology, protocol::event::Libraries{std::move(all)});
 }
 
 }  // namespace bulkhead::worker

@@ -9,6 +9,7 @@
 #include <list>
 
 #include "daemon/protocol/installation.hpp"
+#include "daemon/protocol/wire.hpp"
 #include "daemon/worker/faults.hpp"
 #include "daemon/worker/hosted_topology.hpp"
 #include "daemon/worker/symbolizer.hpp"
@@ -19,10 +20,37 @@
 namespace bulkhead::worker {
 namespace {
 
-using nlohmann::json;
+namespace order = protocol::order;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds report_period{200};
+constexpr std::chrono::seconds heartbeat_period{1};
+
+void carry_out(HostedTopology& topology, const order::Finish& /*order*/) { topology.finish(); }
+
+void carry_out(HostedTopology& topology, const order::Stop& order) {
+  topology.stop(std::chrono::milliseconds(order.drain_ms));
+}
+
+void carry_out(HostedTopology& topology, const order::Activate& order) {
+  topology.set_active(order.active);
+}
+
+void carry_out(HostedTopology& topology, const order::Trigger& order) {
+  topology.trigger(order.pipeline);
+}
+
+void carry_out(HostedTopology& topology, const order::Tap& order) {
+  topology.tap(order.component, order.count);
+}
+
+void carry_out(HostedTopology& topology, const order::SetLogLevel& order) {
+  topology.set_log_level(order.least);
+}
+
+void carry_out(HostedTopology& topology, const order::RereadDeadLetters& /*order*/) {
+  topology.dead_letters_changed();
+}
 
 class Worker {
  public:
@@ -30,6 +58,7 @@ class Worker {
 
   /// Returns when the supervisor has hung up.
   void serve() {
+    auto next_heartbeat = Clock::now();
     for (auto next_report = Clock::now();;) {
       pollfd request{control_.get(), POLLIN, 0};
       if (poll(&request, 1, report_period.count()) > 0) orders_.read(control_);
@@ -38,6 +67,9 @@ class Worker {
       next_report = Clock::now() + report_period / 2;
       topologies_.remove_if([](const HostedTopology& topology) { return topology.is_clean(); });
       for (HostedTopology& topology : topologies_) topology.report();
+      if (Clock::now() < next_heartbeat) continue;
+      next_heartbeat = Clock::now() + heartbeat_period;
+      send_event("", protocol::event::Heartbeat{});
     }
   }
 
@@ -46,30 +78,29 @@ class Worker {
   }
 
  private:
-  void obey(const json& order) {
-    const std::string op = order.at("op");
-    if (op == "start") {
-      topologies_.emplace_back(order.get<protocol::Assignment>(), isolated_);
-    } else if (op == "symbolize") {
-      std::vector<protocol::Frame> frames = order.at("frames");
-      symbolize(frames);
-      send_event("", "symbols", {{"frames", frames}});
-    }
+  void obey(protocol::Order order) {
+    std::visit([&](auto& body) { obey(order.topology, std::move(body)); }, order.body);
+  }
+
+  void obey(const std::string& /*name*/, order::Start order) {
+    topologies_.emplace_back(std::move(order.assignment), isolated_);
+  }
+
+  static void obey(const std::string& /*name*/, order::Symbolize order) {
+    symbolize(order.frames);
+    send_event("", protocol::event::Symbols{std::move(order.frames)});
+  }
+
+  void obey(const std::string& name, const auto& order) {
     for (HostedTopology& topology : topologies_) {
-      if (topology.name() != order.value("topology", "")) continue;
-      if (op == "finish") topology.finish();
-      if (op == "activate") topology.set_active(order.at("active"));
-      if (op == "trigger") topology.trigger(order.at("pipeline"));
-      if (op == "tap") topology.tap(order.at("component"), order.at("count"));
-      if (op == "dead-letters") topology.dead_letters_changed();
-      if (op == "log-level") topology.set_log_level(order.at("least"));
-      if (op == "stop") topology.stop(std::chrono::milliseconds(order.at("drain_ms")));
+      if (topology.name() == name) carry_out(topology, order);
     }
   }
 
   bool isolated_;
   posix::Descriptor control_{protocol::control_descriptor};
-  posix::LineSplitter orders_{SIZE_MAX, [this](std::string_view line) { obey(json::parse(line)); }};
+  posix::LineSplitter orders_{
+      SIZE_MAX, [this](std::string_view line) { obey(protocol::decode_order(line)); }};
   std::list<HostedTopology> topologies_;
 };
 

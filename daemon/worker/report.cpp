@@ -1,6 +1,5 @@
 #include "daemon/worker/report.hpp"
 
-#include "daemon/protocol/messages.hpp"
 #include "wrappers/host/component.hpp"
 #include "wrappers/host/json_values.hpp"
 
@@ -12,77 +11,97 @@ namespace {
 
 double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
+protocol::ComponentCounts counts_of(const config::Graph::Vertex& vertex,
+                                    const engine::Statistics& counted) {
+  protocol::ComponentCounts counts;
+  counts.id = vertex.component.id.text;
+  counts.kind = to_string(vertex.component.role);
+  counts.class_name = vertex.type.name;
+  counts.namespace_ = vertex.type.linker_namespace;
+  counts.parallelism = vertex.component.parallelism;
+  counts.executed = counted.executed;
+  counts.emitted = counted.emitted;
+  counts.acked = counted.acked;
+  counts.failed = counted.failed;
+  counts.state_keys = counted.state_keys;
+  counts.state_bytes = counted.state_bytes;
+  counts.pending = counted.pending;
+  counts.queued_bytes = counted.queued_bytes;
+  counts.queue_capacity = counted.queue_capacity;
+  counts.busy_seconds = seconds(counted.busy_nanoseconds);
+  counts.latency.samples = {counted.timings.samples.begin(), counted.timings.samples.end()};
+  counts.latency.seconds = seconds(counted.timings.sampled_nanoseconds);
+  counts.metrics = {counted.metrics.values.begin(), counted.metrics.values.end()};
+  counts.gauges = {counted.metrics.gauges.begin(), counted.metrics.gauges.end()};
+  return counts;
+}
+
+protocol::event::End end_of(const engine::Outcome& outcome) {
+  using protocol::event::End;
+  switch (outcome.end) {
+    case engine::Outcome::End::finished:
+      return End::finished;
+    case engine::Outcome::End::stopped:
+      return End::stopped;
+    case engine::Outcome::End::rewound:
+      return End::rewound;
+    case engine::Outcome::End::outage:
+      return End::outage;
+    case engine::Outcome::End::refused:
+      return End::refused;
+    case engine::Outcome::End::failed:
+      break;
+  }
+  return End::failed;
+}
+
 }  // namespace
 
-json describe(const config::Graph& graph, const engine::Engine& engine) {
+protocol::event::Counts describe(const config::Graph& graph, const engine::Engine& engine) {
   const engine::CheckpointSummary last = engine.checkpoint();
-  std::string trouble = engine.trouble();
-  json components = json::array();
+  protocol::event::Counts counts{.trouble = engine.trouble(), .given_up = engine.given_up()};
   for (std::size_t i = 0; const engine::Statistics& counted : engine.statistics()) {
-    const auto& [component, type] = graph.vertices[i++];
-    components.push_back({{"id", component.id.text},
-                          {"kind", to_string(component.role)},
-                          {"className", type.name},
-                          {"namespace", type.linker_namespace},
-                          {"parallelism", component.parallelism},
-                          {"executed", counted.executed},
-                          {"emitted", counted.emitted},
-                          {"acked", counted.acked},
-                          {"failed", counted.failed},
-                          {"stateKeys", counted.state_keys},
-                          {"stateBytes", counted.state_bytes},
-                          {"pending", counted.pending},
-                          {"queuedBytes", counted.queued_bytes},
-                          {"queueCapacity", counted.queue_capacity},
-                          {"busySeconds", seconds(counted.busy_nanoseconds)},
-                          {"latency",
-                           {{"samples", counted.timings.samples},
-                            {"seconds", seconds(counted.timings.sampled_nanoseconds)}}},
-                          {"metrics", counted.metrics.values},
-                          {"gauges", counted.metrics.gauges}});
+    const config::Graph::Vertex& vertex = graph.vertices[i++];
+    counts.components.push_back(counts_of(vertex, counted));
     if (counted.trouble.empty()) continue;
-    engine::append_trouble(trouble, component.label() + ": " + counted.trouble);
+    engine::append_trouble(counts.trouble, vertex.component.label() + ": " + counted.trouble);
   }
-  json checkpoint;
   if (last.id > 0) {
-    checkpoint = {
-        {"id", last.id},
-        {"time", config::format_time(config::WallTime(std::chrono::milliseconds(last.time)))},
-        {"bytes", last.bytes},
-        {"pauseSeconds", config::in_seconds(last.pause)}};
+    const config::WallTime time{std::chrono::milliseconds(last.time)};
+    counts.checkpoint = {last.id, config::format_time(time), last.bytes,
+                         config::in_seconds(last.pause)};
   }
-  return {{"components", components},
-          {"checkpoint", checkpoint},
-          {"trouble", trouble},
-          {"given_up", engine.given_up()}};
+  return counts;
 }
 
-json describe(const bh_stream& stream, engine::Values values) {
+protocol::event::Tapped describe(const bh_stream& stream, engine::Values values) {
   constexpr std::size_t largest_value = 4 << 10;
-  json fields = json::array();
-  json shown = json::array();
+  protocol::event::Tapped tuple;
+  tuple.stream = host::view(stream.name);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    fields.push_back(host::view(stream.fields[i]));
+    tuple.fields.emplace_back(host::view(stream.fields[i]));
     const std::size_t size = engine::flat_size(values.subspan(i, 1)) - sizeof(bh_value);
-    shown.push_back(size > largest_value ? json{{"$omitted", size}}
-                                         : host::value_to_json(values[i]));
+    tuple.values.push_back(size > largest_value ? json{{"$omitted", size}}
+                                                : host::value_to_json(values[i]));
   }
-  return {{"stream", host::view(stream.name)}, {"fields", fields}, {"values", shown}};
+  return tuple;
 }
 
-json describe(const engine::Outcome& outcome) {
-  constexpr std::array ends{"finished", "stopped", "failed", "refused", "rewound", "outage"};
-  return {{"end", ends.at(static_cast<std::size_t>(outcome.end))},
-          {"reason", outcome.reason},
-          {"given_up", outcome.given_up},
-          {"setbacks", describe(outcome.setbacks)}};
+protocol::event::Ended describe(const engine::Outcome& outcome) {
+  protocol::event::Ended ended;
+  ended.end = end_of(outcome);
+  ended.problem = outcome.refusal;
+  ended.problem.text = outcome.reason;
+  ended.given_up = outcome.given_up;
+  ended.setbacks = describe(outcome.setbacks);
+  return ended;
 }
 
-json describe(const std::vector<engine::Setback>& setbacks) {
-  json all = json::array();
+std::vector<protocol::Setback> describe(const std::vector<engine::Setback>& setbacks) {
+  std::vector<protocol::Setback> all;
   for (const auto& [spout, position, tries, skip, reason, task, since] : setbacks) {
     const std::int64_t index = task ? *task : protocol::Setback::any_task;
-    all.push_back(protocol::Setback{spout, position, tries, skip, reason, index, since});
+    all.push_back({spout, position, tries, skip, reason, index, since});
   }
   return all;
 }

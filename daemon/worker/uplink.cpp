@@ -5,18 +5,15 @@
 #include <mutex>
 
 #include "config/log_level.hpp"
-#include "config/node_json.hpp"
-#include "daemon/protocol/messages.hpp"
+#include "daemon/protocol/wire.hpp"
 #include "isolation/posix/descriptor.hpp"
 
 namespace bulkhead::worker {
 
-void send_event(std::string_view topology, std::string_view event, nlohmann::json details) {
+void send_event(std::string_view topology, protocol::Event::Body event) {
   static std::mutex mutex;
   static const posix::Descriptor socket(protocol::control_descriptor);
-  details["topology"] = topology;
-  details["event"] = event;
-  const std::string line = config::dump_json(details) + '\n';
+  const std::string line = encode(protocol::Event{std::string(topology), std::move(event)});
   const std::lock_guard lock(mutex);
   try {
     posix::write_all(socket, line, "to the supervisor");
@@ -25,19 +22,12 @@ void send_event(std::string_view topology, std::string_view event, nlohmann::jso
   }
 }
 
-void send_event(std::string_view topology, std::string_view event) {
-  send_event(topology, event, nlohmann::json::object());
-}
-
 void send_log(std::string_view topology, std::string_view component, std::uint32_t task,
               host::Level level, std::string_view text) {
   std::string kept(text.substr(0, protocol::longest_log_text));
   if (kept.size() < text.size()) kept += " [cut: " + std::to_string(text.size()) + " bytes in all]";
-  send_event(topology, "log",
-             {{"level", config::level_names.at(rank_of(level))},
-              {"component", component},
-              {"task", task},
-              {"text", std::move(kept)}});
+  send_event(topology, protocol::event::Log{config::level_names.at(rank_of(level)),
+                                            std::string(component), task, std::move(kept)});
 }
 
 }  // namespace bulkhead::worker

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
+#include "daemon/protocol/events.hpp"
 #include "wrappers/host/component.hpp"
 
 namespace bulkhead::worker {
@@ -12,8 +12,7 @@ inline int rank_of(host::Level level) { return static_cast<int>(level) / BH_LOG_
 
 /// Tells the supervisor. Any thread may call these, and they return once the kernel has the
 /// message, so that a crash cannot take it.
-void send_event(std::string_view topology, std::string_view event, nlohmann::json details);
-void send_event(std::string_view topology, std::string_view event);
+void send_event(std::string_view topology, protocol::Event::Body event);
 void send_log(std::string_view topology, std::string_view component, std::uint32_t task,
               host::Level level, std::string_view text);
 

@@ -19,39 +19,70 @@ struct Context {
   const Context* new_threads = nullptr;  ///< what a thread that is started from here runs as
 };
 
+/// A context, and whether its code runs or has called back into the server. It is one word, so that
+/// a switch stays one store.
+class Caller {
+ public:
+  constexpr Caller() = default;
+  explicit Caller(const Context* running) : word_(reinterpret_cast<std::uintptr_t>(running)) {}
+
+  [[nodiscard]] Caller in_host_call() const {
+    Caller calling = *this;
+    calling.word_ |= host_call_bit;
+    return calling;
+  }
+  /// Null if no user code is on the stack.
+  [[nodiscard]] const Context* context() const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the word is a pointer with a spare bit
+    return reinterpret_cast<const Context*>(word_ & ~host_call_bit);
+  }
+  /// Null in server code.
+  [[nodiscard]] const Context* running() const {
+    return (word_ & host_call_bit) != 0 ? nullptr : context();
+  }
+
+ private:
+  static constexpr std::uintptr_t host_call_bit = 1;
+
+  std::uintptr_t word_ = 0;
+};
+
 /// Only its own thread writes it. Other threads and signal handlers may read it.
 struct ThreadContext {
-  std::atomic<const Context*> active{nullptr};  ///< null in server code
-  std::atomic<std::uint64_t> switches{0};       ///< stands still while a call is stuck
-  const Context* home = nullptr;                ///< whom the thread's server code works for
+  std::atomic<Caller> caller{Caller()};
+  std::atomic<std::uint64_t> switches{0};  ///< stands still while a call is stuck
+  const Context* home = nullptr;           ///< whom the thread's server code works for
+
+  /// Null in server code.
+  [[nodiscard]] const Context* active() const {
+    return caller.load(std::memory_order_relaxed).running();
+  }
 };
 
 inline constinit thread_local ThreadContext this_thread;
 
-inline const Context* active_context() {
-  return this_thread.active.load(std::memory_order_relaxed);
-}
+inline const Context* active_context() { return this_thread.active(); }
 
 /// Makes a context active, or the server's if it is null, and restores the previous one.
 class ContextScope {
  public:
-  explicit ContextScope(const Context* context) : previous_(active_context()) {
-    this_thread.active.store(context, std::memory_order_relaxed);
+  explicit ContextScope(const Context* context) {
+    this_thread.caller.store(Caller(context), std::memory_order_relaxed);
     const auto count = this_thread.switches.load(std::memory_order_relaxed);
     this_thread.switches.store(count + 1, std::memory_order_relaxed);
   }
   /// A call back is no progress of the call that makes it, so this one is not counted.
-  explicit ContextScope(std::nullptr_t) : previous_(active_context()) {
-    this_thread.active.store(nullptr, std::memory_order_relaxed);
+  explicit ContextScope(std::nullptr_t) {
+    this_thread.caller.store(previous_.in_host_call(), std::memory_order_relaxed);
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() { this_thread.active.store(previous_, std::memory_order_relaxed); }
+  ~ContextScope() { this_thread.caller.store(previous_, std::memory_order_relaxed); }
 
-  [[nodiscard]] const Context* previous() const { return previous_; }
+  [[nodiscard]] const Context* previous() const { return previous_.running(); }
 
  private:
-  const Context* previous_;
+  Caller previous_ = this_thread.caller.load(std::memory_order_relaxed);
 };
 
 /// Set in the child of a plugin's fork. The host's locks may be held there, so it serves no calls.

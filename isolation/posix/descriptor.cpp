@@ -87,6 +87,23 @@ void sync(const std::filesystem::path& path) {
   if (fsync(open_file(path).get()) != 0) throw_errno("cannot sync " + path.string());
 }
 
+std::filesystem::path partial_name_of(const std::filesystem::path& file) {
+  return file.string() + ".new";
+}
+
+void replace_file(const std::filesystem::path& file, std::string_view content) {
+  const std::filesystem::path partial = partial_name_of(file);
+  try {
+    write_all(open_file(partial, O_WRONLY | O_CREAT | O_TRUNC), content, partial);
+    sync(partial);
+  } catch (const std::system_error&) {
+    unlink(partial.c_str());
+    throw;
+  }
+  std::filesystem::rename(partial, file);
+  sync(file.parent_path());
+}
+
 void send_descriptor(const Descriptor& socket, const Descriptor& passed) {
   Envelope envelope;
   cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);

@@ -55,6 +55,10 @@ std::size_t read_some(const Descriptor& file, std::span<char> buffer, const std:
 void write_all(const Descriptor& file, std::string_view bytes, const std::string& name);
 /// Makes a file's content, or a folder's entries, survive a power cut.
 void sync(const std::filesystem::path& path);
+/// Gives a file this content, for its owner only. After a crash it has the old content or the new.
+void replace_file(const std::filesystem::path& file, std::string_view content);
+/// Where `replace_file` writes first, and a crash may leave a file.
+std::filesystem::path partial_name_of(const std::filesystem::path& file);
 
 /// Passes a copy of `passed` over a Unix socket that keeps message boundaries.
 void send_descriptor(const Descriptor& socket, const Descriptor& passed);

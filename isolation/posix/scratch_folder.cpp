@@ -37,7 +37,7 @@ ScratchFolder::~ScratchFolder() {
   scratch_folders.erase(path_);
 }
 
-void ScratchFolder::remove_when_interrupted() {
+void ScratchFolder::remove_when_interrupted(std::function<bool()> handle) {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -46,9 +46,11 @@ void ScratchFolder::remove_when_interrupted() {
     if (action.sa_handler == SIG_DFL) sigaddset(&signals, signal);
   }
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([signals] {
+  std::thread([signals, handle = std::move(handle)] {
     int signal = 0;
-    sigwait(&signals, &signal);
+    do {
+      sigwait(&signals, &signal);
+    } while (handle());
     const std::lock_guard lock(scratch_mutex);
     for (const std::filesystem::path& folder : scratch_folders) {
       // Another thread may be adding files meanwhile.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 namespace bulkhead::posix {
 
@@ -19,8 +20,9 @@ class ScratchFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// Has SIGINT, SIGTERM and SIGHUP remove all such folders before they end the program. Call it
-  /// before any thread is started.
-  static void remove_when_interrupted();
+  /// before any thread is started. `handle` is asked first, on a thread of its own, and returns
+  /// true if the program will wind up by itself.
+  static void remove_when_interrupted(std::function<bool()> handle = [] { return false; });
 
  private:
   std::filesystem::path path_;

@@ -3,13 +3,13 @@
 
 # Debian 12's default Boost is older than the 1.81 that it also has.
 if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
-  boost=libboost1.81-dev catch2=catch2 promtool=prometheus
+  boost=(libboost1.81-dev) catch2=catch2 promtool=prometheus
 else
-  boost=libboost-dev catch2=libcatch2-dev promtool=promtool
+  boost=(libboost-dev libboost-url-dev) catch2=libcatch2-dev promtool=promtool
 fi
 
 build_packages=(
-  ccache cmake g++ ninja-build pkgconf "$boost" libarchive-dev libcctz-dev libcli11-dev
+  ccache cmake g++ ninja-build pkgconf "${boost[@]}" libarchive-dev libcctz-dev libcli11-dev
   libcurl4-openssl-dev libdw-dev libelf-dev libfmt-dev librdkafka-dev libspdlog-dev libsqlite3-dev
   libssl-dev libsystemd-dev libyaml-cpp-dev nlohmann-json3-dev tzdata zlib1g-dev
 )

@@ -69,6 +69,15 @@ TEST_CASE("a view that dangles is blamed on the library that emitted it, at the 
   CHECK_THAT(result.err, has(", inlined at ") && has(fmt::format("misbehaviour.cpp:{}\n", line)));
 }
 
+TEST_CASE("a crash inside a call to the host names the component that made the call") {
+  const Result result = run_yaml(
+      chain("t", {"libnumbers.so", "libprobes.so"},
+            {"id: numbers", "id: bad, className: misbehave, config: {does: log-dangling}"}));
+  CHECK_THAT(result.err,
+             has("component \"bad\", task 0, crashed with SIGSEGV in a call to Bulkhead "
+                 "from execute (libprobes.so)"));
+}
+
 TEST_CASE("the context is active in a constructor, finish and cleanup too") {
   const auto finishing = [](const std::string& settings) {
     return chain("t", {"libnumbers.so", "libprobes.so"},

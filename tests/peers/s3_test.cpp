@@ -34,6 +34,7 @@ TEST_CASE(
              has("AWS_REGION") && !has("open-sesame"));
 
   second.ask({"kill", "t", "--token-file", token});
+  second.ask({"trash", "empty", "--token-file", token});
   CHECK(second.ask({"repo", "gc", "--token-file", token})["removedFiles"] == 1102);
   fs::copy_file(token, first.state() / "token");
   first.stop(SIGTERM);

@@ -6,7 +6,9 @@
 #include <bulkhead/bulkhead.hpp>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <iostream>
+#include <sstream>
 #include <thread>
 
 namespace misbehaviour {
@@ -28,6 +30,17 @@ void block_all_signals() {
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
 }
 
+/// The child leaves the worker's session, and lives for as long as the file does.
+void fork_a_child(bulkhead::Context& context) {
+  const auto file = context.config().get<std::string>("while");
+  if (fork() == 0) {
+    setsid();
+    while (access(file.c_str(), F_OK) == 0) usleep(50'000);
+    _exit(0);
+  }
+  context.log().info("has forked");
+}
+
 void act(const std::string& deed, bulkhead::Context& context) {
   volatile int* volatile nowhere = nullptr;
   void (*volatile no_function)() = nullptr;
@@ -39,6 +52,11 @@ void act(const std::string& deed, bulkhead::Context& context) {
       write_to(nowhere);
     }).join();
   }
+  if (deed == "log-dangling") {
+    const void* page = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    context.log().info(std::string_view(static_cast<const char*>(page), 100));
+  }
+  if (deed == "fork") fork_a_child(context);
   if (deed == "vanish") std::raise(SIGKILL);
   if (deed == "call-null") no_function();
   if (deed == "overflow") descend(&start);
@@ -96,6 +114,24 @@ class Misbehave : public bulkhead::Bolt {
   bulkhead::Context* context_ = nullptr;
 };
 BULKHEAD_BOLT(Misbehave, "misbehave", "value");
+
+/// Writes the file `message` to the descriptor that its input names, and removes the file.
+class Stray : public bulkhead::Bolt {
+  void prepare(bulkhead::Context& context) override {
+    file_ = context.config().get<std::string>("message");
+  }
+  void execute(const bulkhead::Tuple& input, bulkhead::Collector& /*out*/) override {
+    std::ostringstream content;
+    content << std::ifstream(file_).rdbuf();
+    const std::string message = content.str();
+    if (!std::filesystem::remove(file_)) return;
+    if (write(std::stoi(input.get<std::string>(0)), message.data(), message.size()) < 0)
+      err(1, "write");
+  }
+
+  std::string file_;
+};
+BULKHEAD_BOLT(Stray, "stray");
 
 /// Emits text that cannot be read, as if its owner had gone.
 class Dangling : public bulkhead::Bolt {

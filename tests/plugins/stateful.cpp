@@ -1,6 +1,7 @@
 // Components with state, and the groupings that need code.
 #include <bulkhead/bulkhead.hpp>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 extern "C" const char* zlibVersion();
@@ -68,6 +69,24 @@ class Summing : public Bolt {
   KeyedState<Total> total_;
 };
 BULKHEAD_BOLT(Summing, "summing", "n", "count", "sum");
+
+/// Adds its mark to its state, unless that was the last one, and writes the state to "marks" in its
+/// folder. It fails to start while the folder has a file "broken-MARK".
+class Lineage : public Bolt {
+  void prepare(Context& context) override {
+    const auto mark = context.config().get<std::string>("mark");
+    const auto folder = context.config().get<std::filesystem::path>("folder");
+    if (std::filesystem::exists(folder / ("broken-" + mark))) throw Error("as asked");
+    auto state = context.state<std::string>("marks");
+    std::string marks = state.get();
+    if (marks.empty() || marks.substr(marks.rfind(' ', marks.size() - 2) + 1) != mark + ' ')
+      marks += mark + ' ';
+    state.set(marks);
+    std::ofstream(folder / "marks") << marks;
+  }
+  void execute(const Tuple& /*input*/, Collector& /*out*/) override {}
+};
+BULKHEAD_BOLT(Lineage, "lineage");
 
 class Forgetful : public Bolt {
   void execute(const Tuple& /*input*/, Collector& /*out*/) override {}

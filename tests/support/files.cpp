@@ -35,6 +35,12 @@ Strings preloading(const std::string& name) {
           "LD_LIBRARY_PATH=" + plugin(name).parent_path().string()};
 }
 
+Strings with_failing_files(const fs::path& plan) {
+  Strings wrapper = preloading("libfailing-files.so");
+  wrapper.insert(wrapper.begin(), {"env", "FAULT_PLAN=" + plan.string()});
+  return wrapper;
+}
+
 fs::path source_dir() { return BULKHEAD_SOURCE_DIR; }
 
 std::string read_file(const fs::path& file) {

@@ -30,6 +30,8 @@ class Folder : public posix::ScratchFolder {
 fs::path plugin(const std::string& name);
 /// The variables that preload a plugin. LD_PRELOAD alone would split its path at a space.
 Strings preloading(const std::string& name);
+/// A wrapper for a daemon whose file operations fail as the plan says; see failing_files.c.
+Strings with_failing_files(const fs::path& plan);
 fs::path source_dir();
 
 /// Empty if the file cannot be read.

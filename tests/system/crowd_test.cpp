@@ -91,5 +91,16 @@ TEST_CASE("idle connections, a follower that never reads, and garbage hold nobod
   CHECK(process_figure(daemon.pid(), "VmHWM") < kib + 32'768);
 }
 
+TEST_CASE("silent clients beyond the limit give way, and lock nobody out") {
+  const Daemon daemon({"--limit", "connections=20"});
+  const long descriptors = descriptors_of(daemon.pid());
+  const std::string said = GENERATE("", "GET /v1/top", "GET /healthz HTTP/1.1\r\n\r\n",
+                                    "GET /v1/topologies HTTP/1.1\r\n\r\n");
+  std::list<posix::Descriptor> silent;
+  for (int i = 0; i < 200; ++i) silent.push_back(connect_and_send(daemon, said));
+  CHECK(daemon.ask({"list"}).empty());
+  CHECK(descriptors_of(daemon.pid()) <= descriptors + 25);
+}
+
 }  // namespace
 }  // namespace bulkhead::test

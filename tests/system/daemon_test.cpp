@@ -207,7 +207,31 @@ TEST_CASE("a state folder that is in use, or of a newer format, is refused") {
   CHECK_THAT(bulkhead(again).err, has("is in use already"));
   daemon.stop(SIGTERM);
   flip_a_bit(daemon.state() / "bulkhead.db", 62);  // the user version, which is big-endian from 60
-  CHECK_THAT(bulkhead(again).err, has("has format 257, and this release reads up to 1"));
+  CHECK_THAT(bulkhead(again).err, has("has format 258, and this release reads up to 2"));
+}
+
+TEST_CASE("an error has a code and facts, and the command line adds what to do") {
+  const Daemon daemon;
+  const Folder folder;
+  daemon.submit(folder.write("t.yaml", chain("t", libraries, {staying, "id: log"})));
+  const json error = json::parse(daemon.http("POST", "/v1/topologies/t/rollback").second);
+  CHECK(error == json{{"error", "topology \"t\" has no earlier version"},
+                      {"code", "no-such-version"},
+                      {"facts", {{"topology", "t"}}}});
+  CHECK_THAT(daemon.call({"rollback", "t"}).err, has("see `bulkhead history t`"));
+  CHECK(json::parse(daemon.http("GET", "/v1/topologies/u").second)["code"] == "not-found");
+}
+
+TEST_CASE("a target is decoded as a URL, and a plus in it stays a plus") {
+  const Daemon daemon;
+  const Folder folder;
+  daemon.submit(folder.write("t.yaml", chain("t", libraries, {staying, "id: log"})));
+  CHECK(daemon.http("GET", "/v1/topologies/%74").first == 200);
+  CHECK_THAT(daemon.http("GET", "/v1/topologies/t/logs?since=2020-01-02T03:04:05+01:00").second,
+             has("running in worker"));
+  for (const char* target : {"/v1/topologies/..%2Flogs%2Ft/logs", "/v1/topologies//logs"})
+    CHECK(daemon.http("GET", target).first == 404);
+  CHECK(daemon.http("DELETE", "/v1/topologies/..%2Flogs?purge").first == 404);
 }
 
 }  // namespace

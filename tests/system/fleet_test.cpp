@@ -124,5 +124,40 @@ TEST_CASE("a kill on several nodes succeeds if any has the topology") {
   CHECK_THAT(again.err, has("no node has a topology \"t\""));
 }
 
+TEST_CASE("list shows the other nodes, and marks one that is frozen") {
+  const Three three;
+  REQUIRE(three.call({"submit", write_watched(three.folder, 1, {"id: chatter"})}).status == 0);
+  kill(three.nodes[0].pid(), SIGSTOP);
+  Process listing(command({"list", "--target", "all"}), three.launch());
+  // A single node is given 30 s.
+  CHECK(eventually([&] { return listing.has_ended(); }, std::chrono::seconds(20)));
+  const Result result = listing.wait();
+  CHECK(result.status == 1);
+  CHECK(count_of("active", result.out) == 2);
+  CHECK_THAT(lines_of(result.out).back(), has("unreachable") && has(three.nodes[0].host()));
+}
+
+TEST_CASE("Ctrl-C in a rollout puts back what it had changed, and says what each node has") {
+  const Three three;
+  const auto version = [&](const std::string& text) {
+    return write_watched(three.folder, 1, {"id: chatter, config: {text: " + text + "}"});
+  };
+  const json old = json::parse(three.call({"submit", version("old"), "--json"}).out)[0]["version"];
+  Strings arguments{"submit", version("new"), "--replace", "--settle", "2s", "--target", "all"};
+  if (GENERATE(false, true)) arguments.emplace_back("--fresh");
+  Process rollout(command(arguments), three.launch());
+  three.nodes[1].await("t", [](const json& now) { return now["settling"] == true; });
+  rollout.signal(SIGINT);
+  const Result result = rollout.wait();
+  CHECK(result.status == 1);
+  CHECK_THAT(result.err, has("the rollout was interrupted") &&
+                             has(three.nodes[0].host() + ": it is back at version") &&
+                             has(three.nodes[1].host() + ": it was cancelled") &&
+                             has(three.nodes[2].host() + ": it still has version"));
+  for (const Daemon& node : three.nodes)
+    CHECK(node.await("t", [](const json& now) { return now["state"] == "active"; })["version"] ==
+          old);
+}
+
 }  // namespace
 }  // namespace bulkhead::test

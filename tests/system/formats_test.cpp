@@ -109,5 +109,26 @@ streams: [{from: keyed, to: summing, grouping: {type: FIELDS, args: [key]}}, {fr
         sorted_lines(expected));
 }
 
+TEST_CASE("a state folder of format 2 opens whole, with its trash and a change that is settling") {
+  Daemon daemon;
+  daemon.stop(SIGTERM);
+  fs::copy(source_dir() / "tests/fixtures/format-2/state", daemon.state(),
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  // An entry's name has its time, and it would have expired by now.
+  const fs::path trash = daemon.state() / "trash";
+  fs::rename(fs::directory_iterator(trash)->path(),
+             trash / fmt::format("{}000.kill.killed", time(nullptr)));
+  daemon.start();
+  const auto is_up = [](const json& now) { return now["state"] == "active"; };
+  const json settling = daemon.await("settling", is_up);
+  REQUIRE(settling["settling"] == true);
+  kill(settling["pid"], SIGKILL);
+  daemon.await("settling", [&](const json& now) {
+    return is_up(now) && now["version"] != settling["version"];
+  });
+  CHECK(daemon.ask({"trash", "restore", "killed"})["state"] == "active");
+  CHECK_THAT(daemon.log("killed"), has("resuming from checkpoint"));
+}
+
 }  // namespace
 }  // namespace bulkhead::test

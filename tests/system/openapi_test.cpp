@@ -88,7 +88,15 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
   exchange("POST /v1/topologies/*/rebalance", "", {{"parallelism", {{"chatter", 2}}}});
   exchange("POST /v1/topologies/*/rollback", "", json::object());
   exchange("POST /v1/topologies/*/skip", "", {{"spout", "numbers"}, {"position", "999999"}});
+  Process settling(command({"restart", "t", "--settle", "10m"}), daemon.launch());
+  daemon.await("t", [](const json& now) { return now["settling"] == true; });
+  exchange("POST /v1/topologies/*/cancel");
+  settling.wait();
   exchange("DELETE /v1/topologies/*", "timeout=5&keepState=false&purge=true");
+  const json newest = exchange("GET /v1/trash").at(0);
+  exchange("POST /v1/trash/*/restore", "", {{"id", newest["id"]}, {"settle", 0}});
+  exchange("DELETE /v1/trash/*");
+  exchange("DELETE /v1/trash");
 
   const Result checked =
       run({"/usr/bin/python3", source_dir() / "tests/system/openapi_check.py",

@@ -107,8 +107,7 @@ TEST_CASE("a skip that has not been used can be taken back") {
 
 TEST_CASE("when all checkpoints since a clean stop are lost, exactly-once still repeats no row") {
   const Folder folder;
-  const Strings arguments =
-      command({"run", write_summing(folder), "--state-dir", folder / "state"});
+  Strings arguments = command({"run", write_summing(folder), "--state-dir", folder / "state"});
   const fs::path checkpoints = folder / "state/topologies/t/checkpoints-00000001";
   const auto run_up_to = [&](std::int64_t end) {
     append_numbers(folder / "in", end - 100, end);
@@ -121,6 +120,8 @@ TEST_CASE("when all checkpoints since a clean stop are lost, exactly-once still 
   const std::size_t stopped = fs::file_size(checkpoints);
   run_up_to(200);
   flip_a_bit(checkpoints, stopped + 14);
+  CHECK_THAT(run(arguments).err, has("is damaged") && has("--accept-loss"));
+  arguments.emplace_back("--accept-loss");
   run_up_to(300);
 }
 

@@ -20,14 +20,17 @@ void check_refusal(const Result& result, const std::string& message) {
 
 void check_nothing_left(const Daemon& daemon) {
   CHECK(daemon.ask({"list"}).empty());
+  CHECK_FALSE(fs::exists(daemon.state() / "data/t"));
+  CHECK(daemon.ask({"trash", "list"}).empty());
   const std::string pid = std::to_string(daemon.pid());
   CHECK(read_file("/proc/" + pid + "/task/" + pid + "/children").empty());
+  // The log of a failed start stays until a purge.
+  if (fs::exists(daemon.state() / "logs/t")) daemon.ask({"kill", "t", "--purge"});
   // Files that were uploaded stay as a cache, until gc.
   daemon.ask({"repo", "gc"});
   CHECK(eventually([&] {
     return files_below(daemon.state()) == Strings{"bulkhead.db", "read-token", "reserve", "token"};
   }));
-  CHECK_FALSE(fs::exists(daemon.state() / "data/t"));
 }
 
 TEST_CASE("a broken plugin or definition is refused by run, check and submit") {

@@ -14,12 +14,6 @@ json await_settled(const Daemon& daemon, const std::string& name = "t") {
   return daemon.await(name, [](const json& status) { return status["state"] != "starting"; });
 }
 
-Strings with_failing_files(const fs::path& plan) {
-  Strings wrapper = preloading("libfailing-files.so");
-  wrapper.insert(wrapper.begin(), {"env", "FAULT_PLAN=" + plan.string()});
-  return wrapper;
-}
-
 TEST_CASE("a damaged or missing file is healed from a backup, and a backup from the repository") {
   const Folder places;
   const Folder project;
@@ -102,7 +96,9 @@ TEST_CASE("gc keeps the last ten versions of a topology, and nothing of a killed
   CHECK((kept.size() == 10 && kept[0]["topologies"] == json{"t"} &&
          kept[0]["names"] == json{"file"}));
   daemon.ask({"kill", "t"});
-  CHECK(daemon.ask({"repo", "gc"})["removedFiles"] == 10);
+  CHECK(daemon.ask({"repo", "gc"})["removedFiles"] == 9);
+  daemon.ask({"trash", "empty"});
+  CHECK(daemon.ask({"repo", "gc"})["removedFiles"] == 1);
   CHECK(files_below(backup.path()).empty());
 }
 
@@ -169,7 +165,10 @@ TEST_CASE("concurrent submits, kills and gc lose nothing") {
     for (int round = 0; round < 8; ++round) {
       project.write("data/shared", "shared in round " + std::to_string(round % 2));
       project.write("data/own", name + std::to_string(round));
-      if (round > 0) daemon.ask({"kill", name});
+      if (round > 0) {
+        daemon.ask({"kill", name});
+        daemon.ask({"trash", "empty", name});
+      }
       daemon.submit(write_attaching(project, name));
     }
   };
@@ -183,6 +182,25 @@ TEST_CASE("concurrent submits, kills and gc lose nothing") {
   CHECK(collector.get() > 0);
   daemon.restart(SIGKILL);
   for (const std::string& name : names) CHECK(await_settled(daemon, name)["state"] == "active");
+}
+
+TEST_CASE("a submit reads a file that the node has already only once") {
+  constexpr std::int64_t size = 16 << 20;
+  const Daemon daemon;
+  const Folder folder;
+  folder.fill("model", size);
+  const fs::path yaml = folder.write(
+      "t.yaml", chain("t", {}, {"id: file-lines, config: {path: /dev/null}", "id: log"},
+                      "bundle: {files: {model: model}}"));
+  const auto bytes_read = [&] {
+    const std::string figures = read_file(fmt::format("/proc/{}/io", daemon.pid()));
+    return std::stoll(figures.substr(figures.find(' ')));
+  };
+  daemon.submit(yaml);
+  daemon.ask({"wait", "t"});
+  const std::int64_t before = bytes_read();
+  CHECK(daemon.submit(yaml, {"--name", "u"})["uploadedFiles"] == 0);
+  CHECK((bytes_read() - before) / size == 1);
 }
 
 }  // namespace

@@ -97,20 +97,20 @@ TEST_CASE("task state cannot be rebalanced, and a flag drops state") {
              has("cannot be shared out among 2"));
   CHECK_THAT(daemon.call({"rollback", "t"}).err, has("has no earlier version"));
   CHECK_THAT(daemon.replace("version=two", {"--drop-state", "smu"}).err,
-             has("--drop-state smu: there is no such component"));
+             has("there is no such component") && has("--drop-state smu"));
   CHECK(daemon.replace("key=n", {"--drop-state", "sum"}).status == 0);
   append_numbers(daemon.folder / "in", 1000, 1001);
   CHECK(
       eventually([&] { return read_file(daemon.folder / "out").ends_with("\n1000\t1\t1000\n"); }));
 }
 
-TEST_CASE("kill deletes state unless it is to keep it, and a purge leaves nothing") {
+TEST_CASE("kill sets state aside unless it is to keep it, and a purge deletes logs and data") {
   const Summed daemon;
   CHECK_THAT(daemon.call({"kill", "t", "--keep-state"}).out, has("its state is kept"));
   CHECK(daemon.replace("broken=yes").status == 1);
   daemon.submit(daemon.folder.path());
   daemon.check_first_goes_on();
-  CHECK_THAT(daemon.call({"kill", "t"}).out, has("its state is deleted"));
+  CHECK_THAT(daemon.call({"kill", "t"}).out, has("is in the trash"));
   fs::remove(daemon.folder / "out");
   daemon.submit(daemon.folder.path());
   check_exact(daemon.folder, 2000);

@@ -139,7 +139,17 @@ TEST_CASE("a terminal gets a progress bar, and a pipe does not") {
 TEST_CASE("connections past the limit are refused by its name") {
   const Daemon daemon({"--limit", "connections=2"});
   {
-    const std::array idle{daemon.connect(), daemon.connect()};
+    const std::array uploading{daemon.connect(), daemon.connect()};
+    for (const posix::Descriptor& connection : uploading) {
+      posix::write_all(connection,
+                       "POST /v1/uploads HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n"
+                       "Authorization: Bearer " +
+                           daemon.token() + "\r\n\r\n",
+                       "a request");
+      std::string answer(100, '\0');
+      posix::read_some(connection, answer, "an answer");
+      REQUIRE(answer.starts_with("HTTP/1.1 100 Continue\r\n\r\n"));
+    }
     CHECK_THAT(daemon.call({"list"}).err, has("over the limit connections=2"));
   }
   CHECK(eventually([&] { return daemon.call({"list"}).status == 0; }));

@@ -16,8 +16,9 @@ using Totals = std::map<std::int64_t, std::int64_t>;
 /// The numbers below `end` from a spout that keeps its position, counted by their last digit.
 class Counting : public TestEngine {
  public:
-  Counting(const Folder& folder, std::int64_t end, std::uint32_t tasks)
-      : files_(folder.path(), [this](const std::string& text) { warnings += text; }) {
+  Counting(const Folder& folder, std::int64_t end, std::uint32_t tasks, bool accepts_loss = false)
+      : files_(folder.path(), [this](const std::string& text) { warnings += text; },
+               {.accepts_loss = accepts_loss}) {
     static int runs = 0;
     options.run = std::to_string(++runs);
     options.clock = &clock_;
@@ -128,8 +129,10 @@ TEST_CASE("state that a version does not open is refused and kept, unless it may
   {
     Counting other(folder, 200, 2);
     other.state_name = "other";
-    CHECK_THAT(other.run().reason,
-               has("state \"count\" of \"c1\" would be lost") && has("--drop-state c1"));
+    const engine::Outcome refused = other.run();
+    CHECK_THAT(refused.reason, has("state \"count\" of \"c1\" would be lost"));
+    CHECK(refused.refusal.code == "incompatible-state");
+    CHECK(refused.refusal.facts.at("component") == "c1");
   }
   CHECK(totals_after(folder, 200) == each_digit(20));
   Counting other(folder, 300, 2);
@@ -138,32 +141,48 @@ TEST_CASE("state that a version does not open is refused and kept, unless it may
   CHECK(other.totals == each_digit(10));
 }
 
-TEST_CASE("a checkpoint that is cut or has a flipped bit anywhere is never half read") {
+TEST_CASE(
+    "a checkpoint that is cut or has a flipped bit anywhere is refused, and never half read") {
   const bool flips = GENERATE(false, true);
   const Folder original;
   totals_after(original, 100);
   totals_after(original, 200, 3);
   totals_after(original, 400, 3);
-  const std::string newest = files_below(original.path()).back();
+  const std::string newest = files_below(original.path()).at(1);
+  REQUIRE(newest == "checkpoints-00000002");
   const std::size_t size = fs::file_size(original / newest);
   for (std::size_t at = 0; at < size; at += size / 20 + 1) {
     const Folder folder;
     fs::copy(original.path(), folder.path());
     flips ? flip_a_bit(folder / newest, at) : fs::resize_file(folder / newest, at);
-    Counting job(folder, 500, 2);
+    CHECK(Counting(folder, 500, 2).run().refusal.code == "checkpoint-damaged");
+    Counting job(folder, 500, 2, true);
     job.run();
     CAPTURE(flips, at, job.warnings);
     CHECK(job.totals == each_digit(50));
     // The older file has the first hundred.
     CHECK(job.resumed_at >= 100);
-    if (flips) CHECK_THAT(job.warnings, has("damaged"));
+    CHECK_THAT(job.warnings, has("damaged"));
   }
+}
+
+TEST_CASE("without a head file, a wrong checksum is damage and a short end was never committed") {
+  const bool flips = GENERATE(false, true);
+  const Folder folder;
+  totals_after(folder, 100);
+  fs::remove(folder / "head");
+  const fs::path file = folder / "checkpoints-00000001";
+  const std::size_t last = fs::file_size(file) - 1;
+  flips ? flip_a_bit(file, last) : fs::resize_file(file, last);
+  const engine::Outcome outcome = Counting(folder, 200, 2).run();
+  CHECK(outcome.refusal.code == (flips ? "checkpoint-damaged" : ""));
+  CHECK(outcome.is_clean() == !flips);
 }
 
 TEST_CASE("with no sound checkpoint, or one of a newer format, nothing starts") {
   const Folder folder;
   folder.write("checkpoints-00000001", "bulkhead checkpoints 1\n" + std::string(100, '\0'));
-  CHECK_THAT(Counting(folder, 1, 1).run().reason, has("is undamaged") && has("--fresh"));
+  CHECK_THAT(Counting(folder, 1, 1).run().reason, has("is damaged from its start"));
   folder.write("checkpoints-00000001", "bulkhead checkpoints 2\n");
   CHECK_THAT(Counting(folder, 1, 1).run().reason, has("newer format"));
 }

@@ -119,6 +119,7 @@ fill_the_disk() {
   cli kill hog --purge
   cat /dev/zero >>filler || true
   cli kill talk --purge
+  cli trash empty
   cat /dev/zero >>filler || true
   cli repo gc --json | jq -e '.removedFiles >= 2'
   systemctl restart bulkhead

@@ -91,9 +91,13 @@ Restored restore(CheckpointStore& store, const StatesByComponent& components,
   // Whatever followed a stop or a finish has had effects too.
   if (store.has_lost_any()) restored.header.ending = BH_INTERRUPTED;
   for (const std::string& id : options.drop_state) {
-    if (!components.contains(id) && !saved_components.contains(id))
-      throw StateRefused(
-          fmt::format("--drop-state {}: there is no such component, now or in the checkpoint", id));
+    if (components.contains(id) || saved_components.contains(id)) continue;
+    config::Problem unknown{config::codes::no_such_state};
+    unknown.text = fmt::format(
+        "cannot drop the state of \"{}\": there is no such component, now or in the checkpoint",
+        id);
+    unknown.facts["component"] = id;
+    throw StateRefused(unknown);
   }
   // Only its own task can take back what a sink has written since the checkpoint.
   if (!orphans.empty() && restored.header.ending == BH_INTERRUPTED && !options.drop_incompatible &&

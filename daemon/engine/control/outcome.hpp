@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "config/problem.hpp"
+
 namespace bulkhead::engine {
 
 /// A record whose failure has rewound the topology, or that an operator wants skipped. These are
@@ -35,14 +37,15 @@ struct Outcome {
   std::string reason;             ///< for a failure, or for going back to the checkpoint
   std::uint64_t given_up = 0;     ///< records that became dead letters
   std::vector<Setback> setbacks;  ///< these replace what the next run is told of the same records
+  config::Problem refusal;        ///< its code and facts, if it was refused for its state
 
   [[nodiscard]] bool is_clean() const { return end == End::finished || end == End::stopped; }
 };
 
 /// The stored state cannot be used as it is, however often the start is tried.
-class StateRefused : public std::runtime_error {
+class StateRefused : public config::ProblemError {
  public:
-  using runtime_error::runtime_error;
+  using ProblemError::ProblemError;
 };
 
 }  // namespace bulkhead::engine

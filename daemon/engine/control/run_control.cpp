@@ -18,8 +18,14 @@ void RunControl::fail(std::string reason, Outcome::End end) {
   const std::lock_guard lock(mutex_);
   if (halted_ || failure_) return;
   failure_ = Outcome{end, std::move(reason)};
+  if (end == Outcome::End::refused) failure_->refusal = refusal_;
   has_failed_ = true;
   notify();
+}
+
+void RunControl::note_refusal(config::Problem refusal) {
+  const std::lock_guard lock(mutex_);
+  if (refusal_.code.empty()) refusal_ = std::move(refusal);
 }
 
 std::optional<Outcome> RunControl::failure() const {

@@ -49,6 +49,8 @@ class RunControl {
 
   /// Ends the run. The first reason stands.
   void fail(std::string reason, Outcome::End end = Outcome::End::failed);
+  /// Gives its code and facts to the refusal that ends the run, which may come as a mere text.
+  void note_refusal(config::Problem refusal);
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   [[nodiscard]] std::optional<Outcome> failure() const;
 
@@ -79,6 +81,7 @@ class RunControl {
   mutable std::mutex mutex_;  ///< guards the next two
   Requests requests_;
   std::optional<Outcome> failure_;
+  config::Problem refusal_;
   alignas(cache_line) std::atomic<bool> halted_{false};
 };
 

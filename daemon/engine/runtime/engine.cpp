@@ -25,6 +25,7 @@ Outcome Engine::run() {
   } catch (const Interrupted&) {
     if (!control.has_failed()) report_repeats("the drain ran out of time");
   } catch (const StateRefused& error) {
+    control.note_refusal(error.problem());
     control.fail(error.what(), End::refused);
   } catch (const std::exception& error) {
     control.fail(error.what());
@@ -65,7 +66,7 @@ Restored Engine::restore_state() {
     throw;
   } catch (const std::runtime_error& error) {
     // The checkpoints could be read, and would say the same again.
-    throw StateRefused(error.what());
+    throw StateRefused(config::problem_of(error));
   }
 }
 
@@ -86,10 +87,9 @@ bool Engine::start() {
     context_.log.write(host::Level::info, "replaying dead letters, and reading nothing new");
   } else if (last.ending != BH_FRESH && graph_.size() > 0) {
     const bool had_finished = last.ending == BH_FINISHED;
-    context_.log.write(
-        host::Level::info,
-        fmt::format("resuming from checkpoint {}{}", last.id,
-                    had_finished ? ", as it was before it finished; --fresh starts over" : ""));
+    context_.log.write(host::Level::info,
+                       fmt::format("resuming from checkpoint {}{}", last.id,
+                                   had_finished ? ", as it was before it finished" : ""));
   }
   for (Executor& executor : graph_.executors()) executor.start();
   // Sources open first, so that a missing input is the first thing to be told.

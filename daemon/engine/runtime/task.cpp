@@ -53,13 +53,13 @@ host::Placement Task::placement() const {
 host::State& Task::open_state(const bh_state_spec& spec) {
   try {
     if (spec.scope == BH_KEYED_STATE && context_.options.refuses_keyed_state) {
-      throw StateRefused(
-          "it has keyed state, and each node would keep its own values for a key\n"
-          "  if that is meant, as when a topic brings each key to one node, pass --per-node-state");
+      throw StateRefused({config::codes::keyed_state_refused,
+                          "it has keyed state, and each node would keep its own values for a key"});
     }
     return states_.open(spec);
-  } catch (const StateRefused&) {
+  } catch (const StateRefused& refusal) {
     // Only its text comes back through the component.
+    context_.control.note_refusal(refusal.problem());
     context_.has_refused_state = true;
     throw;
   }
@@ -81,6 +81,7 @@ bool Task::end_start(std::uint64_t checkpoint) {
     for (Participant* participant : participants_) participant->recovered(checkpoint);
     return has_dropped;
   } catch (const std::runtime_error& error) {
+    context_.control.note_refusal(config::problem_of(error));
     context_.control.fail(error.what(), Outcome::End::refused);
     return false;
   }

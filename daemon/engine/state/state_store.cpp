@@ -16,10 +16,10 @@ std::string describe_state(std::uint64_t scope, std::string_view type) {
 }  // namespace
 
 void refuse_state(const std::string& component, const std::string& name, const std::string& why) {
-  throw StateRefused(
-      fmt::format("state \"{0}\" of \"{1}\" would be lost: {2}\n"
-                  "  to go on without that component's state, pass --drop-state {1}",
-                  name, component, why));
+  config::Problem loss{config::codes::incompatible_state};
+  loss.text = fmt::format("state \"{}\" of \"{}\" would be lost: {}", name, component, why);
+  loss.facts = {{"component", component}, {"state", name}};
+  throw StateRefused(loss);
 }
 
 StateStore::StateStore(StateBackend& backend, StateDescriptor owner, const bh_stream* key_shape,

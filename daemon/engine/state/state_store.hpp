@@ -30,7 +30,7 @@ struct NamedSnapshot {
   std::shared_ptr<StateSnapshot> snapshot;
 };
 
-/// Throws StateRefused, which says why the state cannot be taken over and how to go on without it.
+/// Throws StateRefused, which says why the state cannot be taken over.
 [[noreturn]] void refuse_state(const std::string& component, const std::string& name,
                                const std::string& why);
 

@@ -1,4 +1,4 @@
-#include "daemon/node/state_folder.hpp"
+#include "daemon/node/state_dir.hpp"
 
 #include <sys/statvfs.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-// Taking a state folder into use.
+// Taking the folder that --state-dir names into use.
 #pragma once
 
 #include "isolation/posix/descriptor.hpp"

@@ -1,0 +1,73 @@
+#include "daemon/node/recovery.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/node/submission.hpp"
+
+namespace bulkhead::node {
+namespace {
+
+void recover_topology(Node& node, const storage::StoredTopology& stored,
+                      const std::map<std::string, std::string>& changes) {
+  const std::string& name = stored.current.topology;
+  Topology& topology = node.load(stored);
+  try {
+    if (changes.contains(name)) {
+      PendingChange change = PendingChange::decode(changes.at(name));
+      if (change.phase == PendingChange::Phase::settling) {
+        Submission::resume(node, stored.current, std::move(change));
+        return;
+      }
+      conclude_change(node.catalog(), node.folders(), name);
+    }
+    node.folders().adopt(name);
+  } catch (const std::runtime_error& error) {
+    node.mark_failed(name, fmt::format("cannot finish its last change: {}", error.what()));
+  }
+  if (topology.status.is_over()) return;
+  topology.log->write({"info", "starting again, since the daemon has restarted"});
+  node.start_later(stored.current, node.claim(name));
+}
+
+/// A label on a folder that is neither on record nor kept shows that a kill was under way.
+void finish_kill(Node& node, const std::string& name) {
+  StateFolders& folders = node.folders();
+  try {
+    const bool was_kept = folders.is_kept(name);
+    conclude_change(node.catalog(), folders, name);
+    if (folders.is_kept(name) || !StateFolders::label_in(folders.path_of(name))) return;
+    if (was_kept && folders.has_state(name)) {
+      folders.set_kept(name, true);
+    } else {
+      folders.set_aside(name, causes::kill);
+    }
+  } catch (const std::runtime_error& error) {
+    logs::print({"error", fmt::format("cannot set its state aside: {}", error.what())}, name);
+  }
+}
+
+/// The last daemon has ended between a backup and the record of its change.
+void set_stray_backup_aside(Node& node, const std::string& name) {
+  try {
+    node.folders().set_backup_aside(name, causes::before_failed_change);
+  } catch (const std::runtime_error& error) {
+    logs::print({"warn", fmt::format("cannot set its backup aside: {}", error.what())}, name);
+  }
+}
+
+}  // namespace
+
+void recover(Node& node) {
+  const auto changes = node.catalog().pending_changes();
+  for (const storage::StoredTopology& stored : node.catalog().topologies())
+    recover_topology(node, stored, changes);
+  std::vector<std::string> names = node.folders().names();
+  for (const auto& [name, change] : changes) names.push_back(name);
+  for (const std::string& name : names) {
+    if (!node.has(name)) finish_kill(node, name);
+    if (!changes.contains(name)) set_stray_backup_aside(node, name);
+  }
+  node.forget_unused_values();
+}
+
+}  // namespace bulkhead::node

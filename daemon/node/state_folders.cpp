@@ -1,0 +1,275 @@
+#include "daemon/node/state_folders.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "config/number.hpp"
+#include "daemon/storage/checkpoint_files.hpp"
+#include "daemon/storage/run_log.hpp"
+#include "isolation/posix/descriptor.hpp"
+
+namespace bulkhead::node {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array places{"topologies", "backups", "trash"};
+constexpr std::string_view kept_file = "kept";
+constexpr std::string_view label_file = "version.json";
+/// Starts the name of a folder that is half copied or half deleted. No topology's name has it.
+constexpr char unfinished_mark = '~';
+
+fs::path unfinished(const fs::path& folder) {
+  return folder.parent_path() / (unfinished_mark + folder.filename().string());
+}
+
+bool is_unfinished(const fs::path& folder) {
+  return folder.filename().string().starts_with(unfinished_mark);
+}
+
+std::vector<fs::path> children_of(const fs::path& folder) {
+  if (!fs::is_directory(folder)) return {};
+  return {fs::directory_iterator(folder), fs::directory_iterator()};
+}
+
+bool holds_state(const fs::path& folder) {
+  return std::ranges::any_of(children_of(folder), [](const fs::path& file) {
+    return file.filename() != kept_file && file.filename() != label_file;
+  });
+}
+
+void copy_synced(const fs::path& from, const fs::path& to) {
+  fs::create_directory(to);
+  for (const fs::path& child : children_of(from)) {
+    const fs::path copy = to / child.filename();
+    if (fs::is_directory(child)) {
+      copy_synced(child, copy);
+    } else if (fs::is_regular_file(child)) {
+      fs::copy_file(child, copy);
+      posix::sync(copy);
+    }
+  }
+  posix::sync(to);
+}
+
+void write_label(const fs::path& folder, const storage::StoredTopology& writer) {
+  posix::replace_file(folder / label_file, encode(writer).dump());
+}
+
+/// A journal that a killed worker has left is a part of the database.
+void copy_pipeline_history(const fs::path& from, const fs::path& to) {
+  for (const char* suffix : {"", "-journal"}) {
+    const fs::path source = storage::RunLog::file_in(from).concat(suffix);
+    const fs::path copy = to / source.filename();
+    fs::remove(copy);
+    if (!fs::exists(source)) continue;
+    fs::copy_file(source, copy);
+    posix::sync(copy);
+  }
+  posix::sync(to);
+}
+
+std::optional<TrashEntry> parse_entry(const fs::path& folder) {
+  const std::string name = folder.filename();
+  const std::size_t first_dot = name.find('.');
+  const std::size_t second_dot = name.find('.', first_dot + 1);
+  const auto id = config::parse_number<std::int64_t>(name.substr(0, first_dot));
+  if (!id || second_dot == std::string::npos) return std::nullopt;
+  return TrashEntry{*id, name.substr(first_dot + 1, second_dot - first_dot - 1),
+                    name.substr(second_dot + 1), folder};
+}
+
+}  // namespace
+
+StateFolders::StateFolders(fs::path state_dir) : state_dir_(std::move(state_dir)) {
+  for (const char* place : places) {
+    std::error_code reported_when_needed;
+    fs::create_directory(state_dir_ / place, reported_when_needed);
+    for (const fs::path& folder : children_of(state_dir_ / place)) {
+      if (is_unfinished(folder)) fs::remove_all(folder);
+    }
+  }
+}
+
+fs::path StateFolders::path_of(const std::string& name) const {
+  return state_dir_ / "topologies" / name;
+}
+
+fs::path StateFolders::backup_of(const std::string& name) const {
+  return state_dir_ / "backups" / name;
+}
+
+std::vector<std::string> StateFolders::names() const {
+  std::vector<std::string> all;
+  for (const fs::path& folder : children_of(state_dir_ / "topologies")) {
+    if (!is_unfinished(folder)) all.push_back(folder.filename());
+  }
+  return all;
+}
+
+bool StateFolders::has_state(const std::string& name) const { return holds_state(path_of(name)); }
+
+void StateFolders::create(const std::string& name) { fs::create_directories(path_of(name)); }
+
+void StateFolders::label(const std::string& name, const storage::StoredTopology& writer) {
+  create(name);
+  write_label(path_of(name), writer);
+}
+
+std::optional<storage::StoredTopology> StateFolders::label_in(const fs::path& folder) {
+  std::ifstream file(folder / label_file);
+  try {
+    return storage::decode_topology(nlohmann::json::parse(file));
+  } catch (const nlohmann::json::exception&) {
+    // State is worth having without its label, and is then listed with no version.
+    return std::nullopt;
+  }
+}
+
+std::vector<storage::Version> StateFolders::labelled_versions() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<storage::Version> all;
+  for (const char* place : places) {
+    for (const fs::path& folder : children_of(state_dir_ / place)) {
+      if (auto writer = label_in(folder)) all.push_back(std::move(writer->current));
+    }
+  }
+  return all;
+}
+
+void StateFolders::set_kept(const std::string& name, bool kept) {
+  if (kept == is_kept(name)) return;
+  if (kept) {
+    create(name);
+    posix::open_file(path_of(name) / kept_file, O_WRONLY | O_CREAT);
+  } else {
+    fs::remove(path_of(name) / kept_file);
+  }
+  posix::sync(path_of(name));
+}
+
+bool StateFolders::is_kept(const std::string& name) const {
+  return fs::exists(path_of(name) / kept_file);
+}
+
+void StateFolders::adopt(const std::string& name) {
+  set_kept(name, false);
+  fs::remove(path_of(name) / label_file);
+}
+
+std::optional<TrashEntry> StateFolders::set_aside(const std::string& name,
+                                                  const std::string& cause) {
+  return move_to_trash(path_of(name), cause);
+}
+
+void StateFolders::remove_unused(const std::string& name) { remove(path_of(name)); }
+
+void StateFolders::back_up(const std::string& name,
+                           const std::optional<storage::StoredTopology>& writer) {
+  const fs::path partial = unfinished(backup_of(name));
+  // A crash may have come between a backup and the record of its change.
+  set_backup_aside(name, causes::before_failed_change);
+  try {
+    fs::create_directories(partial.parent_path());
+    copy_synced(path_of(name), partial);
+    if (writer) write_label(partial, *writer);
+    move(partial, backup_of(name));
+  } catch (const std::system_error& error) {
+    std::error_code removed_at_the_next_start;
+    fs::remove_all(partial, removed_at_the_next_start);
+    throw std::system_error(error.code(), "cannot copy the state to " + backup_of(name).string());
+  }
+}
+
+bool StateFolders::has_backup(const std::string& name) const { return fs::exists(backup_of(name)); }
+
+void StateFolders::mark_backup_as_reverted(const std::string& name) {
+  if (has_backup(name)) storage::CheckpointFiles::mark_as_reverted(backup_of(name));
+}
+
+std::optional<TrashEntry> StateFolders::revert(const std::string& name, bool has_run) {
+  if (!has_backup(name)) return std::nullopt;
+  const fs::path backup = backup_of(name);
+  const fs::path folder = path_of(name);
+  std::optional<TrashEntry> replaced;
+  if (has_run && fs::exists(folder)) {
+    if (holds_state(backup)) copy_pipeline_history(folder, backup);
+    replaced = move_to_trash(folder, causes::failed_change);
+  }
+  remove(folder);
+  move(backup, folder);
+  if (fs::is_empty(folder)) remove(folder);
+  return replaced;
+}
+
+std::optional<TrashEntry> StateFolders::set_backup_aside(const std::string& name,
+                                                         const std::string& cause) {
+  return move_to_trash(backup_of(name), cause);
+}
+
+void StateFolders::remove_backup(const std::string& name) { remove(backup_of(name)); }
+
+std::vector<TrashEntry> StateFolders::trash(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<TrashEntry> entries;
+  for (const fs::path& folder : children_of(state_dir_ / "trash")) {
+    auto entry = parse_entry(folder);
+    if (entry && (name.empty() || entry->topology == name)) entries.push_back(std::move(*entry));
+  }
+  std::ranges::sort(entries, std::greater(), &TrashEntry::id);
+  return entries;
+}
+
+void StateFolders::copy_back(const TrashEntry& entry) {
+  const fs::path folder = path_of(entry.topology);
+  if (!has_backup(entry.topology)) throw std::logic_error(folder.string() + " has no backup");
+  remove(folder);
+  copy_synced(entry.folder, unfinished(folder));
+  move(unfinished(folder), folder);
+}
+
+std::optional<TrashEntry> StateFolders::move_back(const TrashEntry& entry) {
+  posix::open_file(entry.folder / kept_file, O_WRONLY | O_CREAT);
+  posix::sync(entry.folder);
+  auto replaced = set_aside(entry.topology, causes::restore);
+  move(entry.folder, path_of(entry.topology));
+  return replaced;
+}
+
+void StateFolders::erase(const TrashEntry& entry) { remove(entry.folder); }
+
+std::optional<TrashEntry> StateFolders::move_to_trash(const fs::path& folder,
+                                                      const std::string& cause) {
+  if (!holds_state(folder) && !fs::exists(folder / label_file)) {
+    remove(folder);
+    return std::nullopt;
+  }
+  const std::lock_guard lock(mutex_);
+  TrashEntry entry{config::wall_now().time_since_epoch().count(), cause, folder.filename()};
+  // The order holds even if the clock is set back.
+  if (const auto earlier = trash(); !earlier.empty())
+    entry.id = std::max(entry.id, earlier.front().id + 1);
+  entry.folder = state_dir_ / "trash" / fmt::format("{}.{}.{}", entry.id, cause, entry.topology);
+  move(folder, entry.folder);
+  return entry;
+}
+
+void StateFolders::move(const fs::path& from, const fs::path& to) {
+  const std::lock_guard lock(mutex_);
+  fs::create_directories(to.parent_path());
+  fs::rename(from, to);
+  posix::sync(to.parent_path());
+  if (from.parent_path() != to.parent_path()) posix::sync(from.parent_path());
+}
+
+/// The rename comes first, so that a crash leaves no part of the state under its old name.
+void StateFolders::remove(const fs::path& folder) {
+  fs::remove_all(unfinished(folder));
+  if (!fs::exists(folder)) return;
+  move(folder, unfinished(folder));
+  fs::remove_all(unfinished(folder));
+}
+
+}  // namespace bulkhead::node

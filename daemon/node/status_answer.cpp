@@ -1,0 +1,30 @@
+#include "daemon/node/status_answer.hpp"
+
+namespace bulkhead::node {
+
+StatusAnswer StatusAnswer::of(const supervisor::Status& status) {
+  StatusAnswer answer;
+  answer.state = status.state;
+  if (!status.problem.text.empty()) answer.reason = status.reason();
+  if (!status.problem.code.empty()) answer.code = status.problem.code;
+  if (!status.trouble.empty()) answer.trouble = status.trouble;
+  if (status.worker_is_silent) answer.trouble = "its worker does not respond";
+  if (!status.repeats.empty()) answer.repeats = status.repeats;
+  if (status.pid != 0) answer.pid = status.pid;
+  answer.alone = status.alone;
+  answer.started = status.started;
+  answer.deactivated = !status.wants_active;
+  answer.restarts = status.restarts;
+  answer.given_up = status.given_up;
+  answer.setbacks = status.setbacks;
+  answer.checkpoint = status.checkpoint;
+  answer.crash = status.crash;
+  answer.stuck = status.stuck;
+  answer.log_level = status.log_level;
+  answer.counted_at = status.counted_at;
+  answer.components = status.components;
+  answer.pipelines = status.pipelines;
+  return answer;
+}
+
+}  // namespace bulkhead::node
