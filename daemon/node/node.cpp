@@ -141,16 +141,39 @@ void Node::forget(const std::string& name) { topologies_.erase(name); }
 void Node::start_later(const storage::Version& version, Claim held) {
   auto deployment = std::make_shared<supervisor::Deployment>();
   loop().offload([=, this] { *deployment = deploy(version, false); },
-                 [this, deployment, name = version.topology,
-                  held = std::move(held)](const std::exception_ptr& thrown) {
+                 [=, this, held = std::move(held)](const std::exception_ptr& thrown) {
+                   const std::string& name = version.topology;
                    try {
                      if (thrown) std::rethrow_exception(thrown);
-                     if (!shutting_down_)
-                       start(find(name), std::move(*deployment), Job::Retry::always);
+                     if (shutting_down_) return;
+                     Topology& topology = find(name);
+                     topology.status.state = State::starting;
+                     topology.status.problem = {};
+                     start(topology, std::move(*deployment), Job::Retry::always);
+                   } catch (const std::system_error& error) {
+                     mark_failed(name, fmt::format("{}\n  this is tried again", error.what()));
+                     retry_start(version);
                    } catch (const std::exception& error) {
                      mark_failed(name, error.what());
                    }
                  });
+}
+
+void Node::retry_start(const storage::Version& version) {
+  Topology& waiting = find(version.topology);
+  waiting.deploy_delay = std::clamp<std::chrono::milliseconds>(
+      2 * waiting.deploy_delay, std::chrono::seconds(1), supervisor::RestartPolicy::longest_delay);
+  waiting.next_deploy = loop().after(waiting.deploy_delay, [this, version] {
+    const Topology& topology = find(version.topology);
+    if (shutting_down_ || topology.job || topology.version != version.digest) return;
+    if (current_claim(version.topology)) {
+      loop().post([this, version] {
+        if (has(version.topology)) retry_start(version);
+      });
+    } else {
+      start_later(version, claim(version.topology));
+    }
+  });
 }
 
 void Node::mark_failed(const std::string& name, const std::string& reason) {

@@ -41,6 +41,9 @@ struct Topology {  // NOLINT(bugprone-exception-escape): json's destructor alloc
   std::list<std::weak_ptr<Tap>> taps;
   std::unique_ptr<supervisor::Job> job;
   std::shared_ptr<ChangeWatcher> watcher;
+  /// While an outage keeps its bundle from being laid out.
+  supervisor::EventLoop::Watch next_deploy;
+  std::chrono::milliseconds deploy_delay{};
 };
 
 /// Reserves a name for one operation, for as long as it is held.
@@ -76,7 +79,8 @@ class Node {
   Topology& load(const storage::StoredTopology& stored);
   void forget(const std::string& name);
   void start(Topology& topology, supervisor::Deployment deployment, supervisor::Job::Retry retry);
-  /// Deploys the version in the background and starts it. If it cannot, the topology has failed.
+  /// Deploys the version in the background and starts it. If it cannot, the topology has failed,
+  /// and after a fault of a backup or a disk this is tried again.
   void start_later(const storage::Version& version, Claim held);
   /// For what keeps a topology from starting. It is not recorded, so the next daemon tries again.
   void mark_failed(const std::string& name, const std::string& reason);
@@ -114,6 +118,7 @@ class Node {
   supervisor::EventLoop& loop() { return pool_.loop(); }
 
  private:
+  void retry_start(const storage::Version& version);
   void tend_logs();
 
   NodeOptions options_;

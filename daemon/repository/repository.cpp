@@ -122,14 +122,13 @@ std::shared_ptr<Checkout> Repository::check_out(bundle::Manifest manifest, const
   Sizes lacking = lacking_of(held, upload);
   if (const std::string trouble = heal(lacking); !lacking.empty()) {
     const Digest& first = lacking.begin()->first;
-    throw std::runtime_error(fmt::format(
-        "{} (SHA-256 {}) is missing or damaged in the repository {}, and {}",
-        std::ranges::find(manifest.files, first, &bundle::File::digest)->path, first,
-        local_.location(),
-        trouble.empty()
-            ? "in any backup\n  submit the topology again with --replace, which uploads it"
-            : "a backup fails: " + trouble +
-                  "\n  once that is mended, `bulkhead restart` tries again"));
+    const std::string missing =
+        fmt::format("{} (SHA-256 {}) is missing or damaged in the repository {}, and ",
+                    std::ranges::find(manifest.files, first, &bundle::File::digest)->path, first,
+                    local_.location());
+    if (!trouble.empty()) throw BackupFailure(missing + "a backup fails: " + trouble);
+    throw std::runtime_error(
+        missing + "in any backup\n  submit the topology again with --replace, which uploads it");
   }
   for (const auto& backup : backups_) {
     if (!back_up) break;

@@ -11,6 +11,17 @@
 
 namespace bulkhead::repository {
 
+/// A backup that may have a missing file cannot be asked now, so a later attempt may work.
+class BackupFailure : public std::system_error {
+ public:
+  explicit BackupFailure(const std::string& text)
+      : system_error(std::make_error_code(std::errc::io_error)), text_(text) {}
+  [[nodiscard]] const char* what() const noexcept override { return text_.what(); }
+
+ private:
+  std::runtime_error text_;
+};
+
 /// Keeps files from gc for as long as it exists.
 using Lease = std::shared_ptr<const Sizes>;
 

@@ -51,7 +51,9 @@ TEST_CASE(
   fs::remove_all(first.state() / "repository");
   first.start();
   CHECK_THAT(first.await("t", [](const json& now) { return now["state"] == "failed"; })["reason"],
-             has("a backup fails: cannot reach"));
+             has("a backup fails: cannot reach") && has("this is tried again"));
+  s3.start();
+  first.await("t", [](const json& now) { return now["state"] == "active"; });
 }
 
 TEST_CASE("a file that is damaged in S3 is never used, and is stored again") {
