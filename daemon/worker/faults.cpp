@@ -29,7 +29,7 @@ const char* program = nullptr;
 class Report {
  public:
   Report(std::string_view kind, int number) {
-    const isolation::Caller caller = isolation::this_thread.caller;
+    const isolation::Caller caller = isolation::this_thread.caller();
     const isolation::Context* calling = caller.context();
     const isolation::Context* context = calling != nullptr ? calling : isolation::this_thread.home;
     raw("{\"kind\":").quoted(kind).raw(",\"number\":").digits(number);

@@ -26,6 +26,14 @@ class Caller {
   constexpr Caller() = default;
   explicit Caller(const Context* running) : word_(reinterpret_cast<std::uintptr_t>(running)) {}
 
+  /// For keeping it in an atomic, out of which a class would be copied through memory.
+  static Caller from_word(std::uintptr_t word) {
+    Caller caller;
+    caller.word_ = word;
+    return caller;
+  }
+  [[nodiscard]] std::uintptr_t word() const { return word_; }
+
   [[nodiscard]] Caller in_host_call() const {
     Caller calling = *this;
     calling.word_ |= host_call_bit;
@@ -49,14 +57,16 @@ class Caller {
 
 /// Only its own thread writes it. Other threads and signal handlers may read it.
 struct ThreadContext {
-  std::atomic<Caller> caller{Caller()};
+  std::atomic<std::uintptr_t> caller_word{0};
   std::atomic<std::uint64_t> switches{0};  ///< stands still while a call is stuck
   const Context* home = nullptr;           ///< whom the thread's server code works for
 
-  /// Null in server code.
-  [[nodiscard]] const Context* active() const {
-    return caller.load(std::memory_order_relaxed).running();
+  [[nodiscard]] Caller caller() const {
+    return Caller::from_word(caller_word.load(std::memory_order_relaxed));
   }
+  void set_caller(Caller caller) { caller_word.store(caller.word(), std::memory_order_relaxed); }
+  /// Null in server code.
+  [[nodiscard]] const Context* active() const { return caller().running(); }
 };
 
 inline constinit thread_local ThreadContext this_thread;
@@ -67,22 +77,20 @@ inline const Context* active_context() { return this_thread.active(); }
 class ContextScope {
  public:
   explicit ContextScope(const Context* context) {
-    this_thread.caller.store(Caller(context), std::memory_order_relaxed);
+    this_thread.set_caller(Caller(context));
     const auto count = this_thread.switches.load(std::memory_order_relaxed);
     this_thread.switches.store(count + 1, std::memory_order_relaxed);
   }
   /// A call back is no progress of the call that makes it, so this one is not counted.
-  explicit ContextScope(std::nullptr_t) {
-    this_thread.caller.store(previous_.in_host_call(), std::memory_order_relaxed);
-  }
+  explicit ContextScope(std::nullptr_t) { this_thread.set_caller(previous_.in_host_call()); }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() { this_thread.caller.store(previous_, std::memory_order_relaxed); }
+  ~ContextScope() { this_thread.set_caller(previous_); }
 
   [[nodiscard]] const Context* previous() const { return previous_.running(); }
 
  private:
-  Caller previous_ = this_thread.caller.load(std::memory_order_relaxed);
+  Caller previous_ = this_thread.caller();
 };
 
 /// Set in the child of a plugin's fork. The host's locks may be held there, so it serves no calls.

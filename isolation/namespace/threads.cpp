@@ -62,7 +62,7 @@ void become_own_thread(Runtime& runtime, const Context* context) {
   for (const int signal : crash_signals) sigaddset(&open, signal);
   pthread_sigmask(SIG_UNBLOCK, &open, nullptr);
   this_thread.home = context;
-  this_thread.caller = Caller(context);
+  this_thread.set_caller(Caller(context));
   attach_thread(runtime);
 }
 
@@ -168,7 +168,7 @@ Runtime::Runtime() : bh_link{} {
   };
   forked = [] {
     in_forked_child = true;
-    this_thread.caller = Caller();
+    this_thread.set_caller(Caller());
   };
 }
 

@@ -91,7 +91,7 @@ def against(product, other):
             Bulkhead(name, product, workload, **options),
             Bulkhead(f"{name}, the other", other, workload, **options),
         ]
-        yield from race(sides, rounds=11, seconds=0.5)
+        yield from race(sides, rounds=31, seconds=0.25)
 
 
 MEASUREMENTS = [word_count, log_parser, pass_through, crossing, checkpoints, isolation]

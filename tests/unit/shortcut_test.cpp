@@ -57,6 +57,37 @@ TEST_CASE("texts of each length, and lists of them, arrive as they were emitted"
   CHECK(intact == 5000);
 }
 
+TEST_CASE("a text that is its own key arrives whole at the task of its hash, whatever its length") {
+  const auto text_for = [](std::int64_t serial) {
+    return std::string(serial % 12, static_cast<char>('a' + serial % 23));
+  };
+  std::mutex mutex;
+  std::multiset<std::string> arrived;
+  std::atomic<int> misplaced = 0;
+  TestEngine test;
+  test.add({.next_tuple = [&](Self& self) {
+    const std::string text = text_for(self.count);
+    const bh_value value{BH_STRING, static_cast<std::uint32_t>(text.size()), {.data = text.data()}};
+    self.send({&value, 1});
+    return ++self.count < 5000 ? host::Poll::more : host::Poll::done;
+  }});
+  test.add({.execute =
+                [&](Self& self, const bh_tuple& input) {
+                  const std::array<std::size_t, 1> key{0};
+                  misplaced +=
+                      engine::task_for(engine::hash_key(input.values, key), 3) != self.id.index;
+                  const std::lock_guard lock(mutex);
+                  arrived.emplace(input.values[0].as.data, input.values[0].count);
+                }},
+           3);
+  test.keep_only_key(0);
+  test.connect(0, 1, config::Grouping::fields);
+  test.run();
+  std::multiset<std::string> expected;
+  for (std::int64_t serial = 0; serial < 5000; ++serial) expected.insert(text_for(serial));
+  CHECK((arrived == expected && misplaced == 0));
+}
+
 TEST_CASE("a faulty emit is refused between good ones, tracked or not") {
   const std::string large(1000, 'x');
   const std::vector<std::pair<std::vector<bh_value>, std::string>> faulty{

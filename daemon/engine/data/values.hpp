@@ -98,6 +98,16 @@ inline std::byte* copy_values(Values values, std::byte* place) {
   return end;
 }
 
+constexpr std::size_t short_text_size = sizeof(bh_value) + sizeof(std::uint64_t);
+
+/// As `copy_values` for one text of one to eight bytes, from its `head_of` and `load_tail`.
+inline void copy_short_text(std::uint64_t head, std::uint64_t word, std::byte* place) {
+  auto* copy = reinterpret_cast<bh_value*>(place);
+  std::memcpy(copy, &head, sizeof head);
+  copy->as.data = reinterpret_cast<const char*>(copy + 1);
+  std::memcpy(copy + 1, &word, sizeof word);
+}
+
 class OwnedValues {
  public:
   OwnedValues() = default;
@@ -164,11 +174,18 @@ inline std::uint64_t hash_value(std::uint64_t hash, const bh_value& value) {
   return left > 0 ? mix(hash, load_tail(bytes, left)) : hash;
 }
 
+constexpr std::uint64_t key_hash_seed = 0x243f6a8885a308d3;
+
 /// Hashes the values at `positions`. It decides which task owns a key, so it never changes.
 inline std::uint64_t hash_key(const bh_value* values, std::span<const std::size_t> positions) {
-  std::uint64_t hash = 0x243f6a8885a308d3;
+  std::uint64_t hash = key_hash_seed;
   for (const std::size_t position : positions) hash = hash_value(hash, values[position]);
   return mix(hash, 0);
+}
+
+/// The same for one text of one to eight bytes, from its `head_of` and `load_tail`.
+inline std::uint64_t hash_short_key(std::uint64_t head, std::uint64_t word) {
+  return mix(mix(mix(key_hash_seed, head), word), 0);
 }
 
 /// Takes the high half of the hash, which leaves the low half for a task's own table.

@@ -18,7 +18,7 @@ class Coordinator final : public Dataflow {
   /// Has the tasks act, at the same time. Returns once all that they emitted is published. After an
   /// interruption `action` may still run, so it must not refer to the caller's stack.
   template <class TaskType, class Action>
-  void step(const std::vector<TaskType*>& tasks, Action action) {
+  void step(const std::vector<TaskType*>& tasks, const Action& action) {
     for (TaskType* task : tasks) task->executor().submit([action, task] { action(*task); });
     context_.control.wait([this] { return context_.open_steps == 0; });
   }

@@ -36,33 +36,42 @@ class CompiledCalls {
     return *static_cast<TaskType*>(handle->services.table.shortcut_target);
   }
 
+  static bool fits(std::uint32_t count) { return Fields == 0 || count == Fields; }
+  /// With a size that the compiler knows, if it can.
+  static Values view(const bh_value* values, std::uint32_t count) {
+    return {values, Fields != 0 ? Fields : count};
+  }
+
   [[gnu::flatten]] static bh_status emit(bh_task* handle, const bh_value* values,
                                          std::uint32_t count) noexcept {
-    if (!host::runs_as(handle)) [[unlikely]]
+    if (!host::runs_as(handle) || !fits(count)) [[unlikely]]
       return emit_generally(handle, values, count);
     TaskType& task = task_of(handle);
     Emitter& emitter = task.emitter();
     const Links links = task.links();
-    const auto shortcut = emitter.find_shortcut<Kind, Fields>(values, count, links.size());
+    if (Kind == Reach::several && Fields == 1 && emitter.send_short_key(*values, links))
+      return BH_OK;
+    const auto shortcut = emitter.find_shortcut<Kind, Fields>(view(values, count), links.size());
     if (shortcut.target == nullptr) [[unlikely]]
       return emit_generally(handle, values, count);
-    emitter.send<Kind>(shortcut, links);
+    emitter.send<Kind>(shortcut, view(values, count), links);
     return BH_OK;
   }
 
   // NOLINTNEXTLINE(bugprone-exception-escape): after tracks_plainly, track cannot throw
   [[gnu::flatten]] static bh_status emit_tracked(bh_task* handle, const bh_emit* request) noexcept {
     if (!host::runs_as(handle) || request->size < host::first_emit_size ||
-        request->flags != BH_EMIT_TRACKED || request->stream != 0 || request->anchor_count != 0)
+        request->flags != BH_EMIT_TRACKED || request->stream != 0 || request->anchor_count != 0 ||
+        !fits(request->value_count))
       return emit_generally_with(handle, request);
     SpoutTask& task = task_of(handle);
     Emitter& emitter = task.emitter();
-    const auto shortcut =
-        emitter.find_shortcut<Kind, Fields>(request->values, request->value_count, 1);
-    if (shortcut.target == nullptr || !task.acker().tracks_plainly(shortcut.tuple.size))
+    const Values values = view(request->values, request->value_count);
+    const auto shortcut = emitter.find_shortcut<Kind, Fields>(values, 1);
+    if (shortcut.target == nullptr || !task.acker().tracks_plainly(shortcut.size))
       return emit_generally_with(handle, request);
-    task.acker().track(request->id, task.position_in(*request), shortcut.tuple,
-                       [&](Links links) { emitter.send<Kind>(shortcut, links); });
+    task.acker().track(request->id, task.position_in(*request), {0, values, shortcut.size},
+                       [&](Links links) { emitter.send<Kind>(shortcut, values, links); });
     return BH_OK;
   }
 };

@@ -13,7 +13,7 @@ class TimeSlice {
 
  private:
   static constexpr std::chrono::microseconds length{200};
-  static constexpr int longest_stride = 32;
+  static constexpr int longest_stride = 128;
 
   [[gnu::noinline]] bool check() {
     const Instant now = clock_.now();

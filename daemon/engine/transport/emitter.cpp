@@ -20,6 +20,10 @@ std::optional<Reach> Emitter::enable_shortcut() {
     return std::nullopt;
   shortcut_route_ = outputs_[0].routes.data();
   shortcut_targets_ = shortcut_route_->targets.data();
+  const auto is_queued = [](const Target& target) { return target.channel != nullptr; };
+  takes_short_keys_ = shortcut_route_->grouping == Grouping::fields &&
+                      shortcut_route_->key.size() == 1 && largest_shortcut_ >= short_text_size &&
+                      std::ranges::all_of(shortcut_route_->targets, is_queued);
   if (shortcut_route_->targets.size() > 1) return Reach::several;
   return shortcut_targets_->channel == nullptr ? Reach::one_call : Reach::one_channel;
 }
@@ -31,7 +35,7 @@ inline void Emitter::deliver(Target& target, const OutputTuple& tuple, Links lin
   }
   const std::size_t size = Frame::size_for(links.size(), tuple.size);
   if (!target.channel->has_room(size)) outbox_.make_room(*target.channel, size, vertex_);
-  write_frame(*target.channel, tuple, links);
+  write_frame(*target.channel, tuple.values, tuple.size, links);
   if (trace_ != nullptr) trace_->push_back(target.task_id);
 }
 

@@ -31,7 +31,7 @@ class Emitter {
   /// A usual emit that can go out without failing or waiting, unless `target` is null.
   struct Shortcut {
     Target* target = nullptr;
-    OutputTuple tuple;
+    std::size_t size = 0;  ///< as `flat_size` gives it
     std::size_t turn = 0;
   };
 
@@ -67,15 +67,13 @@ class Emitter {
   /// Once the routes are complete. Empty if the default stream has no shortcut.
   std::optional<Reach> enable_shortcut();
 
-  /// It has no effect. `Fields` is the number of the stream's fields, or 0 for any number.
+  /// It has no effect. Unless `Fields` is 0, the caller has checked the number of values.
   template <Reach Kind, std::size_t Fields>
-  [[nodiscard]] Shortcut find_shortcut(const bh_value* first, std::size_t count,
-                                       std::size_t link_count) const {
+  [[nodiscard]] Shortcut find_shortcut(Values values, std::size_t link_count) const {
     if (!is_open_ || probe_.is_observing()) [[unlikely]]
       return {};
-    if (count != (Fields != 0 ? Fields : outputs_[0].stream->field_count)) [[unlikely]]
+    if (Fields == 0 && values.size() != outputs_[0].stream->field_count) [[unlikely]]
       return {};
-    const Values values(first, Fields != 0 ? Fields : count);
     const std::size_t size = simple_size(values);
     if (size > largest_shortcut_) [[unlikely]]
       return {};
@@ -84,18 +82,35 @@ class Emitter {
     if (!is_call<Kind>(target) && !target.channel->has_room(Frame::size_for(link_count, size)))
         [[unlikely]]
       return {};
-    return {&target, {0, values, size}, turn};
+    return {&target, size, turn};
+  }
+
+  /// The whole of a usual emit of one text of up to eight bytes, which is also its key. It is
+  /// loaded once, for both its hash and its copy. False, with no effect, for any other emit.
+  bool send_short_key(const bh_value& text, Links links) {
+    if (!takes_short_keys_ || !is_open_ || probe_.is_observing() || !is_text(text) ||
+        text.count - 1 >= sizeof(std::uint64_t))
+      return false;
+    const std::uint64_t head = head_of(text);
+    const std::uint64_t word = load_tail(text.as.data, text.count);
+    const std::size_t task = task_for(hash_short_key(head, word), shortcut_route_->targets.size());
+    Channel& channel = *shortcut_targets_[task].channel;
+    if (!channel.has_room(Frame::size_for(links.size(), short_text_size))) [[unlikely]]
+      return false;
+    emitted_.add();
+    copy_short_text(head, word, begin_frame(channel, short_text_size, links));
+    return true;
   }
 
   template <Reach Kind>
-  void send(const Shortcut& shortcut, Links links) {
+  void send(Shortcut shortcut, Values values, Links links) {
     if (Kind == Reach::several) shortcut_route_->turn = shortcut.turn;
     emitted_.add();
     Target& target = *shortcut.target;
     if (is_call<Kind>(target)) {
-      target.gate->execute(target.input, shortcut.tuple.values.data(), links);
+      target.gate->execute(target.input, values.data(), links);
     } else {
-      write_frame(*target.channel, shortcut.tuple, links);
+      write_frame(*target.channel, values, shortcut.size, links);
     }
   }
 
@@ -116,9 +131,13 @@ class Emitter {
     return size;
   }
 
-  /// The channel must have room.
-  void write_frame(Channel& channel, const OutputTuple& tuple, Links links) {
-    const std::size_t size = Frame::size_for(links.size(), tuple.size);
+  void write_frame(Channel& channel, Values values, std::size_t flat_bytes, Links links) {
+    copy_values(values, begin_frame(channel, flat_bytes, links));
+  }
+
+  /// Returns the place for the values. The channel must have room.
+  std::byte* begin_frame(Channel& channel, std::size_t flat_bytes, Links links) {
+    const std::size_t size = Frame::size_for(links.size(), flat_bytes);
     auto* frame = new (channel.reserve(size))
         Frame{static_cast<std::uint32_t>(size / 8), static_cast<std::uint32_t>(links.size())};
     Link* copy = frame->links().data();
@@ -127,7 +146,7 @@ class Emitter {
       *copy++ = {link.root, id};
       link.sum ^= id;
     }
-    copy_values(tuple.values, reinterpret_cast<std::byte*>(copy));
+    return reinterpret_cast<std::byte*>(copy);
   }
 
   [[noreturn]] void refuse(std::uint32_t stream, std::size_t count, bool direct) const;
@@ -138,6 +157,7 @@ class Emitter {
   [[gnu::noinline]] void send_observed(const OutputTuple& tuple, Links links);
 
   bool is_open_ = false;
+  bool takes_short_keys_ = false;
   Counter emitted_;
   Outbox& outbox_;
   // For the shortcuts, each of which would otherwise take further loads to reach these.

@@ -78,7 +78,8 @@ class InputGate {
     const bh_status status = entry_.execute(entry_.self, &tuple);
     if (status == BH_OK && !has_held_) [[likely]] {
       successes_.add();
-      if (effects_ != nullptr) effects_->judge(EffectTracker::Result::succeeded, links());
+      if (effects_ != nullptr) [[unlikely]]
+        effects_->judge(EffectTracker::Result::succeeded, links());
     } else {
       end_other_call(status);
     }
