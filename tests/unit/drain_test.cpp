@@ -152,6 +152,48 @@ TEST_CASE("a stop repeats nothing of a spout whose position follows its deferred
   CHECK(counted == each_once(100));
 }
 
+TEST_CASE("no checkpoint passes a held tuple that came out of an earlier bolt's state") {
+  SimulatedJob job(Guarantee::at_least_once);
+  job.add(job.numbers([] { return 1; }, 1, [&] { return job.clock.elapsed() < 30s; }));
+  job.add({.execute = [](Self&, const auto&) {}, .flush = [](Self& self) { self.emit({}); }});
+  job.add(acking_when([&](const auto&, const auto&) { return job.clock.elapsed() > 20s; })).tick =
+      1s;
+  job.connect_in_chain();
+  int before_the_ack = 0;
+  job.run_to_end([&] {
+    job.clock.sleep_for(19s);
+    before_the_ack = job.checkpoints;
+  });
+  CHECK(before_the_ack == 1);
+}
+
+TEST_CASE("a checkpoint also waits for what a spout emits from an ack in its drain") {
+  SimulatedJob job(Guarantee::exactly_once);
+  int flushed = 0;
+  std::vector<int> flushed_at_snapshots;
+  job.add({.next_tuple =
+               [&](Self& self) {
+                 if (job.clock.elapsed() > 5s) return host::Poll::done;
+                 if (self.count++ == 0) self.emit_tracked(0, {});
+                 return host::Poll::idle;
+               },
+           .ack = [](Self& self, auto) { self.emit({}); }});
+  // It acks its first tuple in the flush of the drain, and keeps the second for the next flush.
+  job.add({.execute =
+               [](Self& self, const auto&) {
+                 if (self.count++ == 0) self.held.push_back(self.bolt().hold());
+               },
+           .flush =
+               [&](Self& self) {
+                 for (const auto& tuple : std::exchange(self.held, {})) tuple->ack();
+                 flushed = static_cast<int>(self.count);
+               },
+           .snapshot = [&](Self&) { flushed_at_snapshots.push_back(flushed); }});
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK(flushed_at_snapshots.at(1) == 2);
+}
+
 TEST_CASE("a checkpoint that waits for a slow bolt says so") {
   SimulatedJob job(Guarantee::at_least_once);
   job.add(job.numbers([] { return 5; }));

@@ -291,6 +291,98 @@ TEST_CASE("exactly-once rewinds from a record that has had an effect anywhere in
   CHECK(job.options.setbacks.empty());
 }
 
+TEST_CASE("exactly-once also rewinds from the effects of untracked emits and of held tuples") {
+  const std::string effect =
+      GENERATE("an untracked emit", "a held write", "a held ack", "an anchored emit");
+  CAPTURE(effect);
+  SimulatedJob job(Guarantee::exactly_once);
+  const std::set<std::int64_t> poison{20};
+  Counts counted;
+  const Behaviour counting = job.counter(counted, false);
+  Behaviour middle;
+  if (effect == "an untracked emit") {
+    middle.execute = [&](Self& self, const bh_tuple& input) {
+      self.emit_anchored_to_held(fields_of(input));
+      refusing(poison)(fields_of(input)[1]);
+    };
+  } else if (effect == "a held write") {
+    middle = counting;
+    // In a posted call, and only after it has settled the tuple.
+    middle.execute = [&](Self& self, const bh_tuple& input) {
+      const std::shared_ptr held = self.bolt().hold();
+      const bool is_bad = poison.contains(fields_of(input)[1]);
+      self.handle.services.stream->post([&counting, &self, held, is_bad](bool cancelled) {
+        is_bad ? held->fail("bad") : held->ack();
+        if (!cancelled) counting.execute(self, held->tuple());
+      });
+    };
+  } else {
+    middle.execute = [&](Self& self, const bh_tuple& input) {
+      self.held.push_back(self.bolt().hold());
+      if (effect == "an anchored emit") self.emit_anchored_to_held(fields_of(input));
+      std::exchange(self.held, {}).front()->ack();
+    };
+  }
+  const bool fails_beside = effect == "a held ack" || effect == "an anchored emit";
+  job.add(job.numbers(up_to(50))).max_pending = 1;
+  job.add(middle);
+  job.add(effect == "a held write" ? relay(pass) : counting);
+  job.add(fails_beside ? relay(refusing(poison)) : relay(pass));
+  job.connect(0, 1);
+  job.connect(1, 2);
+  if (fails_beside) job.connect(0, 3);
+  CHECK(job.run_to_end().given_up == 1);
+  CHECK(job.runs == 4);
+  if (effect != "a held ack") CHECK(counted == each_once(50, poison));
+}
+
+TEST_CASE("a queue hears of a record that is given up only once its dead letter is durable") {
+  SimulatedJob job(Guarantee::at_least_once);
+  const std::set<std::int64_t> poison{0};
+  Counts dead_at_ack;
+  Behaviour queue = job.numbers(up_to(3));
+  queue.open = [](Self& self) { self.spout().enable_retries(0); };
+  queue.snapshot = {};
+  queue.ack = [&](Self&, std::uint64_t id) {
+    if (id == 0) dead_at_ack = job.dead_origins();
+  };
+  job.add(queue);
+  job.add(relay(refusing(poison)));
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK(dead_at_ack == Counts{{0, 1}});
+}
+
+TEST_CASE("what one task's record has done does not count against another task's") {
+  SimulatedJob job(Guarantee::exactly_once);
+  job.options.setbacks = {{.spout = "c0", .position = "task-0:2", .tries = 3, .task = 1}};
+  job.add(job.numbers(up_to(20), 2), 2);
+  job.add(relay(pass));
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == 0);
+}
+
+TEST_CASE("a record that has failed once by chance is not given up in the outage that follows") {
+  const bool fails_elsewhere = GENERATE(false, true);
+  SimulatedJob job(Guarantee::at_least_once);
+  int attempts = 0;
+  Counts written;
+  const auto fail_twice = [&](std::int64_t origin) {
+    if (origin == 0 && ++attempts <= 2) throw std::runtime_error("by chance");
+  };
+  // In the same bolt, only the failures of new records show that it is an outage.
+  job.add(job.numbers([&] { return attempts < 2 || fails_elsewhere ? 5 : 8; }, 1,
+                      [&] { return job.clock.elapsed() < 1s; }));
+  job.add(fails_elsewhere ? relay(fail_twice) : relay(pass));
+  job.add(job.counter(written, false, [&](std::int64_t origin) {
+    if (!fails_elsewhere) fail_twice(origin);
+    if (attempts >= 2 && job.clock.elapsed() < 1min) throw std::runtime_error("away");
+  }));
+  job.connect_in_chain();
+  CHECK(job.run_to_end().given_up == 0);
+  CHECK(written.at(0) == 1);
+}
+
 TEST_CASE("a record that alone is left is given up after five minutes, and two are waited for") {
   const Guarantee guarantee = both_guarantees();
   const bool changes_state_first = GENERATE(false, true);

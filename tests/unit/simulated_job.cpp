@@ -99,8 +99,8 @@ std::string SimulatedJob::trouble() {
   return all;
 }
 
-Behaviour SimulatedJob::numbers(std::function<std::int64_t()> end, std::int64_t tasks,
-                                std::function<bool()> stays) {
+Behaviour SimulatedJob::numbers(const std::function<std::int64_t()>& end, std::int64_t tasks,
+                                const std::function<bool()>& stays) {
   const auto next_tuple = [=, this](Self& self) {
     const std::int64_t origin = self.count * tasks + self.id.index;
     const bool is_last_chance = !stays || !stays();
@@ -126,7 +126,7 @@ Behaviour SimulatedJob::numbers(std::function<std::int64_t()> end, std::int64_t 
 }
 
 Behaviour SimulatedJob::counter(Counts& result, bool emits,
-                                std::function<void(std::int64_t)> check) {
+                                const std::function<void(std::int64_t)>& check) {
   const auto execute = [=, this](Self& self, const bh_tuple& input) {
     step();
     if (check) check(fields_of(input)[1]);

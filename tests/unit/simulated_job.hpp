@@ -44,11 +44,12 @@ class SimulatedJob : public TestEngine,
 
   /// Task t emits the origins t, t + tasks, and so on, while they are below `end`, and then is idle
   /// if `stays`. It resumes from its state, and leaves retries to the engine.
-  Behaviour numbers(std::function<std::int64_t()> end, std::int64_t tasks = 1,
-                    std::function<bool()> stays = {});
+  Behaviour numbers(const std::function<std::int64_t()>& end, std::int64_t tasks = 1,
+                    const std::function<bool()>& stays = {});
   /// Counts each origin in its state, after `check` has not thrown, and passes it on if `emits`.
   /// Its `finish` adds the counts to `result`.
-  Behaviour counter(Counts& result, bool emits, std::function<void(std::int64_t)> check = {});
+  Behaviour counter(Counts& result, bool emits,
+                    const std::function<void(std::int64_t)>& check = {});
 
  private:
   void require_step();

@@ -34,6 +34,9 @@ TEST_CASE("a text is hashed as words of eight bytes, the last padded with zeros"
       expected = mix(expected, word);
     }
     CHECK(hash(string(text)) == mix(expected, 0));
+    if (text.empty() || text.size() > 8) continue;
+    CHECK(hash_short_key(head_of(string(text)), load_tail(text.data(), text.size())) ==
+          mix(expected, 0));
   }
 }
 
@@ -170,6 +173,25 @@ std::size_t apply_operations(std::string_view operations, Model& model) {
   return count;
 }
 
+TEST_CASE("a value that expires sooner than its saved one is erased in the next snapshot") {
+  StateLedger ledger{.keeps_changes = true};
+  const auto table = memory_backend().create_table({BH_TABLE_STATE, nullptr, nullptr, ledger});
+  const bh_value key = integer(1);
+  Model restored;
+  const auto save = [&](bool full) {
+    table->snapshot(full)->read([&](auto piece) { apply_operations(piece, restored); });
+  };
+  table->select(key);
+  table->set(string("for ever"));
+  save(true);
+  table->set_time_to_live(10);
+  table->set(string("briefly"));
+  ledger.now = 10;
+  table->sweep();
+  save(false);
+  CHECK(restored.empty());
+}
+
 TEST_CASE("a snapshot holds the table as it was, whatever changes while it is being read") {
   const unsigned seed = GENERATE(range(0U, 6U));
   const bool on_another_thread = seed % 2 == 0;
@@ -197,7 +219,7 @@ TEST_CASE("a snapshot holds the table as it was, whatever changes while it is be
   for (int round = 0; round < 12; ++round) {
     change(600);
     const bool full = round % 4 == 0;
-    const Model expected = live;
+    const Model expected(live.begin(), live.end());
     const auto snapshot = table->snapshot(full);
     if (full) restored.clear();
     std::size_t operations = 0;

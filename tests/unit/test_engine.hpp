@@ -64,6 +64,10 @@ class TestEngine : private engine::EngineHost {
                config::Grouping grouping = config::Grouping::shuffle);
   /// Each component to the next, by SHUFFLE.
   void connect_in_chain();
+  /// Its tuples have only the key.
+  void keep_only_key(std::size_t vertex) {
+    graph_.vertices[vertex].type.streams[0].fields = {"key"};
+  }
   /// The spout's stream `failed`.
   void connect_failed(std::size_t from, std::size_t to);
   /// It may run again, and then knows the setbacks of the runs before.
