@@ -76,7 +76,7 @@ bulkhead_library(supervisor
 
 bulkhead_library(node
   SOURCES node/changes.cpp node/dead_letters.cpp node/disk.cpp node/environment_vault.cpp
-          node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
+          node/input_files.cpp node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
           node/repository_care.cpp node/runs.cpp node/service_manager.cpp node/state_dir.cpp
           node/state_folders.cpp node/status_answer.cpp node/status_record.cpp node/steering.cpp
           node/submission.cpp node/tap.cpp node/token.cpp node/trash.cpp node/uploads.cpp

@@ -27,6 +27,7 @@ class FileSink : public Bolt {
     }
     is_stdout_ = context.config().get<std::string>("path") == "-";
     written_ = context.state<Written>("written", {.disposable = true});
+    tail_ = context.state<std::int64_t>("tail", {.disposable = true});
     if (is_stdout_) {
       file_ = std::make_unique<File>("stdout", context.standard_output(), nullptr);
     } else {
@@ -59,8 +60,9 @@ class FileSink : public Bolt {
   void snapshot(std::uint64_t /*checkpoint*/) override {
     sync();
     const struct stat status = file_->status();
-    if (is_regular_)
-      written_.set({file_->name(), static_cast<std::int64_t>(status.st_ino), status.st_size});
+    if (!is_regular_) return;
+    written_.set({file_->name(), static_cast<std::int64_t>(status.st_ino), status.st_size});
+    tail_.set(tail_hash(status.st_size));
   }
   void cleanup() override {
     if (!cut_to_ && !abandoned_) sync();
@@ -71,6 +73,7 @@ class FileSink : public Bolt {
   using Written = std::tuple<std::string, std::int64_t, std::int64_t>;
 
   static constexpr std::size_t buffer_size = 64 << 10;
+  static constexpr std::size_t tail_size = 64;
   static constexpr std::size_t writeback_size = 8 << 20;
 
   [[nodiscard]] bool is_exactly_once() const {
@@ -84,6 +87,7 @@ class FileSink : public Bolt {
     const struct stat status = file_->status();
     is_regular_ = S_ISREG(status.st_mode);
     if (!is_regular_) return;
+    readable_ = std::make_unique<File>(path, O_RDONLY);
     if (OpenInput::exists(context_->topology(), status)) {
       throw Error(file_->name() + " is also this topology's input");
     }
@@ -103,9 +107,14 @@ class FileSink : public Bolt {
     const auto [path, inode, length] = written_.get();
     if (path != file_->name()) return replace ? 0 : status.st_size;
     const Resumption resumption = context_->resumption();
-    if (inode != static_cast<std::int64_t>(status.st_ino) || status.st_size <= length ||
-        resumption == Resumption::stopped)
+    if (inode != static_cast<std::int64_t>(status.st_ino)) return status.st_size;
+    if (status.st_size < length || (tail_.get() != 0 && tail_.get() != tail_hash(length))) {
+      context_->log().warn(file_->name() +
+                           " has been cut or rewritten since the checkpoint, so it lacks rows from "
+                           "before; new rows are added to what it holds");
       return status.st_size;
+    }
+    if (resumption == Resumption::stopped) return status.st_size;
     // What came after the checkpoint will come again.
     if (is_exactly_once() || (replace && resumption == Resumption::finished)) return length;
     return resumption == Resumption::finished ? status.st_size
@@ -114,17 +123,29 @@ class FileSink : public Bolt {
 
   /// The place after the last line end between the two, or else `from`.
   [[nodiscard]] off_t end_of_last_row(off_t from, off_t to) const {
-    const File readable(file_->name(), O_RDONLY);
-    std::string block;
-    for (; to > from; to -= static_cast<off_t>(block.size())) {
-      block.resize(std::min<off_t>(to - from, buffer_size));
-      const off_t start = to - static_cast<off_t>(block.size());
-      if (pread(readable.descriptor(), block.data(), block.size(), start) < 0)
-        readable.fail("cannot read");
+    while (to > from) {
+      const std::string block = bytes_before(to, std::min<off_t>(to - from, buffer_size));
+      to -= static_cast<off_t>(block.size());
       if (const std::size_t at = block.rfind('\n'); at != std::string::npos)
-        return start + static_cast<off_t>(at) + 1;
+        return to + static_cast<off_t>(at) + 1;
     }
     return from;
+  }
+
+  /// FNV-1a of the last bytes before `end`, which tells the file from one that was rewritten.
+  [[nodiscard]] std::int64_t tail_hash(off_t end) const {
+    std::uint32_t hash = 2166136261;
+    for (const unsigned char byte : bytes_before(end, tail_size)) hash = (hash ^ byte) * 16777619;
+    return hash;
+  }
+
+  /// Fewer than `size` only at the start of the file.
+  [[nodiscard]] std::string bytes_before(off_t end, std::size_t size) const {
+    std::string bytes(std::min<std::size_t>(end, size), '\0');
+    const off_t start = end - static_cast<off_t>(bytes.size());
+    if (pread(readable_->descriptor(), bytes.data(), bytes.size(), start) < 0)
+      readable_->fail("cannot read");
+    return bytes;
   }
 
   /// The rows that followed the checkpoint under an earlier `path` will come again, to this one.
@@ -195,6 +216,7 @@ class FileSink : public Bolt {
   Context* context_ = nullptr;
   void (*append_)(std::string&, const Tuple&) = nullptr;
   std::unique_ptr<File> file_;
+  std::unique_ptr<File> readable_;  ///< the same, if it is a regular file
   std::unique_ptr<posix::FileLock> lock_;
   std::string rows_;
   std::size_t unsent_ = 0;  ///< bytes written since the disk was last given any
@@ -206,6 +228,7 @@ class FileSink : public Bolt {
   std::optional<off_t> cut_to_;
   std::optional<Written> abandoned_;
   State<Written> written_;
+  State<std::int64_t> tail_;  ///< the `tail_hash` at that length, or 0 if it is not known
 };
 BULKHEAD_BOLT(FileSink, "file-sink");
 BULKHEAD_CONFIG(FileSink, "path", "path");

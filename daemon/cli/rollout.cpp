@@ -32,7 +32,10 @@ std::string restore_node(const api::Client& node, const std::string& name, const
     if (!set_aside.is_null()) {
       const json request{{"id", set_aside.at("id")}};
       std::ignore = node.call("POST", api::trash_target(name, "/restore"), request.dump());
-      return fmt::format("it is back at {}, with the state that it had", format_version(before));
+      return fmt::format(
+          "it is back at {}, with the state that it had; what the new version has written stays, "
+          "and its records may be repeated",
+          format_version(before));
     }
     if (answer.at("version") == before) return "it still has " + format_version(before);
     const json request{{"to", before}, {"dropMisfits", true}};

@@ -76,7 +76,8 @@ json EnvironmentVault::definition_of(const storage::Version& version) const {
   if (patches_.contains(version.digest)) return stored[sealed_key].patch(patches_[version.digest]);
   throw std::runtime_error(
       fmt::format("{} lacks the values that version {} took from the environment\n"
-                  "  put a copy of that file back, or submit the topology again with --replace",
+                  "  put a copy of that file back while the daemon is stopped, or submit the "
+                  "topology again with --replace",
                   file_.string(), version.digest));
 }
 

@@ -50,7 +50,8 @@ std::string PendingChange::encode() const {
               {"restoredEntry", restored_entry},
               {"hadState", had_state},
               {"hasRun", has_run},
-              {"sourcesRewind", sources_rewind}}
+              {"sourcesRewind", sources_rewind},
+              {"inputs", inputs.encode()}}
       .dump();
 }
 
@@ -67,6 +68,7 @@ PendingChange PendingChange::decode(const std::string& text) {
   written.at("hadState").get_to(change.had_state);
   written.at("hasRun").get_to(change.has_run);
   written.at("sourcesRewind").get_to(change.sources_rewind);
+  change.inputs = InputFiles::decode(written.value("inputs", json::array()));
   return change;
 }
 
@@ -77,7 +79,10 @@ std::optional<TrashEntry> conclude_change(storage::Catalog& catalog, StateFolder
   if (!changes.contains(name)) return std::nullopt;
   PendingChange change = PendingChange::decode(changes.at(name));
   // A version can come up and read records in the moment before that is recorded.
-  if (change.phase == Phase::starting) change.has_run = true;
+  if (change.phase == Phase::starting) {
+    change.has_run = true;
+    change.check_inputs();
+  }
   const bool stays = change.phase == Phase::settling || change.phase == Phase::committed;
   auto entry = stays ? commit(folders, name, change) : undo(folders, name, change);
   catalog.remove_pending_change(name);

@@ -6,6 +6,7 @@
 // format.
 #pragma once
 
+#include "daemon/node/input_files.hpp"
 #include "daemon/node/state_folders.hpp"
 
 namespace bulkhead::node {
@@ -22,6 +23,10 @@ struct PendingChange {
   bool had_state = false;
   bool has_run = false;         ///< the new version may have read records
   bool sources_rewind = false;  ///< all of its spouts can read those records again
+  InputFiles inputs;            ///< where they would do so
+
+  /// To be called when the new version has stopped, and before it is undone.
+  void check_inputs() { sources_rewind = sources_rewind && inputs.can_be_read_again(); }
 
   /// Whether undoing it takes the state back too. If the change has dropped nothing and a source
   /// cannot rewind, that would lose the effect of records which a queue has deleted since.

@@ -222,15 +222,24 @@ std::vector<TrashEntry> StateFolders::trash(const std::string& name) const {
   return entries;
 }
 
+bool StateFolders::is_superseded(const TrashEntry& entry) const {
+  return has_state(entry.topology) ||
+         std::ranges::any_of(trash(entry.topology),
+                             [&](const TrashEntry& other) { return other.id > entry.id; });
+}
+
 void StateFolders::copy_back(const TrashEntry& entry) {
   const fs::path folder = path_of(entry.topology);
   if (!has_backup(entry.topology)) throw std::logic_error(folder.string() + " has no backup");
+  const bool superseded = is_superseded(entry);
   remove(folder);
   copy_synced(entry.folder, unfinished(folder));
+  if (superseded) storage::CheckpointFiles::mark_as_superseded(unfinished(folder));
   move(unfinished(folder), folder);
 }
 
 std::optional<TrashEntry> StateFolders::move_back(const TrashEntry& entry) {
+  if (is_superseded(entry)) storage::CheckpointFiles::mark_as_superseded(entry.folder);
   posix::open_file(entry.folder / kept_file, O_WRONLY | O_CREAT);
   posix::sync(entry.folder);
   auto replaced = set_aside(entry.topology, causes::restore);

@@ -86,6 +86,8 @@ class StateFolders {
 
   /// The newest first. An empty name means all.
   [[nodiscard]] std::vector<TrashEntry> trash(const std::string& name = {}) const;
+  /// Whether the topology has had other state since the entry's.
+  [[nodiscard]] bool is_superseded(const TrashEntry& entry) const;
   /// Fills the topology's folder with a copy of the entry. The folder must have a backup.
   void copy_back(const TrashEntry& entry);
   /// Moves the entry back as kept state, and sets aside what it replaces.

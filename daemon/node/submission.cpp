@@ -165,7 +165,8 @@ void Submission::prepare_state() {
   has_begun_ = true;
   // There is an earlier change only if an error has kept it from being concluded.
   conclude_change(node_.catalog(), folders, name());
-  if (!pending_.previous && !folders.is_kept(name())) folders.set_aside(name(), causes::leftover);
+  if (!pending_.previous && !folders.is_kept(name()))
+    leftover_ = folders.set_aside(name(), causes::leftover);
   pending_.had_state = pending_.previous || folders.is_kept(name());
   pending_.drop_cause = change_.restored ? causes::restore : cause_of_dropping(change_.consent);
   pending_.settle = change_.settle;
@@ -173,6 +174,8 @@ void Submission::prepare_state() {
   if (change_.restored && !change_.consent.accept_loss)
     pending_.restored_entry = change_.restored->id;
   pending_.sources_rewind = deployment_.sources_rewind();
+  if (pending_.sources_rewind) pending_.inputs = InputFiles::at(deployment_.absolute_input_paths());
+  is_superseded_ = change_.restored && folders.is_superseded(*change_.restored);
   had_data_ = fs::exists(node_.data_folder(name()));
   if (!needs_backup()) {
     start();
@@ -192,6 +195,10 @@ void Submission::start() {
   topology.job.reset();
   topology.version = change_.version.digest;
   topology.status = first_status(topology.status);
+  if (change_.consent.accept_loss) {
+    if (const auto lost = std::exchange(topology.status.checkpoint, std::nullopt))
+      deployment_.assignment.last_checkpoint = lost->id;
+  }
   if (change_.restored || change_.kind != Change::Kind::restart)
     topology.follows_undone_version = false;
   topology.log->announce({"info", fmt::format("{} by {}, as version {}", pending_.cause,
@@ -222,7 +229,12 @@ supervisor::Status Submission::first_status(const supervisor::Status& current) c
   if (!change_.consent.fresh) {
     status.setbacks = of_state.setbacks;
     status.repeats = of_state.repeats;
-    if (!change_.consent.accept_loss) status.checkpoint = of_state.checkpoint;
+    status.checkpoint = of_state.checkpoint;
+  }
+  if (is_superseded_) {
+    status.repeats =
+        "the topology has run on other state since this was set aside: what it wrote then stays, "
+        "and the records that it read then may be repeated";
   }
   // Other code gets tries of its own.
   std::erase_if(status.setbacks, [this](const protocol::Setback& known) {
@@ -238,7 +250,8 @@ void Submission::status_changed() {
   const supervisor::Status& status = node_.find(name()).status;
   const bool is_settling = pending_.phase == Phase::settling;
   try {
-    if (status.state == State::failed || status.failures > 0) {
+    if (status.state == State::failed || status.failures > 0 ||
+        (is_settling && status.outages > 0)) {
       config::Problem problem = status.explanation();
       if (is_settling) problem.text.insert(0, "it failed while it was settling: ");
       throw Refusal(Refusal::Kind::invalid, problem);
@@ -250,12 +263,24 @@ void Submission::status_changed() {
       commit();
     } else if (!settling_) {
       settling_ = node_.loop().after(pending_.settle, [weak = weak_from_this()] {
-        if (const auto self = weak.lock()) self->then (&Submission::commit)();
+        if (const auto self = weak.lock()) self->then (&Submission::end_settling)();
       });
     }
   } catch (const std::exception&) {
     abort(std::current_exception());
   }
+}
+
+void Submission::end_settling() {
+  const supervisor::Status& status = node_.find(name()).status;
+  std::string trouble = status.trouble;
+  if (status.worker_is_silent) {
+    trouble = "its worker does not respond";
+  } else if (status.stuck) {
+    trouble = status.stuck->summary;
+  }
+  if (!trouble.empty()) throw Refusal(Refusal::Kind::invalid, "it has not settled: " + trouble);
+  commit();
 }
 
 void Submission::cancel(const std::string& origin) {
@@ -306,7 +331,7 @@ void Submission::commit() {
                                                 config::format_time(set_aside->expiry()))});
   }
   node_.forget_unused_values();
-  succeed(true, set_aside);
+  succeed(true, set_aside ? set_aside : leftover_);
 }
 
 void Submission::abort(const std::exception_ptr& error) {
@@ -333,6 +358,7 @@ void Submission::abort(const std::exception_ptr& error) {
 void Submission::undo() {
   StateFolders& folders = node_.folders();
   std::optional<TrashEntry> set_aside;
+  if (pending_.has_run) pending_.check_inputs();
   try {
     node_.reserve().draw_on([this] { record_undoing(); });
     set_aside = conclude_change(node_.catalog(), folders, name());
@@ -424,7 +450,8 @@ std::string Submission::consequences(const std::optional<TrashEntry>& set_aside)
     lines += "\n  the state is as it was before, and the records since then are read again";
   } else if (pending_.had_state) {
     lines +=
-        "\n  the state is as it was before; a queue will not replay what the failed version acked";
+        "\n  the state is as it was before; a queue will not replay what the failed version acked, "
+        "and what a file still holds is read and written again";
   }
   if (set_aside) {
     lines += fmt::format("\n  the state {} is in the trash, with the id {}",

@@ -56,6 +56,7 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   void start();
   void launch();
   void record();
+  void end_settling();
   void commit();
 
   [[nodiscard]] supervisor::Status first_status(const supervisor::Status& current) const;
@@ -87,6 +88,8 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   PendingChange pending_;   ///< it is on record if `needs_backup`
   std::optional<supervisor::Deployment> previous_deployment_;
   bool had_data_ = true;
+  bool is_superseded_ = false;          ///< it restores state after which other state has run
+  std::optional<TrashEntry> leftover_;  ///< a folder of that name that no topology owned
   supervisor::EventLoop::Watch settling_;
   std::exception_ptr failure_;
 };

@@ -82,7 +82,7 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::map<std::string, std::string> secrets;
   std::string run;
   bool active = true;
-  bool has_checkpointed = false;  ///< so a folder without a checkpoint has lost it
+  std::uint64_t last_checkpoint = 0;  ///< its id, so a folder with none as new has lost it
   Consent consent;
   std::vector<Setback> setbacks;
   std::string crashed_component;  ///< in the worker before, with what is known of that
@@ -96,7 +96,7 @@ struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor all
 };
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (topology, definition, namespaces, files, scripts, bundle_folder, data_folder,
-                       state_folder, is_state_temporary, secrets, run, active, has_checkpointed,
+                       state_folder, is_state_temporary, secrets, run, active, last_checkpoint,
                        consent, setbacks, crashed_component, crash, limits, log_level, trial, once,
                        standard_streams, own_output))
 

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view file_prefix = "checkpoints-";
 constexpr std::string_view reverted_file = "reverted";
+constexpr std::string_view superseded_file = "superseded";
 constexpr std::string_view magic = "bulkhead checkpoints ";
 constexpr std::string_view first_line = "bulkhead checkpoints 1\n";
 constexpr std::size_t frame_size = 12;
@@ -55,11 +56,25 @@ CheckpointFiles::CheckpointFiles(fs::path folder, Warn warn, CheckpointExpectati
       warn_(std::move(warn)),
       expectation_(expectation),
       head_(folder_),
-      has_lost_any_(fs::exists(folder_ / reverted_file)) {}
+      has_lost_any_(fs::exists(folder_ / reverted_file)),
+      is_superseded_(fs::exists(folder_ / superseded_file)) {}
 
 void CheckpointFiles::mark_as_reverted(const fs::path& folder) {
   posix::open_file(folder / reverted_file, O_WRONLY | O_CREAT);
   posix::sync(folder);
+}
+
+void CheckpointFiles::mark_as_superseded(const fs::path& folder) {
+  posix::open_file(folder / superseded_file, O_WRONLY | O_CREAT);
+  posix::sync(folder);
+}
+
+void CheckpointFiles::confirm_newest(std::uint64_t id) {
+  const bool is_reported = expectation_.accepts_loss && has_lost_any_;
+  if (id >= expectation_.last_id || is_reported) return;
+  report_loss(config::codes::checkpoint_missing,
+              fmt::format("checkpoint {} is missing from {}, where the newest sound one is {}",
+                          expectation_.last_id, folder_.string(), id));
 }
 
 void CheckpointFiles::report_loss(const char* code, const std::string& what) {
@@ -108,7 +123,7 @@ void CheckpointFiles::read(const std::function<void(std::string_view)>& take) {
     report_loss(
         config::codes::checkpoint_missing,
         fmt::format("the newest checkpoint, {}, is missing", path_of(head->file_number).string()));
-  } else if (all.empty() && expectation_.has_checkpointed) {
+  } else if (all.empty() && expectation_.last_id > 0) {
     report_loss(
         config::codes::checkpoint_missing,
         fmt::format("the checkpoints that it has taken are missing from {}", folder_.string()));
@@ -140,16 +155,20 @@ bool CheckpointFiles::read_file(std::uint64_t number, std::optional<std::uint64_
                              " has a newer format than this release reads; upgrade Bulkhead");
   }
   full_size_ = 0;
-  bool has_bad_checksum = false;
+  bool looks_damaged = false;
   for (size_ = line.size(); size_ + frame_size <= end;) {
     const std::string frame = read_up_to(file, frame_size, path);
     std::uint64_t size = 0;
     std::memcpy(&size, frame.data(), sizeof size);
-    if (size > end - size_ - frame_size) break;
+    if (size > end - size_ - frame_size) {
+      // The length is written last, so this one had been whole.
+      looks_damaged = true;
+      break;
+    }
     const std::string checkpoint = read_up_to(file, size, path);
     if (frame_for(checkpoint.size(), add_to_sum(0, checkpoint)) != frame) {
       // A power cut can leave zeros where a checkpoint was being written.
-      has_bad_checksum = size > 0;
+      looks_damaged = size > 0;
       break;
     }
     take(checkpoint);
@@ -159,7 +178,7 @@ bool CheckpointFiles::read_file(std::uint64_t number, std::optional<std::uint64_
   if (full_size_ == 0) return false;
   number_ = number;
   can_append_ = size_ == end;
-  if (committed ? size_ < *committed : has_bad_checksum) {
+  if (committed ? size_ < *committed : looks_damaged) {
     report_loss(config::codes::checkpoint_damaged,
                 fmt::format("the newest checkpoint in {} is damaged or cut off, from byte {}",
                             path.string(), size_));
@@ -206,6 +225,7 @@ void CheckpointFiles::commit() {
   try {
     head_.write({number_, size_});
     if (std::exchange(has_lost_any_, false)) fs::remove(folder_ / reverted_file);
+    if (std::exchange(is_superseded_, false)) fs::remove(folder_ / superseded_file);
   } catch (const std::system_error& error) {
     // The checkpoint is durable, and must not be written a second time.
     warn_(error.what());

@@ -16,7 +16,7 @@
 namespace bulkhead::storage {
 
 struct CheckpointExpectation {
-  bool has_checkpointed = false;  ///< known from outside the folder
+  std::uint64_t last_id = 0;  ///< known from outside the folder; 0 for none
   bool accepts_loss = false;
 };
 
@@ -34,9 +34,13 @@ class CheckpointFiles final : public engine::CheckpointStore {
   /// The folder is a copy that takes the place of later checkpoints, which `has_lost_any` will
   /// tell.
   static void mark_as_reverted(const std::filesystem::path& folder);
+  /// Other state has run since the folder's, which `is_superseded` will tell.
+  static void mark_as_superseded(const std::filesystem::path& folder);
 
   /// Throws config::ProblemError if a committed checkpoint is missing or damaged.
   void read(const std::function<void(std::string_view)>& take) override;
+  void confirm_newest(std::uint64_t id) override;
+  [[nodiscard]] bool is_superseded() const override { return is_superseded_; }
   [[nodiscard]] bool has_lost_any() const override { return has_lost_any_; }
   [[nodiscard]] bool wants_full() const override;
   void begin(bool full) override;
@@ -71,6 +75,7 @@ class CheckpointFiles final : public engine::CheckpointStore {
   CheckpointExpectation expectation_;
   CheckpointHead head_;
   bool has_lost_any_ = false;
+  bool is_superseded_ = false;
   std::uint64_t number_ = 0;  ///< of the file that is in use, or 0
   bool can_append_ = false;
   std::uint64_t full_size_ = 0;

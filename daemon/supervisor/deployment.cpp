@@ -22,11 +22,16 @@ std::optional<std::vector<std::string>> input_paths_of(const config::Graph& grap
 }  // namespace
 
 bool Deployment::sources_rewind() const {
-  return input_paths && std::ranges::none_of(*input_paths, [this](const std::string& path) {
+  return input_paths && std::ranges::none_of(absolute_input_paths(), [](const std::string& path) {
            std::error_code is_a_pattern_or_absent;
-           return is_other(std::filesystem::path(assignment.data_folder) / path,
-                           is_a_pattern_or_absent);
+           return std::filesystem::is_other(path, is_a_pattern_or_absent);
          });
+}
+
+std::vector<std::string> Deployment::absolute_input_paths() const {
+  std::vector<std::string> paths = input_paths.value_or(std::vector<std::string>());
+  for (std::string& path : paths) path = std::filesystem::path(assignment.data_folder) / path;
+  return paths;
 }
 
 config::Secrets Deployment::secrets() const {

@@ -94,7 +94,9 @@ protocol::Assignment Job::assignment() const {
   assigned.secrets = secrets_;
   assigned.run = status_.started;
   assigned.active = status_.wants_active;
-  assigned.has_checkpointed = status_.checkpoint.has_value();
+  // A loss that is accepted is no longer in the status, and the worker still has to know of it.
+  if (!assigned.consent.accept_loss)
+    assigned.last_checkpoint = status_.checkpoint ? status_.checkpoint->id : 0;
   assigned.setbacks = status_.setbacks;
   for (protocol::Setback& setback : assigned.setbacks)
     setback.position = redact_.reveal(setback.position);
@@ -380,6 +382,7 @@ void Job::follow_policy() {
       policy_.decide({attempt_.cause().value_or(Cause::failed), attempt_.uptime(Clock::now()),
                       task_crash_.has_value()});
   if (decision.counts_as_failure) ++status_.failures;
+  if (attempt_.cause() == Cause::outage) ++status_.outages;
   if (decision.counts_as_failure || decision.action == Action::fail ||
       attempt_.cause() == Cause::outage)
     log({"error", protocol::with_advice(problem)});

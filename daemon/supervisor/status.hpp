@@ -26,6 +26,7 @@ struct Status {
   std::uint64_t restarts = 0;
   std::uint64_t given_up = 0;
   std::uint64_t failures = 0;  ///< the restarts that were its own fault
+  std::uint64_t outages = 0;   ///< the restarts because its records kept failing
   std::string started;         ///< when an operator last started it, which names the run
   bool wants_active = true;
   std::vector<protocol::Setback> setbacks;

@@ -125,7 +125,7 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
     checkpoints_ = std::make_unique<storage::CheckpointFiles>(
         assignment_.state_folder,
         [this](const std::string& text) { log({}, host::Level::warn, text); },
-        storage::CheckpointExpectation{assignment_.has_checkpointed,
+        storage::CheckpointExpectation{assignment_.last_checkpoint,
                                        assignment_.consent.accept_loss});
     if (!assignment_.is_state_temporary) {
       const auto masks = config::masks_of(assignment_.secrets, topology_.settings.concealed);

@@ -24,23 +24,35 @@ TEST_CASE("a topology whose newest checkpoint is lost does not start until that 
       {"remove the newest file", "checkpoint-missing"},
       {"cut its end off", "checkpoint-damaged"},
       {"flip its last bit", "checkpoint-damaged"},
+      {"cut its end off, and remove the head", "checkpoint-damaged"},
+      {"put an old copy of the folder back", "checkpoint-missing"},
   }));
   CAPTURE(harm);
   const Folder folder;
   Daemon daemon;
   sum_the_first_hundred(daemon, folder);
+  const fs::path state = daemon.state() / "topologies/t";
+  daemon.stop(SIGTERM);
+  fs::copy(state, folder / "copy");
+  daemon.start();
+  daemon.await("t", [](const json& now) { return now["state"] == "active"; });
+  daemon.ask({"restart", "t"});
   // Another number of tasks begins a new file.
   daemon.ask({"rebalance", "t", "-e", "sum=3"});
   append_numbers(folder / "in", 100, 200);
   check_exact(folder, 200);
   daemon.stop(SIGTERM);
 
-  const fs::path state = daemon.state() / "topologies/t";
   const fs::path newest = newest_checkpoints(state);
   const std::size_t size = fs::file_size(newest);
   if (harm == "remove the folder") fs::remove_all(state);
+  if (harm.starts_with("put an old copy")) {
+    fs::remove_all(state);
+    fs::rename(folder / "copy", state);
+  }
   if (harm == "remove the newest file") fs::remove(newest);
-  if (harm == "cut its end off") fs::resize_file(newest, size - 1);
+  if (harm.ends_with("remove the head")) fs::remove(state / "head");
+  if (harm.starts_with("cut its end off")) fs::resize_file(newest, size - 1);
   if (harm == "flip its last bit") flip_a_bit(newest, size - 1);
   const std::string rows = read_file(folder / "out");
   daemon.start();

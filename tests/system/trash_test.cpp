@@ -134,6 +134,126 @@ TEST_CASE("where all spouts rewind, a failed version leaves no trace in the stat
   check_exact(folder, 300);
 }
 
+/// Copies the lines of `${in}` to the file "out" of the folder, exactly once.
+fs::path write_copying(const Folder& folder, const std::string& mode = "append") {
+  return folder.write("topology.yaml", fmt::format(R"(
+name: t
+guarantee: exactly-once
+config: {{topology.checkpoint.interval.secs: 20ms, mark: "${{mark:-one}}"}}
+spouts: [{{id: in, className: file-lines, config: {{path: "{0}/${{in}}", follow: true}}}}]
+bolts: [{{id: out, className: file-sink, config: {{path: "{0}/out", mode: {1}}}}}]
+streams: [{{from: in, to: out}}]
+)",
+                                                   folder.path().string(), mode));
+}
+
+bool comes_to_hold(const fs::path& file, const std::string& text) {
+  return eventually([&] { return fs::exists(file) && read_file(file) == text; });
+}
+
+/// Returns its worker's pid.
+int await_settling(const Daemon& daemon) {
+  return daemon.await("t", [](const json& now) {
+    return now["settling"] == true && now["state"] == "active";
+  })["pid"];
+}
+
+TEST_CASE("an undo takes no rows back whose input has gone") {
+  const Folder folder;
+  const Daemon daemon;
+  const bool is_spool = GENERATE(true, false);
+  const std::string input = is_spool ? "in=spool/*" : "in=spool/1";
+  folder.write("spool/1", "a\n");
+  daemon.submit(write_copying(folder), {"--set", input});
+  REQUIRE(comes_to_hold(folder / "out", "a\n"));
+  Process client(command({"submit", folder.path(), "--replace", "--set", input, "--set", "mark=two",
+                          "--settle", "10m"}),
+                 daemon.launch());
+  await_settling(daemon);
+  if (is_spool) {
+    folder.write("spool/2", "b\n");
+  } else {
+    std::ofstream(folder / "spool/1", std::ios::app) << "b\n";
+  }
+  REQUIRE(comes_to_hold(folder / "out", "a\nb\n"));
+  if (is_spool) {
+    fs::remove(folder / "spool/2");
+  } else {
+    fs::rename(folder.write("spool/new", ""), folder / "spool/1");
+  }
+  CHECK(daemon.http("POST", "/v1/topologies/t/cancel").first < 300);
+  CHECK_THAT(client.wait().err, has("the state stays as the failed version left it"));
+  std::ofstream(folder / "spool/1", std::ios::app) << "c\n";
+  CHECK(comes_to_hold(folder / "out", "a\nb\nc\n"));
+}
+
+TEST_CASE("a sink does not cut a file that another run has rewritten") {
+  const Folder folder;
+  const Daemon daemon;
+  folder.write("old", "a\n");
+  folder.write("new", "a longer row\n");
+  daemon.submit(write_copying(folder, "replace"), {"--set", "in=old"});
+  REQUIRE(comes_to_hold(folder / "out", "a\n"));
+  Process client(command({"submit", folder.path(), "--replace", "--fresh", "--set", "in=new",
+                          "--settle", "10m"}),
+                 daemon.launch());
+  const int worker = await_settling(daemon);
+  REQUIRE(comes_to_hold(folder / "out", "a longer row\n"));
+  kill(worker, SIGKILL);
+  CHECK(client.wait().status == 1);
+  std::ofstream(folder / "old", std::ios::app) << "b\n";
+  CHECK(comes_to_hold(folder / "out", "a longer row\nb\n"));
+  daemon.await_log("t", "has been cut or rewritten since the checkpoint");
+}
+
+TEST_CASE("restored state takes back no row of a later run, and warns of repeats") {
+  const Folder folder;
+  const Daemon daemon;
+  folder.write("old", "");
+  folder.write("new", "b\n");
+  const int worker = daemon.submit(write_copying(folder), {"--set", "in=old"})["pid"];
+  daemon.await("t", [](const json& now) { return !now["checkpoint"].is_null(); });
+  kill(worker, SIGSTOP);
+  daemon.ask({"kill", "t", "--timeout", "0"});
+  daemon.submit(folder.path(), {"--set", "in=new"});
+  REQUIRE(comes_to_hold(folder / "out", "b\n"));
+  CHECK_THAT(daemon.call({"trash", "restore", "t"}).out, has("may be repeated"));
+  std::ofstream(folder / "old", std::ios::app) << "c\n";
+  CHECK(comes_to_hold(folder / "out", "b\nc\n"));
+}
+
+TEST_CASE("a version whose worker is frozen at the end of its time has not settled") {
+  const Lineage daemon;
+  const json before = daemon.ask(daemon.submitting("a"));
+  Process client(command(daemon.submitting("b", {"--settle", "10s"})), daemon.launch());
+  kill(await_settling(daemon), SIGSTOP);
+  CHECK_THAT(client.wait().err, has("it has not settled: its worker does not respond"));
+  CHECK(daemon.status("t")["version"] == before["version"]);
+}
+
+TEST_CASE("a version whose records keep failing has not settled") {
+  const Folder folder;
+  const Daemon daemon;
+  const std::string lines =
+      "id: file-lines, config: {follow: true, path: '" + folder.write("in", "").string() + "'}";
+  const std::string gate = "id: gate, config: {refuse: '${refuse}'}";
+  // A failure after the state has changed restarts the topology, and one before it does not.
+  const bool restarts = GENERATE(true, false);
+  folder.write("topology.yaml", chain("t", {"liboutages.so"},
+                                      restarts ? Strings{lines, "id: numbered", gate}
+                                               : Strings{lines, gate, "id: numbered"},
+                                      "guarantee: exactly-once"));
+  const json before = daemon.submit(folder.path(), {"--set", "refuse=bad"});
+  Process client(
+      command({"submit", folder.path(), "--replace", "--set", "refuse=good", "--settle", "8s"}),
+      daemon.launch());
+  await_settling(daemon);
+  std::ofstream(folder / "in", std::ios::app) << "good\n";
+  CHECK_THAT(client.wait().err,
+             has(restarts ? "it failed while it was settling" : "it has not settled"));
+  CHECK(daemon.status("t")["version"] == before["version"]);
+}
+
 TEST_CASE("a kill that the daemon's death cuts short is finished by the next daemon") {
   Lineage daemon;
   const int worker = daemon.ask(daemon.submitting("a"))["pid"];

@@ -2,6 +2,7 @@
 // changes since the one before it. One thread at a time calls this.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -13,6 +14,10 @@ class CheckpointStore {
 
   /// Passes on the last full checkpoint, and then those after it. Each is undamaged.
   virtual void read(const std::function<void(std::string_view)>& take) = 0;
+  /// After `read`, with the id of the last one. Throws if a later one is known to have been taken.
+  virtual void confirm_newest(std::uint64_t /*id*/) {}
+  /// Whether the topology has run on other state since the last one.
+  [[nodiscard]] virtual bool is_superseded() const { return false; }
   /// After `read`: whether there were later ones, which it had to pass over.
   [[nodiscard]] virtual bool has_lost_any() const { return false; }
   /// Whether the next one should be full.

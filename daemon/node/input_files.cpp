@@ -1,0 +1,67 @@
+#include "daemon/node/input_files.hpp"
+
+#include <glob.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+namespace bulkhead::node {
+
+namespace fs = std::filesystem;
+
+InputFiles::Entry InputFiles::look_at(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {path};
+  const std::int64_t changed = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  return {path, status.st_ino, S_ISDIR(status.st_mode) ? changed : status.st_size};
+}
+
+InputFiles InputFiles::at(const std::vector<std::string>& paths) {
+  InputFiles files;
+  for (const std::string& path : paths) {
+    if (std::error_code unreadable; fs::is_regular_file(path, unreadable)) {
+      files.entries_.push_back(look_at(path));
+      continue;
+    }
+    // Only its folder tells of a file that matches later, and is deleted once it has been read.
+    files.entries_.push_back(look_at(fs::path(path).parent_path()));
+    glob_t found{};
+    glob(path.c_str(), 0, nullptr, &found);
+    const std::vector<std::string> matches(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    for (const std::string& match : matches) files.entries_.push_back(look_at(match));
+  }
+  return files;
+}
+
+bool InputFiles::can_be_read_again() const {
+  return std::ranges::all_of(entries_, [](const Entry& before) {
+    const Entry now = look_at(before.path);
+    if (now.inode == 0 || now.inode != before.inode) return false;
+    std::error_code gone_meanwhile;
+    return fs::is_regular_file(before.path, gone_meanwhile) ? now.extent >= before.extent
+                                                            : now.extent == before.extent;
+  });
+}
+
+nlohmann::json InputFiles::encode() const {
+  nlohmann::json written = nlohmann::json::array();
+  for (const Entry& entry : entries_) {
+    // As bytes, since a file's name need not be UTF-8.
+    const std::vector<std::uint8_t> path(entry.path.begin(), entry.path.end());
+    written.push_back({{"path", path}, {"inode", entry.inode}, {"extent", entry.extent}});
+  }
+  return written;
+}
+
+InputFiles InputFiles::decode(const nlohmann::json& written) {
+  InputFiles files;
+  for (const nlohmann::json& entry : written) {
+    const auto path = entry.at("path").get<std::vector<std::uint8_t>>();
+    files.entries_.push_back({{path.begin(), path.end()}, entry.at("inode"), entry.at("extent")});
+  }
+  return files;
+}
+
+}  // namespace bulkhead::node

@@ -1,0 +1,33 @@
+// The files that a topology reads, as they were at one moment. Its state may go back to that
+// moment only while every record that it has read since is still there.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+namespace bulkhead::node {
+
+class InputFiles {
+ public:
+  /// Each path is absolute, and may be a pattern.
+  static InputFiles at(const std::vector<std::string>& paths);
+  static InputFiles decode(const nlohmann::json& written);
+  [[nodiscard]] nlohmann::json encode() const;
+
+  /// False once a file is replaced or shorter, or if one may have come and gone unseen.
+  [[nodiscard]] bool can_be_read_again() const;
+
+ private:
+  struct Entry {
+    std::string path;
+    std::uint64_t inode = 0;  ///< 0 if there was nothing
+    std::int64_t extent = 0;  ///< a file's size, or the time of a folder's last change
+  };
+
+  static Entry look_at(const std::string& path);
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace bulkhead::node
