@@ -111,10 +111,13 @@ void Client::upload(const std::string& target, std::uint64_t size,
                     const std::function<void(const Pieces&)>& produce) const {
   Exchange exchange(address_, credentials_.tls, std::nullopt, while_waiting_);
   begin(exchange, "PUT", target, size);
+  std::uint64_t sent = 0;
   produce([&](std::string_view piece) {
+    sent += piece.size();
     if (exchange.send_body(piece)) return;
     expect_success(exchange);
-    throw Unreachable("the daemon answered before the upload was complete");
+    // The answer to the last piece can be seen before the end of its write is.
+    if (sent < size) throw Unreachable("the daemon answered before the upload was complete");
   });
   expect_success(exchange);
 }
