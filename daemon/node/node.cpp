@@ -235,6 +235,19 @@ void Node::record_status(const std::string& name) {
   }
 }
 
+void Node::record_last_checkpoint(const std::string& name) {
+  try {
+    const auto stored = catalog_.find(name);
+    if (!stored) return;
+    StatusRecord record = StatusRecord::decode(stored->status);
+    record.checkpoint = find(name).status.checkpoint;
+    catalog_.set_status(name, record.encode());
+  } catch (const std::runtime_error& error) {
+    logs::print({"error", fmt::format("cannot record its last checkpoint: {}", error.what())},
+                name);
+  }
+}
+
 void Node::tend_logs() {
   const std::string now = config::format_time(config::wall_now());
   for (auto& [name, topology] : topologies_) {
@@ -253,7 +266,12 @@ void Node::shut_down(const supervisor::EventLoop::Callback& done) {
   for (auto& [name, topology] : topologies_) {
     if (!topology.job || topology.status.is_over()) continue;
     topology.log->write({"info", "stopping, since the daemon is"});
-    topology.job->stop(supervisor::default_stop_timeout, [stopping] {});
+    topology.job->stop(
+        supervisor::default_stop_timeout,
+        [this, stopping, stopped = name, is_changing = current_claim(name) != nullptr] {
+          // The record may still be that of the version before.
+          if (!is_changing) record_last_checkpoint(stopped);
+        });
   }
 }
 

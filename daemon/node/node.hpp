@@ -118,6 +118,7 @@ class Node {
   supervisor::EventLoop& loop() { return pool_.loop(); }
 
  private:
+  void record_last_checkpoint(const std::string& name);
   void retry_start(const storage::Version& version);
   void tend_logs();
 

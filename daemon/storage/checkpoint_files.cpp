@@ -155,20 +155,16 @@ bool CheckpointFiles::read_file(std::uint64_t number, std::optional<std::uint64_
                              " has a newer format than this release reads; upgrade Bulkhead");
   }
   full_size_ = 0;
-  bool looks_damaged = false;
+  bool has_bad_checksum = false;
   for (size_ = line.size(); size_ + frame_size <= end;) {
     const std::string frame = read_up_to(file, frame_size, path);
     std::uint64_t size = 0;
     std::memcpy(&size, frame.data(), sizeof size);
-    if (size > end - size_ - frame_size) {
-      // The length is written last, so this one had been whole.
-      looks_damaged = true;
-      break;
-    }
+    if (size > end - size_ - frame_size) break;
     const std::string checkpoint = read_up_to(file, size, path);
     if (frame_for(checkpoint.size(), add_to_sum(0, checkpoint)) != frame) {
       // A power cut can leave zeros where a checkpoint was being written.
-      looks_damaged = size > 0;
+      has_bad_checksum = size > 0;
       break;
     }
     take(checkpoint);
@@ -178,7 +174,7 @@ bool CheckpointFiles::read_file(std::uint64_t number, std::optional<std::uint64_
   if (full_size_ == 0) return false;
   number_ = number;
   can_append_ = size_ == end;
-  if (committed ? size_ < *committed : looks_damaged) {
+  if (committed ? size_ < *committed : has_bad_checksum) {
     report_loss(config::codes::checkpoint_damaged,
                 fmt::format("the newest checkpoint in {} is damaged or cut off, from byte {}",
                             path.string(), size_));

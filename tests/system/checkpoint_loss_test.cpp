@@ -24,7 +24,7 @@ TEST_CASE("a topology whose newest checkpoint is lost does not start until that 
       {"remove the newest file", "checkpoint-missing"},
       {"cut its end off", "checkpoint-damaged"},
       {"flip its last bit", "checkpoint-damaged"},
-      {"cut its end off, and remove the head", "checkpoint-damaged"},
+      {"cut its end off, and remove the head", "checkpoint-missing"},
       {"put an old copy of the folder back", "checkpoint-missing"},
   }));
   CAPTURE(harm);
