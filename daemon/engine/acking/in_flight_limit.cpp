@@ -7,6 +7,8 @@ namespace {
 
 constexpr double target_seconds = 1;
 constexpr std::size_t least_limit = 2;
+/// Acks come in bunches. In a shorter round, one bunch that is late could decide a trial.
+constexpr std::size_t least_roots_in_round = 16;
 constexpr int most_rounds_between_trials = 64;
 constexpr Duration least_patience = std::chrono::milliseconds(250);
 constexpr Duration most_patience = std::chrono::seconds(4);
@@ -44,7 +46,8 @@ void InFlightLimit::update(Instant now, std::size_t open, std::uint64_t closed) 
   round_.was_full = round_.was_full || open >= limit_;
 
   const std::uint64_t count = closed - round_.closed_before;
-  const bool is_over = count >= limit_ || (count > 0 && now - round_.start >= longest_round);
+  const bool is_over = count >= std::max(limit_, least_roots_in_round) ||
+                       (count > 0 && now - round_.start >= longest_round);
   if (!is_settling && !is_over) return;
   if (!is_settling) {
     // The latency is by Little's law.

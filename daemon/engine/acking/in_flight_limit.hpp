@@ -38,7 +38,7 @@ class InFlightLimit {
     double rate = 0;
   };
 
-  /// It lasts until a limit's worth of roots has closed.
+  /// It lasts until a limit's worth of roots has closed, and longer while the limit is small.
   struct Round {
     Instant start;
     std::uint64_t closed_before = 0;
