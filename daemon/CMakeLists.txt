@@ -66,13 +66,17 @@ bulkhead_library(storage
           storage/database.cpp storage/dead_letter_file.cpp storage/run_log.cpp
   USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
 
+# Apart from the rest of the supervisor, whose event loop cannot be built for ThreadSanitizer.
+bulkhead_library(restart_policy
+  SOURCES supervisor/attempt.cpp supervisor/liveness.cpp supervisor/restart_policy.cpp
+  USES bulkhead_protocol)
+
 bulkhead_library(supervisor
-  SOURCES supervisor/attempt.cpp supervisor/confinement.cpp supervisor/control_group.cpp
-          supervisor/deployment.cpp supervisor/event_loop.cpp supervisor/fault_report.cpp
-          supervisor/job.cpp supervisor/liveness.cpp supervisor/restart_policy.cpp
+  SOURCES supervisor/confinement.cpp supervisor/control_group.cpp supervisor/deployment.cpp
+          supervisor/event_loop.cpp supervisor/fault_report.cpp supervisor/job.cpp
           supervisor/status.cpp supervisor/worker.cpp supervisor/worker_pool.cpp
           supervisor/worker_process.cpp
-  USES bulkhead_protocol bulkhead_repository bulkhead_storage)
+  USES bulkhead_repository bulkhead_restart_policy bulkhead_storage)
 
 bulkhead_library(node
   SOURCES node/changes.cpp node/dead_letters.cpp node/disk.cpp node/environment_vault.cpp

@@ -40,7 +40,7 @@ endfunction()
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 test_suite(unit ${unit_sources})
 target_link_libraries(unit_tests PRIVATE
-  bulkhead_engine bulkhead_repository bulkhead_scheduler bulkhead_storage bulkhead_supervisor)
+  bulkhead_engine bulkhead_repository bulkhead_restart_policy bulkhead_scheduler bulkhead_storage)
 
 file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 test_suite(system ${system_sources})
