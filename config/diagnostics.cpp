@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "config/secrets.hpp"
+
 namespace bulkhead::config {
 namespace {
 
@@ -56,18 +58,19 @@ Faults::Faults(std::vector<Fault> faults, std::string_view ending)
 void Diagnostics::error(const Location& where, std::string what, std::string advice) {
   ++count_;
   if (excused_.contains(to_string(where))) return;
+  what = conceal(std::move(what), masks_);
   // What an alias or several components repeat is one fault.
   for (const Fault& known : entries_) {
     if (known.what == what && to_string(known.where) == to_string(where)) return;
   }
-  entries_.push_back({where, std::move(what), std::move(advice)});
+  entries_.push_back({where, std::move(what), conceal(std::move(advice), masks_)});
   if (entries_.size() == most_faults_shown) {
     throw Faults(in_file_order(entries_), "\nstopped: too many errors");
   }
 }
 
 void Diagnostics::fatal(const Location& where, std::string what, std::string advice) {
-  entries_.push_back({where, std::move(what), std::move(advice)});
+  entries_.push_back({where, conceal(std::move(what), masks_), conceal(std::move(advice), masks_)});
   throw Faults(in_file_order(entries_));
 }
 

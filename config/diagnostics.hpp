@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <set>
 #include <stdexcept>
@@ -51,6 +52,10 @@ class Diagnostics {
   void warn(std::string what) { warnings_.push_back(std::move(what)); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// Later faults show ${LABEL} in place of this value.
+  void hide(const std::string& label, const std::string& value) { masks_[label] = value; }
+  [[nodiscard]] const std::map<std::string, std::string>& masks() const { return masks_; }
+
   /// Drops all later faults at this place, whose value is not known yet.
   void excuse(const Location& where) { excused_.insert(to_string(where)); }
   /// The faults so far, excused ones too.
@@ -60,6 +65,7 @@ class Diagnostics {
   std::vector<Fault> entries_;
   std::vector<std::string> warnings_;
   std::set<std::string> excused_;
+  std::map<std::string, std::string> masks_;
   std::size_t count_ = 0;
 };
 

@@ -19,7 +19,11 @@ std::optional<std::string> look_up(std::string_view placeholder, const Variables
   const std::string key(placeholder.substr(0, split));
   const bool from_environment = key.starts_with("ENV-");
   if (from_environment) {
-    if (const char* value = std::getenv(key.substr(4).c_str())) return taken[key] = value;
+    if (const char* value = std::getenv(key.substr(4).c_str())) {
+      faults.hide(key, value);
+      taken[key] = value;
+      return value;
+    }
   } else if (const auto found = variables.find(key); found != variables.end()) {
     return found->second;
   }

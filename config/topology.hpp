@@ -43,7 +43,7 @@ struct Settings {
   std::chrono::milliseconds message_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds start_timeout = std::chrono::minutes(5);
   std::chrono::milliseconds spin{};
-  std::chrono::milliseconds stuck_after = std::chrono::seconds(30);
+  std::chrono::milliseconds stuck_after = std::chrono::seconds(15);
   std::chrono::milliseconds restart_delay{100};
   std::chrono::milliseconds task_grace = std::chrono::seconds(10);
   std::chrono::milliseconds subprocess_timeout = std::chrono::seconds(30);

@@ -27,7 +27,7 @@ target_compile_definitions(bulkhead_protocol PRIVATE
   BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bulkhead-worker
-  worker/call_watch.cpp worker/component_environment.cpp worker/faults.cpp
+  worker/call_watch.cpp worker/component_environment.cpp worker/deadlocks.cpp worker/faults.cpp
   worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
   worker/report.cpp worker/shell_setup.cpp worker/symbolizer.cpp worker/uplink.cpp worker/workshop.cpp)
 target_link_libraries(bulkhead-worker PRIVATE
@@ -81,7 +81,8 @@ bulkhead_library(supervisor
 bulkhead_library(node
   SOURCES node/changes.cpp node/dead_letters.cpp node/disk.cpp node/environment_vault.cpp
           node/input_files.cpp node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
-          node/repository_care.cpp node/runs.cpp node/service_manager.cpp node/state_dir.cpp
+          node/replaced_outputs.cpp node/repository_care.cpp node/runs.cpp node/service_manager.cpp
+          node/state_dir.cpp
           node/state_folders.cpp node/status_answer.cpp node/status_record.cpp node/steering.cpp
           node/submission.cpp node/tap.cpp node/token.cpp node/trash.cpp node/uploads.cpp
   USES bulkhead_engine_data bulkhead_supervisor)

@@ -105,6 +105,7 @@ paths:
                   name: {type: string}
                   repeats: {type: [string, "null"]}
                   setAside: {$ref: "#/components/schemas/TrashEntry"}
+                  setAsideByChange: {$ref: "#/components/schemas/TrashEntry"}
                   stateDir: {type: [string, "null"]}
                   dataDir: {type: [string, "null"]}
                   logDir: {type: [string, "null"]}
@@ -291,6 +292,7 @@ paths:
                     time: {type: string}
                     cause: {type: string}
                     current: {type: boolean}
+                    undone: {type: boolean}
         default: {$ref: "#/components/responses/Error"}
   /v1/topologies/{name}/activate:
     parameters: [{$ref: "#/components/parameters/name"}]
@@ -493,7 +495,7 @@ paths:
       summary: Run an entry's state, with the version that wrote it
       description: >
         If the entry has no version and there is no such topology, the state is kept for the next
-        submit, and the answer has only name, stateDir and setAside.
+        submit, and the answer has only name, stateDir, setAside and repeats.
       requestBody:
         content:
           application/json:

@@ -141,6 +141,7 @@ Project load_project(const fs::path& path, const ProjectOptions& options) {
   if (!project.unpacked) project.contents = gather_for(project, std::move(bundle), options, faults);
   project.graph = project.contents.reconcile(project.topology, options.builtins, faults);
   std::ranges::move(project.contents.warnings(), std::back_inserter(project.warnings));
+  for (std::string& warning : project.warnings) warning = config::conceal(warning, faults.masks());
   return project;
 }
 

@@ -62,12 +62,16 @@ std::string format_set_aside(const nlohmann::json& answer) {
       cell(entry.at("name")));
 }
 
-std::string spell_change(const nlohmann::json& answer) {
+std::string format_repeats(const nlohmann::json& answer) {
   const nlohmann::json repeats = answer.value("repeats", nlohmann::json());
-  const bool warns = answer.at("changed") && !repeats.is_null();
+  return repeats.is_null() ? "" : "; warning: " + cell(repeats);
+}
+
+std::string spell_change(const nlohmann::json& answer) {
+  const bool has_changed = answer.at("changed");
   return fmt::format("{} is {}{}, version {}{}", cell(answer.at("name")),
-                     answer.at("changed") ? "" : "unchanged and ", cell(answer.at("state")),
-                     abbreviated(answer.at("version")), warns ? "; warning: " + cell(repeats) : "");
+                     has_changed ? "" : "unchanged and ", cell(answer.at("state")),
+                     abbreviated(answer.at("version")), has_changed ? format_repeats(answer) : "");
 }
 
 Command changing_command(const std::string& name, const std::string& summary,

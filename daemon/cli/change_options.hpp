@@ -31,6 +31,8 @@ nlohmann::json request_change(const api::Client& node, const std::string& target
 
 /// A further line, if the command has put state in the trash, that says how to get it back.
 std::string format_set_aside(const nlohmann::json& answer);
+/// A warning to end a line with, or empty.
+std::string format_repeats(const nlohmann::json& answer);
 
 /// What a topology is after a change, by the daemon's answer.
 std::string spell_change(const nlohmann::json& answer);

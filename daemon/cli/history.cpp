@@ -20,8 +20,9 @@ int show_history(const HistoryArguments& arguments) {
   }
   Table rows{{"VERSION", "TIME", "CAUSE", ""}};
   for (const nlohmann::json& it : all) {
+    const char* mark = it.value("undone", false) ? "undone" : "";
     rows.push_back({abbreviated(it.at("version")), it.at("time"), it.at("cause"),
-                    it.at("current") ? "current" : ""});
+                    it.at("current") ? "current" : mark});
   }
   print_table(rows);
   return 0;

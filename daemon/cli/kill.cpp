@@ -46,6 +46,12 @@ int kill(const KillArguments& arguments) {
                                : "",
                            files) +
                format_set_aside(answer));
+    if (const auto entry = answer.value("setAsideByChange", nlohmann::json()); !entry.is_null()) {
+      print_line(
+          fmt::format("  its last change had not settled; `bulkhead trash restore {} --id {}` "
+                      "brings back the state from before that",
+                      arguments.name, cell(entry.at("id"))));
+    }
     if (const auto repeats = answer.value("repeats", nlohmann::json()); !repeats.is_null())
       print_line(fmt::format("{}warning: {}", lead, cell(repeats)));
   });

@@ -6,6 +6,17 @@
 namespace bulkhead::cli {
 namespace {
 
+/// The first line of why it does not run or makes no progress, or empty.
+std::string trouble_of(const nlohmann::json& status) {
+  for (const char* place : {"/reason", "/stuck/summary", "/trouble"}) {
+    const nlohmann::json::json_pointer pointer(place);
+    if (!status.contains(pointer) || status[pointer].is_null()) continue;
+    const std::string text = status[pointer];
+    return text.substr(0, text.find('\n'));
+  }
+  return {};
+}
+
 int list(const DaemonOptions& daemon) {
   Fleet fleet(daemon);
   Table rows{
@@ -14,14 +25,18 @@ int list(const DaemonOptions& daemon) {
     const std::string target = "/v1/topologies";
     return fleet.is_several() ? node.get(target, quick_patience) : node.get(target);
   });
+  bool has_trouble = false;
   for (const auto& [host, all] : answers) {
     for (const nlohmann::json& it : all) {
       rows.push_back({it.at("name"), it.at("state"), abbreviated(it.at("version")),
                       cell(it.at("restarts")), cell(it.at("pid")),
                       it.at("alone") ? "-" : cell(it.at("worker")),
                       fleet.is_several() ? host : ""});
+      rows.back().push_back(trouble_of(it));
+      has_trouble = has_trouble || !rows.back().back().empty();
     }
   }
+  if (has_trouble) rows.front().emplace_back("TROUBLE");
   std::stable_sort(rows.begin() + 1, rows.end(),
                    [](const auto& a, const auto& b) { return a[0] < b[0]; });
   for (const std::string& host : fleet.failed())

@@ -136,7 +136,7 @@ std::filesystem::path prepare_state_folder(const RunArguments& arguments,
   const std::string& name = deployment.name();
   const protocol::Consent& consent = deployment.assignment.consent;
   if (consent.drops() && folders.has_state(name)) {
-    folders.back_up(name, std::nullopt);
+    folders.back_up(name, std::nullopt, {});
     folders.set_backup_aside(name, node::cause_of_dropping(consent));
     logs::print({"info", fmt::format("the state that it had is in the trash for 7 days; `bulkhead "
                                      "trash restore {} --state-dir {}` brings it back",

@@ -74,8 +74,8 @@ Change read_rollback(Node& node, const std::string& name, const json& request) {
   const std::string wanted = request.value("to", "");
   const storage::Version* found = nullptr;
   for (const storage::Version& version : history) {
-    if (wanted.empty() ? version.digest == history[0].digest : !version.digest.starts_with(wanted))
-      continue;
+    const bool is_earlier = version.digest != history[0].digest && !version.is_undone;
+    if (wanted.empty() ? !is_earlier : !version.digest.starts_with(wanted)) continue;
     if (found == nullptr) found = &version;
     if (!wanted.empty() && found->digest != version.digest) {
       throw std::runtime_error(fmt::format("several versions start with {}", wanted));
@@ -136,7 +136,8 @@ json list_history(Node& node, const std::string& name) {
     all.push_back({{"version", version.digest},
                    {"cause", version.cause},
                    {"time", version.time},
-                   {"current", all.empty()}});
+                   {"current", all.empty()},
+                   {"undone", version.is_undone}});
   }
   return all;
 }

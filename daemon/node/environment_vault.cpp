@@ -47,13 +47,23 @@ config::Masks masks_in(const json& definition) {
 
 EnvironmentVault::EnvironmentVault(std::filesystem::path file) : file_(std::move(file)) {
   std::filesystem::remove(posix::partial_name_of(file_));
-  if (!std::filesystem::exists(file_)) return;
-  patches_ = json::parse(std::ifstream(file_), nullptr, false);
-  if (patches_.is_object()) return;
+  patches_ = read();
+}
+
+json EnvironmentVault::read() const {
+  if (!std::filesystem::exists(file_)) return json::object();
+  json patches = json::parse(std::ifstream(file_), nullptr, false);
+  if (patches.is_object()) return patches;
   throw std::runtime_error(fmt::format(
       "{} is damaged or cannot be read\n  put a copy back, or remove it and submit again each "
       "topology that uses ${{ENV-NAME}}",
       file_.string()));
+}
+
+json EnvironmentVault::known_patches() const {
+  json patches = read();
+  patches.update(patches_);
+  return patches;
 }
 
 storage::Version EnvironmentVault::seal(storage::Version version) {
@@ -62,7 +72,7 @@ storage::Version EnvironmentVault::seal(storage::Version version) {
   if (masks.empty()) return version;
   const json rest = without_values(whole, masks);
   const std::lock_guard lock(mutex_);
-  json patches = patches_;
+  json patches = known_patches();
   patches[version.digest] = json::diff(rest, whole);
   store(std::move(patches));
   version.definition = json{{sealed_key, rest}}.dump();
@@ -73,33 +83,34 @@ json EnvironmentVault::definition_of(const storage::Version& version) const {
   json stored = json::parse(version.definition);
   if (!stored.contains(sealed_key)) return stored;
   const std::lock_guard lock(mutex_);
-  if (patches_.contains(version.digest)) return stored[sealed_key].patch(patches_[version.digest]);
+  const json patches = patches_.contains(version.digest) ? patches_ : read();
+  if (patches.contains(version.digest)) return stored[sealed_key].patch(patches[version.digest]);
   throw std::runtime_error(
       fmt::format("{} lacks the values that version {} took from the environment\n"
-                  "  put a copy of that file back while the daemon is stopped, or submit the "
-                  "topology again with --replace",
+                  "  put a copy of that file back and restart the topology, or submit it "
+                  "again with --replace",
                   file_.string(), version.digest));
 }
 
 bool EnvironmentVault::is_empty() const {
   const std::lock_guard lock(mutex_);
-  return patches_.empty();
+  return patches_.empty() && !std::filesystem::exists(file_);
 }
 
 void EnvironmentVault::retain(const std::set<std::string>& digests) {
   const std::lock_guard lock(mutex_);
+  const json known = known_patches();
   json needed = json::object();
   for (const std::string& digest : digests) {
-    if (patches_.contains(digest)) needed[digest] = patches_[digest];
+    if (known.contains(digest)) needed[digest] = known[digest];
   }
   store(std::move(needed));
 }
 
 void EnvironmentVault::store(json patches) {
-  if (patches == patches_) return;
   if (patches.empty()) {
     std::filesystem::remove(file_);
-  } else {
+  } else if (patches != read()) {
     posix::replace_file(file_, patches.dump());
   }
   patches_ = std::move(patches);

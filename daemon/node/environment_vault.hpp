@@ -32,6 +32,9 @@ class EnvironmentVault {
   void retain(const std::set<std::string>& digests);
 
  private:
+  [[nodiscard]] nlohmann::json read() const;
+  /// With those in the file, where an operator may have put a copy back.
+  [[nodiscard]] nlohmann::json known_patches() const;
   void store(nlohmann::json patches);
 
   std::filesystem::path file_;

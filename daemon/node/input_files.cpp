@@ -17,7 +17,7 @@ InputFiles::Entry InputFiles::look_at(const std::string& path) {
   return {path, status.st_ino, S_ISDIR(status.st_mode) ? changed : status.st_size};
 }
 
-InputFiles InputFiles::at(const std::vector<std::string>& paths) {
+InputFiles InputFiles::at(const std::vector<std::string>& paths, const config::Masks& masks) {
   InputFiles files;
   for (const std::string& path : paths) {
     if (std::error_code unreadable; fs::is_regular_file(path, unreadable)) {
@@ -32,16 +32,17 @@ InputFiles InputFiles::at(const std::vector<std::string>& paths) {
     globfree(&found);
     for (const std::string& match : matches) files.entries_.push_back(look_at(match));
   }
+  for (Entry& entry : files.entries_) entry.path = config::conceal(entry.path, masks);
   return files;
 }
 
-bool InputFiles::can_be_read_again() const {
-  return std::ranges::all_of(entries_, [](const Entry& before) {
-    const Entry now = look_at(before.path);
+bool InputFiles::can_be_read_again(const config::Masks& masks) const {
+  return std::ranges::all_of(entries_, [&](const Entry& before) {
+    const Entry now = look_at(config::unconceal(before.path, masks));
     if (now.inode == 0 || now.inode != before.inode) return false;
     std::error_code gone_meanwhile;
-    return fs::is_regular_file(before.path, gone_meanwhile) ? now.extent >= before.extent
-                                                            : now.extent == before.extent;
+    return fs::is_regular_file(now.path, gone_meanwhile) ? now.extent >= before.extent
+                                                         : now.extent == before.extent;
   });
 }
 

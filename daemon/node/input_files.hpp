@@ -6,17 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "config/secrets.hpp"
+
 namespace bulkhead::node {
 
 class InputFiles {
  public:
-  /// Each path is absolute, and may be a pattern.
-  static InputFiles at(const std::vector<std::string>& paths);
+  /// Each path is absolute, and may be a pattern. What the masks hide is not stored.
+  static InputFiles at(const std::vector<std::string>& paths, const config::Masks& masks);
   static InputFiles decode(const nlohmann::json& written);
   [[nodiscard]] nlohmann::json encode() const;
 
   /// False once a file is replaced or shorter, or if one may have come and gone unseen.
-  [[nodiscard]] bool can_be_read_again() const;
+  [[nodiscard]] bool can_be_read_again(const config::Masks& masks) const;
 
  private:
   struct Entry {

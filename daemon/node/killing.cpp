@@ -26,7 +26,7 @@ void purge_logs_and_data(const Node& node, const std::string& name) {
 
 /// Returns the answer to the kill.
 json dispose_of_state(Node& node, const std::string& name, const Killing& killing) {
-  conclude_change(node.catalog(), node.folders(), name);
+  const auto dropped = conclude_change(node.catalog(), node.folders(), name);
   std::optional<TrashEntry> entry;
   if (killing.keep_state) {
     node.folders().set_kept(name, true);
@@ -38,6 +38,7 @@ json dispose_of_state(Node& node, const std::string& name, const Killing& killin
   const json set_aside = entry ? describe(*entry) : json();
   return {{"name", name},
           {"setAside", set_aside},
+          {"setAsideByChange", dropped ? describe(*dropped) : json()},
           {"stateDir", killing.keep_state ? json(node.state_folder(name)) : json()},
           {"dataDir", killing.purge ? json() : json(node.data_folder(name))},
           {"logDir", killing.purge ? json() : json(node.log_folder(name))}};

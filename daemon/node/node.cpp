@@ -281,7 +281,10 @@ Claim Node::claim(const std::string& name) {
   auto held = std::make_shared<char>();
   if (claims_.emplace(name, held).second) return held;
   config::Problem busy{config::codes::topology_busy};
-  busy.text = fmt::format("topology \"{}\" is being submitted, started or killed", name);
+  const bool is_settling = has(name) && find(name).watcher && find(name).status.is_up();
+  busy.text =
+      fmt::format("topology \"{}\" is {}", name,
+                  is_settling ? "settling after a change" : "being submitted, started or killed");
   busy.facts["topology"] = name;
   throw Refusal(Refusal::Kind::conflict, busy);
 }

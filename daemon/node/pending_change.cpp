@@ -81,7 +81,8 @@ std::optional<TrashEntry> conclude_change(storage::Catalog& catalog, StateFolder
   // A version can come up and read records in the moment before that is recorded.
   if (change.phase == Phase::starting) {
     change.has_run = true;
-    change.check_inputs();
+    // A path that has a hidden value is then not found, so the state stays as it is.
+    change.check_inputs({});
   }
   const bool stays = change.phase == Phase::settling || change.phase == Phase::committed;
   auto entry = stays ? commit(folders, name, change) : undo(folders, name, change);

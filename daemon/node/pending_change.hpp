@@ -26,7 +26,9 @@ struct PendingChange {
   InputFiles inputs;            ///< where they would do so
 
   /// To be called when the new version has stopped, and before it is undone.
-  void check_inputs() { sources_rewind = sources_rewind && inputs.can_be_read_again(); }
+  void check_inputs(const config::Masks& masks) {
+    sources_rewind = sources_rewind && inputs.can_be_read_again(masks);
+  }
 
   /// Whether undoing it takes the state back too. If the change has dropped nothing and a source
   /// cannot rewind, that would lose the effect of records which a queue has deleted since.

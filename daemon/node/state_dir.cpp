@@ -1,5 +1,6 @@
 #include "daemon/node/state_dir.hpp"
 
+#include <fmt/core.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -11,7 +12,16 @@ posix::Descriptor lock_state(const fs::path& folder) {
   // Definitions may hold passwords, so a new folder is the daemon's alone.
   const bool is_new = !fs::exists(folder);
   posix::Descriptor lock = posix::lock_folder(folder);
-  if (!fs::exists(folder / "bulkhead.db")) posix::require_unused(folder / "bundles");
+  if (!fs::exists(folder / "bulkhead.db")) {
+    if (fs::exists(folder / "reserve") && fs::exists(folder / "bundles")) {
+      throw std::runtime_error(
+          fmt::format("{} is missing, although a daemon has used that folder\n  put a copy back, "
+                      "or remove {} to start "
+                      "without topologies; a submit then moves the state of its name to the trash",
+                      (folder / "bulkhead.db").string(), (folder / "bundles").string()));
+    }
+    posix::require_unused(folder / "bundles");
+  }
   if (is_new) fs::permissions(folder, fs::perms::owner_all);
   return lock;
 }

@@ -9,6 +9,7 @@
 #include "daemon/storage/checkpoint_files.hpp"
 #include "daemon/storage/run_log.hpp"
 #include "isolation/posix/descriptor.hpp"
+#include "isolation/posix/scope_exit.hpp"
 
 namespace bulkhead::node {
 namespace {
@@ -17,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::array places{"topologies", "backups", "trash"};
 constexpr std::string_view kept_file = "kept";
+constexpr std::string_view outputs_folder = "outputs";
 constexpr std::string_view label_file = "version.json";
 /// Starts the name of a folder that is half copied or half deleted. No topology's name has it.
 constexpr char unfinished_mark = '~';
@@ -36,7 +38,8 @@ std::vector<fs::path> children_of(const fs::path& folder) {
 
 bool holds_state(const fs::path& folder) {
   return std::ranges::any_of(children_of(folder), [](const fs::path& file) {
-    return file.filename() != kept_file && file.filename() != label_file;
+    return file.filename() != kept_file && file.filename() != label_file &&
+           file.filename() != outputs_folder;
   });
 }
 
@@ -157,6 +160,7 @@ bool StateFolders::is_kept(const std::string& name) const {
 void StateFolders::adopt(const std::string& name) {
   set_kept(name, false);
   fs::remove(path_of(name) / label_file);
+  fs::remove_all(path_of(name) / outputs_folder);
 }
 
 std::optional<TrashEntry> StateFolders::set_aside(const std::string& name,
@@ -164,16 +168,32 @@ std::optional<TrashEntry> StateFolders::set_aside(const std::string& name,
   return move_to_trash(path_of(name), cause);
 }
 
+std::optional<TrashEntry> StateFolders::copy_aside(const std::string& name,
+                                                   const storage::StoredTopology& writer,
+                                                   const std::string& cause) {
+  const fs::path partial = unfinished(state_dir_ / "trash" / name);
+  const posix::ScopeExit clean_up([&] {
+    std::error_code removed_at_the_next_start;
+    fs::remove_all(partial, removed_at_the_next_start);
+  });
+  fs::create_directories(partial);
+  copy_synced(path_of(name), partial / name);
+  write_label(partial / name, writer);
+  return move_to_trash(partial / name, cause);
+}
+
 void StateFolders::remove_unused(const std::string& name) { remove(path_of(name)); }
 
 void StateFolders::back_up(const std::string& name,
-                           const std::optional<storage::StoredTopology>& writer) {
+                           const std::optional<storage::StoredTopology>& writer,
+                           const ReplacedOutputs& outputs) {
   const fs::path partial = unfinished(backup_of(name));
   // A crash may have come between a backup and the record of its change.
   set_backup_aside(name, causes::before_failed_change);
   try {
     fs::create_directories(partial.parent_path());
     copy_synced(path_of(name), partial);
+    outputs.save(partial / outputs_folder);
     if (writer) write_label(partial, *writer);
     move(partial, backup_of(name));
   } catch (const std::system_error& error) {
@@ -181,6 +201,12 @@ void StateFolders::back_up(const std::string& name,
     fs::remove_all(partial, removed_at_the_next_start);
     throw std::system_error(error.code(), "cannot copy the state to " + backup_of(name).string());
   }
+}
+
+void StateFolders::revert_outputs(const std::string& name, const ReplacedOutputs& outputs) {
+  if (!fs::exists(backup_of(name) / outputs_folder)) return;
+  outputs.save(path_of(name) / outputs_folder);
+  outputs.restore(backup_of(name) / outputs_folder);
 }
 
 bool StateFolders::has_backup(const std::string& name) const { return fs::exists(backup_of(name)); }
@@ -199,6 +225,7 @@ std::optional<TrashEntry> StateFolders::revert(const std::string& name, bool has
     replaced = move_to_trash(folder, causes::failed_change);
   }
   remove(folder);
+  fs::remove_all(backup / outputs_folder);
   move(backup, folder);
   if (fs::is_empty(folder)) remove(folder);
   return replaced;

@@ -7,6 +7,7 @@
 // A folder that no running topology owns describes itself. Its label, the file `version.json`, has
 // the version that wrote the state, and an empty file `kept` reserves it for the next submit. So
 // each move is one rename, which needs no free space and which a crash cannot leave half done.
+// A backup, and the state of an undone version, may have copies of output files in `outputs/`.
 // This layout is a stored format.
 #pragma once
 
@@ -14,6 +15,7 @@
 #include <optional>
 
 #include "config/cron.hpp"
+#include "daemon/node/replaced_outputs.hpp"
 #include "daemon/storage/catalog.hpp"
 
 namespace bulkhead::node {
@@ -69,11 +71,18 @@ class StateFolders {
 
   /// Moves the folder to the trash. One that has neither state nor a label is removed.
   std::optional<TrashEntry> set_aside(const std::string& name, const std::string& cause);
+  /// Puts a copy of the folder in the trash, which takes time.
+  std::optional<TrashEntry> copy_aside(const std::string& name,
+                                       const storage::StoredTopology& writer,
+                                       const std::string& cause);
   /// Only for a folder that was made for a version which never came up.
   void remove_unused(const std::string& name);
 
   /// Copies the folder, which takes time. The copy gets `writer` as its label.
-  void back_up(const std::string& name, const std::optional<storage::StoredTopology>& writer);
+  void back_up(const std::string& name, const std::optional<storage::StoredTopology>& writer,
+               const ReplacedOutputs& outputs);
+  /// Gives the files the content that they have in the backup. What they held goes into the folder.
+  void revert_outputs(const std::string& name, const ReplacedOutputs& outputs);
   [[nodiscard]] bool has_backup(const std::string& name) const;
   /// Has the next start on it take back what sinks have written since.
   void mark_backup_as_reverted(const std::string& name);

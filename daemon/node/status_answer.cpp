@@ -7,8 +7,8 @@ StatusAnswer StatusAnswer::of(const supervisor::Status& status) {
   answer.state = status.state;
   if (!status.problem.text.empty()) answer.reason = status.reason();
   if (!status.problem.code.empty()) answer.code = status.problem.code;
-  if (!status.trouble.empty()) answer.trouble = status.trouble;
-  if (status.worker_is_silent) answer.trouble = "its worker does not respond";
+  if (std::string trouble = status.current_trouble(); !trouble.empty())
+    answer.trouble = std::move(trouble);
   if (!status.repeats.empty()) answer.repeats = status.repeats;
   if (status.pid != 0) answer.pid = status.pid;
   answer.alone = status.alone;

@@ -50,7 +50,10 @@ void Submission::resume(Node& node, storage::Version version, PendingChange pend
                                "has yet to settle for {} s",
                                self->pending_.cause, config::in_seconds(self->pending_.settle))});
   self->in_background(
-      [self] { self->deployment_ = self->node_.deploy(self->change_.version, false); },
+      [self] {
+        self->deployment_ = self->node_.deploy(self->change_.version, false);
+        self->note_deployment();
+      },
       &Submission::launch);
 }
 
@@ -84,6 +87,16 @@ void Submission::in_background(supervisor::EventLoop::Callback work, Step next) 
 
 bool Submission::needs_backup() const {
   return !pending_.drop_cause.empty() || pending_.settle.count() > 0;
+}
+
+void Submission::note_deployment() {
+  masks_ = deployment_.settings.concealed;
+  // A version that does not come up writes nothing.
+  if (pending_.settle.count() == 0) return;
+  ReplacedOutputs::Files files;
+  for (const auto& [task, path] : deployment_.replaced_outputs)
+    files[task] = fs::path(deployment_.assignment.data_folder) / path;
+  outputs_ = ReplacedOutputs(std::move(files));
 }
 
 void Submission::admit() {
@@ -174,7 +187,7 @@ void Submission::prepare_state() {
   if (change_.restored && !change_.consent.accept_loss)
     pending_.restored_entry = change_.restored->id;
   pending_.sources_rewind = deployment_.sources_rewind();
-  if (pending_.sources_rewind) pending_.inputs = InputFiles::at(deployment_.absolute_input_paths());
+  note_deployment();
   is_superseded_ = change_.restored && folders.is_superseded(*change_.restored);
   had_data_ = fs::exists(node_.data_folder(name()));
   if (!needs_backup()) {
@@ -183,7 +196,9 @@ void Submission::prepare_state() {
   }
   in_background(
       [this] {
-        node_.folders().back_up(name(), pending_.previous);
+        if (pending_.sources_rewind)
+          pending_.inputs = InputFiles::at(deployment_.absolute_input_paths(), masks_);
+        node_.folders().back_up(name(), pending_.previous, outputs_);
         node_.catalog().set_pending_change(name(), pending_.encode());
         if (change_.restored) node_.folders().copy_back(*change_.restored);
       },
@@ -231,11 +246,7 @@ supervisor::Status Submission::first_status(const supervisor::Status& current) c
     status.repeats = of_state.repeats;
     status.checkpoint = of_state.checkpoint;
   }
-  if (is_superseded_) {
-    status.repeats =
-        "the topology has run on other state since this was set aside: what it wrote then stays, "
-        "and the records that it read then may be repeated";
-  }
+  if (is_superseded_) status.repeats = superseded_state_warning;
   // Other code gets tries of its own.
   std::erase_if(status.setbacks, [this](const protocol::Setback& known) {
     return (change_.kind != Change::Kind::restart && !known.skip) ||
@@ -273,12 +284,7 @@ void Submission::status_changed() {
 
 void Submission::end_settling() {
   const supervisor::Status& status = node_.find(name()).status;
-  std::string trouble = status.trouble;
-  if (status.worker_is_silent) {
-    trouble = "its worker does not respond";
-  } else if (status.stuck) {
-    trouble = status.stuck->summary;
-  }
+  const std::string trouble = status.stuck ? status.stuck->summary : status.current_trouble();
   if (!trouble.empty()) throw Refusal(Refusal::Kind::invalid, "it has not settled: " + trouble);
   commit();
 }
@@ -341,7 +347,7 @@ void Submission::abort(const std::exception_ptr& error) {
   }
   failure_ = error;
   settling_.reset();
-  const auto proceed = then(&Submission::undo);
+  const auto proceed = then(&Submission::copy_for_undoing);
   if (node_.has(name())) {
     Topology& topology = node_.find(name());
     topology.log->announce(
@@ -355,10 +361,30 @@ void Submission::abort(const std::exception_ptr& error) {
   proceed();
 }
 
+void Submission::copy_for_undoing() {
+  if (!pending_.has_run) {
+    undo();
+    return;
+  }
+  const auto copy = [this] {
+    pending_.check_inputs(masks_);
+    try {
+      if (pending_.reverts_state()) {
+        node_.folders().revert_outputs(name(), outputs_);
+      } else if (const auto failed = node_.catalog().find(name()); failed && pending_.previous) {
+        // The version before will drop the states that only the failed one has.
+        failed_state_ = node_.folders().copy_aside(name(), *failed, causes::failed_change);
+      }
+    } catch (const std::runtime_error& error) {
+      copy_error_ = config::conceal(error.what(), masks_);
+    }
+  };
+  in_background(copy, &Submission::undo);
+}
+
 void Submission::undo() {
   StateFolders& folders = node_.folders();
   std::optional<TrashEntry> set_aside;
-  if (pending_.has_run) pending_.check_inputs();
   try {
     node_.reserve().draw_on([this] { record_undoing(); });
     set_aside = conclude_change(node_.catalog(), folders, name());
@@ -421,6 +447,7 @@ void Submission::record_undoing() {
     } else {
       storage::Version version = pending_.previous->current;
       version.cause = "rollback";
+      catalog.mark_as_undone(name());
       catalog.record(version, pending_.previous->status);
     }
   });
@@ -457,6 +484,17 @@ std::string Submission::consequences(const std::optional<TrashEntry>& set_aside)
     lines += fmt::format("\n  the state {} is in the trash, with the id {}",
                          pending_.reverts_state() ? "that the failed version wrote" : "from before",
                          set_aside->id);
+  }
+  if (failed_state_) {
+    lines += fmt::format("\n  a copy of the failed version's state is in the trash, with the id {}",
+                         failed_state_->id);
+  }
+  if (!copy_error_.empty()) {
+    lines +=
+        fmt::format("\n  {}: {}",
+                    pending_.reverts_state() ? "its output could not be put back"
+                                             : "the failed version's state could not be copied",
+                    copy_error_);
   }
   return lines;
 }

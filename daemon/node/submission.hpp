@@ -48,6 +48,9 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   [[nodiscard]] const std::string& name() const { return change_.version.topology; }
   [[nodiscard]] bool needs_backup() const;
 
+  /// Takes what undoing will need from the deployment.
+  void note_deployment();
+
   // The steps, in their order.
   void admit();
   void try_loading();
@@ -62,6 +65,8 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   [[nodiscard]] supervisor::Status first_status(const supervisor::Status& current) const;
   /// Stops the new version, and then undoes the change.
   void abort(const std::exception_ptr& error);
+  /// Does the part of undoing that takes time, off the event loop.
+  void copy_for_undoing();
   void undo();
   void record_undoing();
   void start_previous();
@@ -87,6 +92,10 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   bool has_begun_ = false;  ///< there is something to undo
   PendingChange pending_;   ///< it is on record if `needs_backup`
   std::optional<supervisor::Deployment> previous_deployment_;
+  config::Masks masks_;
+  ReplacedOutputs outputs_;
+  std::optional<TrashEntry> failed_state_;  ///< a copy, if the version before goes on from it
+  std::string copy_error_;
   bool had_data_ = true;
   bool is_superseded_ = false;          ///< it restores state after which other state has run
   std::optional<TrashEntry> leftover_;  ///< a folder of that name that no topology owned

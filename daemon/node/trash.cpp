@@ -44,11 +44,13 @@ TrashEntry choose_entry(const StateFolders& folders, const std::string& name,
 }
 
 json restore_as_kept(StateFolders& folders, const TrashEntry& entry) {
+  const json repeats = folders.is_superseded(entry) ? json(superseded_state_warning) : json();
   const auto replaced = folders.move_back(entry);
   const json set_aside = replaced ? describe(*replaced) : json();
   return {{"name", entry.topology},
           {"stateDir", folders.path_of(entry.topology)},
-          {"setAside", set_aside}};
+          {"setAside", set_aside},
+          {"repeats", repeats}};
 }
 
 json erase_entries(StateFolders& folders, const std::vector<TrashEntry>& entries) {

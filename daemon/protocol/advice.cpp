@@ -9,7 +9,7 @@ std::string advice_for(const config::Problem& problem) {
   constexpr std::string_view accept_loss =
       "put a copy of the folder back, or accept the loss: `bulkhead restart {topology} "
       "--accept-loss` goes on from the last sound checkpoint, if there is one, and --fresh from "
-      "none; `submit` and `run` take both flags too";
+      "none; `submit`, `run` and `trash restore` take --accept-loss too";
   // {NAME} stands for the fact of that name.
   static const std::map<std::string_view, std::string_view> by_code{
       {codes::checkpoint_damaged, accept_loss},

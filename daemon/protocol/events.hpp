@@ -190,6 +190,12 @@ struct Resumed {
 };
 BOOST_DESCRIBE_STRUCT(Resumed, (), ())
 
+/// A call can never return. Its stack comes as a fault, before this or after it.
+struct Deadlocked {
+  static constexpr std::string_view tag = "deadlocked";
+};
+BOOST_DESCRIBE_STRUCT(Deadlocked, (), ())
+
 // Of the worker as a whole.
 
 /// Its main thread has looked at each of its topologies, and none has held it up.
@@ -211,7 +217,7 @@ struct Event {  // NOLINT(bugprone-exception-escape): json's destructor allocate
       std::variant<event::Waiting, event::Loading, event::Crowded, event::Loaded, event::Up,
                    event::Ended, event::Released, event::Log, event::Counts, event::Activity,
                    event::Tapped, event::Passed, event::Repeats, event::Overran, event::Libraries,
-                   event::Resumed, event::Heartbeat, event::Symbols>;
+                   event::Resumed, event::Deadlocked, event::Heartbeat, event::Symbols>;
 
   std::string topology;  ///< empty for the worker as a whole
   Body body;

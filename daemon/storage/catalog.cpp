@@ -15,7 +15,8 @@ const Database::Migrations catalog_migrations{
      "CREATE INDEX versions_by_topology ON versions (topology)",
      "CREATE TABLE topologies (name TEXT PRIMARY KEY,"
      " version INTEGER NOT NULL REFERENCES versions (id), status TEXT NOT NULL)"},
-    {"CREATE TABLE pending_changes (topology TEXT PRIMARY KEY, change TEXT NOT NULL)"}};
+    {"CREATE TABLE pending_changes (topology TEXT PRIMARY KEY, change TEXT NOT NULL)",
+     "ALTER TABLE versions ADD COLUMN undone INTEGER NOT NULL DEFAULT 0"}};
 
 Version version_in(Database::Row& row) {
   return {std::move(row[0]), std::move(row[1]), std::move(row[2]), std::move(row[3])};
@@ -103,10 +104,10 @@ std::vector<Version> Catalog::history(std::string_view topology) {
   const std::lock_guard lock(mutex_);
   std::vector<Version> all;
   for (auto& row :
-       database_.query("SELECT topology, digest, definition, manifest, cause, submitted_at"
+       database_.query("SELECT topology, digest, definition, manifest, cause, submitted_at, undone"
                        " FROM versions WHERE topology = ? ORDER BY id DESC",
                        {topology})) {
-    all.push_back({row[0], row[1], row[2], row[3], row[4], row[5]});
+    all.push_back({row[0], row[1], row[2], row[3], row[4], row[5], row[6] == "1"});
   }
   return all;
 }
@@ -127,6 +128,13 @@ void Catalog::record(const Version& version, std::string_view status) {
         " ORDER BY id DESC LIMIT -1 OFFSET ?)",
         {version.topology, versions_kept});
   });
+}
+
+void Catalog::mark_as_undone(std::string_view topology) {
+  const std::lock_guard lock(mutex_);
+  database_.query(
+      "UPDATE versions SET undone = 1 WHERE id = (SELECT version FROM topologies WHERE name = ?)",
+      {topology});
 }
 
 void Catalog::set_status(std::string_view topology, std::string_view status) {

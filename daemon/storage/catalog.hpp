@@ -19,6 +19,7 @@ struct Version {
   std::string manifest;
   std::string cause;  ///< submit, rollback, rebalance or restore
   std::string time;
+  bool is_undone = false;  ///< it failed while it was settling
 };
 
 struct StoredTopology {
@@ -52,6 +53,8 @@ class Catalog {
 
   /// Makes `version` the current one of its topology, which may be new.
   void record(const Version& version, std::string_view status);
+  /// Marks the current version.
+  void mark_as_undone(std::string_view topology);
   void set_status(std::string_view topology, std::string_view status);
   void remove(std::string_view topology);
 

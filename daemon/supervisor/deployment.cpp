@@ -1,5 +1,7 @@
 #include "daemon/supervisor/deployment.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "config/node_json.hpp"
 #include "daemon/protocol/installation.hpp"
 
@@ -15,6 +17,24 @@ std::optional<std::vector<std::string>> input_paths_of(const config::Graph& grap
         path == nullptr || path->kind != config::Node::Kind::scalar)
       return std::nullopt;
     paths.push_back(path->text);
+  }
+  return paths;
+}
+
+std::map<std::string, std::string> replaced_outputs_of(const config::Graph& graph) {
+  std::map<std::string, std::string> paths;
+  for (const auto& [component, type] : graph.vertices) {
+    const config::Node* path = component.config.find("path");
+    const config::Node* mode = component.config.find("mode");
+    if (type.linker_namespace != config::builtin_namespace || type.name != "file-sink" ||
+        mode == nullptr || mode->text != "replace" || path == nullptr ||
+        path->kind != config::Node::Kind::scalar)
+      continue;
+    for (std::uint32_t task = 0; task < component.parallelism; ++task) {
+      const std::string index = std::to_string(task);
+      paths[component.id.text + '.' + index] =
+          boost::replace_last_copy(path->text, "{task}", index);
+    }
   }
   return paths;
 }
@@ -86,6 +106,7 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
     deployment.pipelines.push_back(pipeline.id.text);
   for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);
   deployment.input_paths = input_paths_of(graph);
+  deployment.replaced_outputs = replaced_outputs_of(graph);
   deployment.guarantee = topology.guarantee;
   deployment.assignment.bundle_folder = contents.root;
   return deployment;

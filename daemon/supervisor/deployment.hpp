@@ -21,6 +21,8 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::vector<std::string> tasks;
   /// The paths that its spouts read, if all are `file-lines`.
   std::optional<std::vector<std::string>> input_paths;
+  /// What `file-sink` empties with `mode: replace`: the paths as written, by "ID.TASK".
+  std::map<std::string, std::string> replaced_outputs;
   std::filesystem::path secrets_folder;
   std::shared_ptr<const void> files;  ///< keeps them in place
 

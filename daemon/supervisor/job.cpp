@@ -15,6 +15,8 @@ namespace event = protocol::event;
 
 /// What the rest of a topology gets for its drain when one of its tasks will not stop.
 constexpr std::chrono::seconds overrun_timeout{3};
+/// For the stack of a deadlocked call to get its names, before the worker is killed.
+constexpr std::chrono::seconds stack_timeout{3};
 constexpr std::chrono::seconds upgrade_check_period{1};
 
 // The shares of a stop's time, in percent. The rest is for the neighbours, should the worker have
@@ -194,6 +196,7 @@ void Job::watch_phase() {
 void Job::expect_within(milliseconds time, std::string failure) {
   timer_ = pool_.loop().after(time, [this, failure = std::move(failure)] {
     const std::string where = status_.stuck ? '\n' + status_.stuck->text() : "";
+    if (status_.stuck) status_.crash = status_.stuck;
     if (!attempt_.note_cause(Cause::failed, {.text = failure + where})) log({"warn", failure});
     if (attempt_.phase() == Phase::loading && worker_->is_shared())
       go_alone("it has held up a shared worker");
@@ -322,6 +325,10 @@ void Job::take(const event::Libraries& event) {
 void Job::take(const event::Resumed& /*event*/) {
   status_.stuck.reset();
   log({"info", "the stuck call has returned"});
+}
+
+void Job::take(const event::Deadlocked& /*event*/) {
+  expect_within(stack_timeout, "it is deadlocked");
 }
 
 void Job::take_stuck_report(FaultReport report, bool still_stuck) {

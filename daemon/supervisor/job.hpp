@@ -99,6 +99,7 @@ class Job {
   void take(const protocol::event::Overran& event);
   void take(const protocol::event::Libraries& event);
   void take(const protocol::event::Resumed& event);
+  void take(const protocol::event::Deadlocked& event);
 
   void order(protocol::Order::Body body);
   [[nodiscard]] int log_level() const;

@@ -45,6 +45,10 @@ struct Status {
 
   [[nodiscard]] bool is_up() const { return state == State::active || state == State::inactive; }
   [[nodiscard]] bool is_over() const { return state == State::finished || state == State::failed; }
+  /// Why it makes no progress although it is up, or empty.
+  [[nodiscard]] std::string current_trouble() const {
+    return worker_is_silent ? "its worker does not respond" : trouble;
+  }
   /// The problem's text, with any advice.
   [[nodiscard]] std::string reason() const;
   /// The problem, for someone who cannot see the log.

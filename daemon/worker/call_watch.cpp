@@ -6,11 +6,17 @@
 #include <fstream>
 #include <utility>
 
+#include "config/classes.hpp"
+#include "daemon/worker/deadlocks.hpp"
 #include "daemon/worker/faults.hpp"
+#include "isolation/namespace/threads.hpp"
 
 namespace bulkhead::worker {
 
 namespace {
+
+/// The threads are looked at one by one, so a deadlock counts only once many samples have shown it.
+constexpr std::chrono::seconds deadlock_confirmed_after{10};
 
 bool is_asleep(pid_t thread) {
   std::string status;
@@ -52,7 +58,8 @@ bool CallWatch::sample(std::chrono::milliseconds patience) {
   const bool was_stuck = std::exchange(any_stuck_, false);
   for (Watched& watched : threads_) {
     const std::uint64_t switches = watched.context->switches;
-    if (watched.context->active() == nullptr || switches != watched.switches) {
+    watched.has_moved = switches != watched.switches;
+    if (watched.context->active() == nullptr || watched.has_moved) {
       watched.switches = switches;
       watched.since = now;
       watched.reported = false;
@@ -62,6 +69,46 @@ bool CallWatch::sample(std::chrono::milliseconds patience) {
     any_stuck_ = any_stuck_ || watched.reported;
   }
   return was_stuck && !any_stuck_;
+}
+
+bool CallWatch::finds_deadlock() {
+  const std::lock_guard lock(mutex_);
+  if (has_found_deadlock_) return false;
+  const std::vector<Watched*> calls = deadlocked_calls();
+  if (calls.empty()) last_without_deadlock_ = Clock::now();
+  if (Clock::now() - last_without_deadlock_ < deadlock_confirmed_after) return false;
+  for (Watched* call : calls) {
+    if (!std::exchange(call->reported, true)) request_stuck_report(call->thread);
+  }
+  has_found_deadlock_ = true;
+  return true;
+}
+
+std::vector<CallWatch::Watched*> CallWatch::deadlocked_calls() {
+  std::vector<Watched*> calls;
+  std::vector<pid_t> threads;
+  std::string_view topology;
+  bool may_stand_still = knows_all_threads_;
+  for (Watched& watched : threads_) {
+    const isolation::Caller caller = watched.context->caller();
+    const isolation::Context* call = caller.running();
+    if (!watched.has_moved && call != nullptr &&
+        call->linker_namespace != config::builtin_namespace) {
+      calls.push_back(&watched);
+      threads.push_back(watched.id);
+      topology = call->topology;
+    } else if (watched.has_moved || caller.context() != nullptr) {
+      // What it is doing may yet end the wait of another.
+      may_stand_still = false;
+    }
+  }
+  if (calls.empty()) return calls;
+  if (may_stand_still) {
+    std::ranges::copy(isolation::threads_started_by(topology), std::back_inserter(threads));
+    if (all_wait_for_others(threads)) return calls;
+  }
+  std::erase_if(calls, [](const Watched* call) { return !waits_for_cycle(call->id); });
+  return calls;
 }
 
 }  // namespace bulkhead::worker

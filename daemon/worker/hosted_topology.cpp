@@ -104,7 +104,7 @@ void HostedTopology::load() {
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
   topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(
                                                  static_cast<std::size_t>(topology_.guarantee))));
-  workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_.config, least_level_);
+  workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_, least_level_);
   if (assignment_.trial) return;
   auto pipelines = std::make_unique<HostedPipelines>(
       assignment_, graph_, topology_.settings, *workshop_,
@@ -121,6 +121,7 @@ void HostedTopology::load() {
 }
 
 engine::Options HostedTopology::engine_options(const config::Limits& limits) {
+  const auto masks = config::masks_of(assignment_.secrets, topology_.settings.concealed);
   if (!assignment_.state_folder.empty() && !graph_.vertices.empty()) {
     checkpoints_ = std::make_unique<storage::CheckpointFiles>(
         assignment_.state_folder,
@@ -128,7 +129,6 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
         storage::CheckpointExpectation{assignment_.last_checkpoint,
                                        assignment_.consent.accept_loss});
     if (!assignment_.is_state_temporary) {
-      const auto masks = config::masks_of(assignment_.secrets, topology_.settings.concealed);
       dead_letters_ = std::make_unique<storage::DeadLetterFile>(
           assignment_.state_folder,
           [masks](std::string text) { return config::conceal(std::move(text), masks); });
@@ -143,6 +143,7 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
   const protocol::Consent& consent = assignment_.consent;
   options.store = checkpoints_.get();
   options.dead_letters = dead_letters_.get();
+  options.masks = masks;
   options.run = assignment_.run;
   options.restore = {consent.fresh, consent.drop_state, consent.drop_misfits};
   options.refuses_keyed_state = consent.refuse_keyed_state;
@@ -204,6 +205,7 @@ void HostedTopology::dead_letters_changed() {
 void HostedTopology::report() {
   const std::lock_guard lock(mutex_);
   if (calls_.sample(patience_)) send_event(name(), protocol::event::Resumed{});
+  if (calls_.finds_deadlock()) send_event(name(), protocol::event::Deadlocked{});
   if (!running_) return;
   report_running();
   advise_on_blocking();

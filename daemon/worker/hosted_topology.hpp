@@ -70,7 +70,7 @@ class HostedTopology final : private engine::EngineHost {
   std::unique_ptr<Workshop> workshop_;
   std::unique_ptr<storage::CheckpointFiles> checkpoints_;
   std::unique_ptr<storage::DeadLetterFile> dead_letters_;
-  CallWatch calls_;
+  CallWatch calls_{code_.is_isolated()};
   std::set<std::string> advised_;
 
   std::mutex mutex_;  ///< guards these seven

@@ -1,21 +1,46 @@
 #include "daemon/worker/workshop.hpp"
 
+#include "config/secrets.hpp"
 #include "daemon/protocol/installation.hpp"
 
 namespace bulkhead::worker {
+namespace {
 
-host::Environment& Workshop::environment(const config::Component& component) {
+config::Node config_with_all_masks(const config::Topology& topology,
+                                   const config::Secrets& secrets) {
+  config::Node masks;
+  for (const auto& [label, value] : config::masks_of(secrets, topology.settings.concealed))
+    masks.set(label, config::Node::scalar(value));
+  config::Node settings = topology.config;
+  settings.set(config::conceal_key, std::move(masks));
+  return settings;
+}
+
+}  // namespace
+
+Workshop::Workshop(const protocol::Assignment& assignment, const LoadedCode& code,
+                   const config::Topology& topology, const std::atomic<int>& least_level)
+    : assignment_(assignment),
+      code_(code),
+      shared_(topology.config),
+      builtins_config_(config_with_all_masks(topology, assignment.secrets)),
+      builtins_shared_(builtins_config_),
+      least_level_(least_level) {}
+
+host::Environment& Workshop::environment(const config::Component& component,
+                                         const ConfigValues& shared) {
   const std::lock_guard lock(mutex_);
-  return environments_.try_emplace(&component, assignment_, component, shared_, least_level_)
+  return environments_.try_emplace(&component, assignment_, component, shared, least_level_)
       .first->second;
 }
 
 host::NativeTask Workshop::native(const config::Component& component, const config::ClassInfo& type,
                                   std::uint32_t task_index) {
+  const bool is_built_in = type.linker_namespace == config::builtin_namespace;
   return {code_.annotation(type),
           {assignment_.topology, type.linker_namespace, component.id.text, task_index},
           component.parallelism,
-          &environment(component)};
+          &environment(component, is_built_in ? builtins_shared_ : shared_)};
 }
 
 posix::Launch Workshop::launch(const config::Component& component) const {

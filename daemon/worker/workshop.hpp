@@ -12,18 +12,24 @@ namespace bulkhead::worker {
 class Workshop {
  public:
   Workshop(const protocol::Assignment& assignment, const LoadedCode& code,
-           const config::Node& shared_config, const std::atomic<int>& least_level)
-      : assignment_(assignment), code_(code), shared_(shared_config), least_level_(least_level) {}
+           const config::Topology& topology, const std::atomic<int>& least_level);
 
-  host::Environment& environment(const config::Component& component);
+  host::Environment& environment(const config::Component& component) {
+    return environment(component, shared_);
+  }
   host::NativeTask native(const config::Component& component, const config::ClassInfo& type,
                           std::uint32_t task_index);
   [[nodiscard]] posix::Launch launch(const config::Component& component) const;
 
  private:
+  host::Environment& environment(const config::Component& component, const ConfigValues& shared);
+
   const protocol::Assignment& assignment_;
   const LoadedCode& code_;
   ConfigValues shared_;
+  /// Its masks also have the secrets, which the built-ins keep out of their state.
+  config::Node builtins_config_;
+  ConfigValues builtins_shared_;
   const std::atomic<int>& least_level_;
   std::mutex mutex_;
   std::map<const config::Component*, ComponentEnvironment> environments_;

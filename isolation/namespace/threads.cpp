@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -25,6 +26,18 @@ struct Attachments {
 /// The namespace that started this thread, if one did.
 constinit thread_local Runtime* owner = nullptr;
 
+struct StartedThreads {
+  std::mutex mutex;
+  std::map<pid_t, const Runtime*> owners;
+};
+
+/// Never destroyed, since those threads may outlast static destructors. The child of a fork must
+/// not use it, since the mutex may be held there.
+StartedThreads& started_threads() {
+  static auto* const all = new StartedThreads;
+  return *all;
+}
+
 void tear_down(void* data) {
   const std::unique_ptr<Attachments> attached(static_cast<Attachments*>(data));
   for (Runtime* runtime : attached->runtimes) {
@@ -35,7 +48,12 @@ void tear_down(void* data) {
     const stack_t none{.ss_flags = SS_DISABLE};
     sigaltstack(&none, nullptr);
   }
-  if (owner != nullptr) --owner->threads;
+  if (owner == nullptr) return;
+  if (!in_forked_child) {
+    const std::lock_guard lock(started_threads().mutex);
+    started_threads().owners.erase(gettid());
+  }
+  --owner->threads;
 }
 
 // A key's destructor runs however the thread ends, pthread_exit and cancellation included. Unlike
@@ -55,6 +73,10 @@ Runtime& runtime_of(bh_link* link) { return *static_cast<Runtime*>(link); }
 
 void become_own_thread(Runtime& runtime, const Context* context) {
   owner = &runtime;
+  if (!in_forked_child) {
+    const std::lock_guard lock(started_threads().mutex);
+    started_threads().owners[gettid()] = &runtime;
+  }
   provide_signal_stack();
   // libc blocks every signal on the threads that it starts by itself.
   sigset_t open;
@@ -177,6 +199,15 @@ void attach_thread(Runtime& runtime) {
   if (std::ranges::count(runtimes, &runtime) > 0) return;
   runtimes.push_back(&runtime);
   runtime.enter_thread();
+}
+
+std::vector<pid_t> threads_started_by(std::string_view topology) {
+  const std::lock_guard lock(started_threads().mutex);
+  std::vector<pid_t> threads;
+  for (const auto& [thread, runtime] : started_threads().owners) {
+    if (runtime->own_threads.topology == topology) threads.push_back(thread);
+  }
+  return threads;
 }
 
 void provide_signal_stack() {

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <vector>
 
 #include "isolation/namespace/active_context.hpp"
 #include "isolation/runtime/link.h"
@@ -23,6 +24,9 @@ struct Runtime : bh_link {
 
 /// Sets the calling thread up for the runtime's libc, and tears that down when the thread ends.
 void attach_thread(Runtime& runtime);
+
+/// The threads that the topology's own code has started, and that have not ended.
+std::vector<pid_t> threads_started_by(std::string_view topology);
 
 /// Gives the calling thread a stack for signal handlers, so that an overflow can be reported.
 void provide_signal_stack();

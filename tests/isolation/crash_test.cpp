@@ -145,6 +145,35 @@ TEST_CASE("a stuck call is reported with its stack, and kill still ends it") {
   CHECK_FALSE(is_alive(status["pid"]));
 }
 
+TEST_CASE("a deadlock restarts its topology, and a wait for a slow thread does not") {
+  const Daemon daemon;
+  const Folder folder;
+  const Strings deadlocks{"lock-in-two-orders", "await-for-ever"};
+  const Strings slow_calls{"await-slow-mutex", "await-slow-future"};
+  for (const Strings& deeds : {deadlocks, slow_calls}) {
+    for (const std::string& deed : deeds) {
+      const std::string settings =
+          fmt::format("does: {}, once: '{}'", deed, folder.write(deed, "").string());
+      daemon.submit(
+          folder.write("t.yaml", misbehaving(settings, "config: {topology.stuck.call.secs: 5}")),
+          {"--name", deed});
+    }
+  }
+  daemon.await("await-slow-future", [](const json& now) { return now["stuck"].is_object(); });
+  CHECK_THAT(daemon.call({"list"}).out, has("TROUBLE") && has("is stuck in execute"));
+  const auto is_through = [](const json& now) {
+    return now["state"] == "active" && now["components"].at(0)["acked"] > 0;
+  };
+  for (const std::string& deed : deadlocks) {
+    const json status = daemon.await(deed, is_through);
+    CHECK(status["restarts"] == 1);
+    CHECK(status["crash"]["component"] == "bad");
+    CHECK_THAT(daemon.log(deed), has("it is deadlocked") && has("misbehaviour::"));
+  }
+  for (const std::string& deed : slow_calls) CHECK(daemon.await(deed, is_through)["restarts"] == 0);
+  CHECK_THAT(daemon.call({"list"}).out, !has("TROUBLE"));
+}
+
 TEST_CASE("kill ends a topology that hangs in cleanup, or whose worker is frozen") {
   const Daemon daemon;
   const Folder folder;

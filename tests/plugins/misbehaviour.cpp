@@ -7,7 +7,9 @@
 #include <csignal>
 #include <cstdio>
 #include <fstream>
+#include <future>
 #include <iostream>
+#include <mutex>
 #include <sstream>
 #include <thread>
 
@@ -22,6 +24,43 @@ namespace misbehaviour {
 
 [[gnu::noinline]] void wait_for_ever() {
   for (;;) pause();
+}
+
+/// Another thread of the plugin goes on working meanwhile.
+[[gnu::noinline]] void lock_in_two_orders() {
+  std::thread([] {
+    for (;;) usleep(10'000);
+  }).detach();
+  std::mutex first;
+  std::mutex second;
+  std::atomic<int> holders{0};
+  const auto lock = [&](std::mutex& one, std::mutex& other) {
+    const std::lock_guard outer(one);
+    ++holders;
+    while (holders < 2) std::this_thread::yield();
+    const std::lock_guard inner(other);
+  };
+  std::thread([&] { lock(second, first); }).detach();
+  lock(first, second);
+}
+
+[[gnu::noinline]] void await_a_promise_that_nobody_keeps() {
+  std::promise<void> promise;
+  std::thread([&] { promise.get_future().wait(); }).join();
+}
+
+/// The wait has no timeout, and lasts longer than it takes to find a deadlock.
+void await_a_slow_thread(bool by_mutex) {
+  std::mutex mutex;
+  std::promise<void> locked;
+  auto result = std::async(std::launch::async, [&] {
+    const std::lock_guard lock(mutex);
+    locked.set_value();
+    std::this_thread::sleep_for(std::chrono::seconds(16));
+  });
+  locked.get_future().wait();
+  if (by_mutex) const std::lock_guard lock(mutex);
+  result.wait();
 }
 
 void block_all_signals() {
@@ -70,6 +109,10 @@ void act(const std::string& deed, bulkhead::Context& context) {
     std::thread([] { throw std::runtime_error("lost thread"); }).join();
   if (deed == "hang-masked") block_all_signals();
   if (deed == "hang" || deed == "hang-masked") wait_for_ever();
+  if (deed == "lock-in-two-orders") lock_in_two_orders();
+  if (deed == "await-for-ever") await_a_promise_that_nobody_keeps();
+  if (deed == "await-slow-mutex") await_a_slow_thread(true);
+  if (deed == "await-slow-future") await_a_slow_thread(false);
   if (deed == "leave-thread") std::thread(wait_for_ever).detach();
   if (deed == "forge")
     context.log().info("one\n2020-01-01T00:00:00.000Z ERROR [other:0] two\33[2J");

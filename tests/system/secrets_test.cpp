@@ -120,6 +120,39 @@ TEST_CASE("a topology whose values from the environment are lost says so, and a 
   daemon.await("t", [](const json& now) { return now["state"] == "active"; });
 }
 
+TEST_CASE("a copy of the values that is put back while the daemon runs is used, and stays") {
+  Daemon daemon;
+  const Folder folder;
+  const fs::path yaml = write_watched(folder, 1, {"id: chatter, config: {text: '${ENV-A}'}"});
+  REQUIRE(call_with(daemon, {"A=swordfish"}, {"submit", yaml}).status == 0);
+  daemon.stop(SIGTERM);
+  const fs::path file = daemon.state() / "environment.json";
+  fs::rename(file, folder / "copy");
+  daemon.start();
+  daemon.await("t", [](const json& now) { return now["state"] == "failed"; });
+  fs::rename(folder / "copy", file);
+  REQUIRE(call_with(daemon, {"A=marlin"}, {"submit", yaml, "--name", "other"}).status == 0);
+  CHECK(daemon.ask({"restart", "t"})["state"] == "active");
+  CHECK_THAT(read_file(file), has("swordfish") && has("marlin"));
+}
+
+TEST_CASE("a fault in a definition shows no value from the environment") {
+  const Daemon daemon;
+  const Folder folder;
+  const auto [bolt, more] = GENERATE(table<std::string, std::string>(
+      {{"id: log", "config: {topology.message.timeout.secs: '${ENV-A}'}"},
+       {"id: log, parallelism: '${ENV-A}'", ""},
+       {"id: out, className: '${ENV-A}'", ""},
+       {"id: file-sink, config: {path: out, format: '${ENV-A}'}", ""}}));
+  const fs::path yaml =
+      folder.write("t.yaml", chain("t", {}, {"id: file-lines, config: {path: in}", bolt}, more));
+  for (const Strings& command :
+       {Strings{"check", yaml, "--json"}, Strings{"submit", yaml}, Strings{"run", yaml}}) {
+    const Result result = call_with(daemon, {"A=swordfish"}, command);
+    CHECK_THAT(result.out + result.err, has("${ENV-A}") && !has("swordfish"));
+  }
+}
+
 TEST_CASE("the values that a database of format 1 holds move to their own file") {
   Daemon daemon;
   daemon.stop(SIGTERM);

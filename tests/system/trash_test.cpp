@@ -109,8 +109,50 @@ TEST_CASE("where a spout cannot rewind, a failed version's progress is kept") {
   daemon.crash_while_settling();
   CHECK_THAT(client->wait().err, has("a spout cannot rewind") && has("is in the trash"));
   CHECK(daemon.marks() == "a b a ");
+  REQUIRE(daemon.causes_in_trash() == Strings{"before-failed-change", "failed-change"});
+  const std::string failed = daemon.ask({"trash", "list"}).at(1)["id"].dump();
   daemon.ask({"trash", "restore", "t"});
   CHECK(daemon.marks() == "a ");
+  daemon.ask({"trash", "restore", "t", "--id", failed});
+  CHECK(daemon.marks() == "a b ");
+}
+
+TEST_CASE("a rollback passes over a version that was undone, unless it is named") {
+  const Lineage daemon(true);
+  const json first = daemon.ask(daemon.submitting("a"));
+  daemon.ask(daemon.submitting("b"));
+  const auto client = daemon.begin_settling("c");
+  CHECK_THAT(daemon.call({"restart", "t"}).err, has("is settling after a change"));
+  const json failed = daemon.status("t");
+  daemon.crash_while_settling();
+  CHECK(daemon.ask({"history", "t"}).at(1)["undone"] == true);
+  CHECK(daemon.ask({"rollback", "t"})["version"] == first["version"]);
+  CHECK(daemon.ask({"rollback", "t", "--to", failed["version"]})["version"] == failed["version"]);
+}
+
+TEST_CASE("a kill while a fresh start settles tells how to get the state from before it") {
+  const Lineage daemon;
+  daemon.ask(daemon.submitting("a"));
+  const auto client = daemon.begin_settling("b", {"--fresh"});
+  const std::string said = daemon.call({"kill", "t"}).out;
+  const std::string id = daemon.ask({"trash", "list"}).at(1)["id"].dump();
+  CHECK_THAT(said, has("`bulkhead trash restore t --id " + id + '`'));
+  daemon.ask({"trash", "restore", "t", "--id", id});
+  CHECK(daemon.marks() == "a ");
+}
+
+TEST_CASE("a lost database is named, and a submit sets aside a folder that no topology owns") {
+  Lineage daemon;
+  daemon.ask(daemon.submitting("a"));
+  daemon.stop(SIGTERM);
+  fs::remove(daemon.state() / "bulkhead.db");
+  CHECK_THROWS_WITH(daemon.start(), has("bulkhead.db is missing"));
+  fs::remove_all(daemon.state() / "bundles");
+  daemon.start();
+  CHECK_THAT(daemon.call(daemon.submitting("b")).out, has("`bulkhead trash restore t`"));
+  CHECK(daemon.causes_in_trash() == Strings{"leftover"});
+  daemon.ask({"trash", "restore", "t"});
+  CHECK_THAT(daemon.marks(), Catch::StartsWith("a "));
 }
 
 TEST_CASE("where all spouts rewind, a failed version leaves no trace in the state or the output") {
@@ -187,20 +229,36 @@ TEST_CASE("an undo takes no rows back whose input has gone") {
   CHECK(comes_to_hold(folder / "out", "a\nb\nc\n"));
 }
 
-TEST_CASE("a sink does not cut a file that another run has rewritten") {
+TEST_CASE("an undo gives back the rows that the failed version's sink has replaced") {
   const Folder folder;
-  const Daemon daemon;
+  Daemon daemon;
   folder.write("old", "a\n");
   folder.write("new", "a longer row\n");
   daemon.submit(write_copying(folder, "replace"), {"--set", "in=old"});
   REQUIRE(comes_to_hold(folder / "out", "a\n"));
-  Process client(command({"submit", folder.path(), "--replace", "--fresh", "--set", "in=new",
-                          "--settle", "10m"}),
-                 daemon.launch());
-  const int worker = await_settling(daemon);
+  const Process client(command({"submit", folder.path(), "--replace", "--fresh", "--set", "in=new",
+                                "--settle", "10m"}),
+                       daemon.launch());
+  await_settling(daemon);
   REQUIRE(comes_to_hold(folder / "out", "a longer row\n"));
-  kill(worker, SIGKILL);
-  CHECK(client.wait().status == 1);
+  if (GENERATE(false, true)) daemon.restart(SIGKILL);
+  kill(await_settling(daemon), SIGKILL);
+  std::ofstream(folder / "old", std::ios::app) << "b\n";
+  CHECK(comes_to_hold(folder / "out", "a\nb\n"));
+  CHECK(read_file(fs::directory_iterator(daemon.state() / "trash")->path() / "outputs/out.0") ==
+        "a longer row\n");
+}
+
+TEST_CASE("a sink does not cut a file that another run has rewritten") {
+  const Folder folder;
+  Daemon daemon;
+  folder.write("old", "a\n");
+  daemon.submit(write_copying(folder, "replace"), {"--set", "in=old"});
+  REQUIRE(comes_to_hold(folder / "out", "a\n"));
+  daemon.stop(SIGTERM);
+  std::ofstream(folder / "out") << "a longer row\n";
+  daemon.start();
+  kill(daemon.await("t", [](const json& now) { return now["state"] == "active"; })["pid"], SIGKILL);
   std::ofstream(folder / "old", std::ios::app) << "b\n";
   CHECK(comes_to_hold(folder / "out", "a longer row\nb\n"));
   daemon.await_log("t", "has been cut or rewritten since the checkpoint");
@@ -335,7 +393,8 @@ TEST_CASE("run --fresh sets state aside in its own state folder") {
   run_as("a");
   CHECK_THAT(run_as("b", {"--fresh"}).err, has("trash restore t --state-dir"));
   CHECK(read_file(folder / "marks") == "b ");
-  run_checked(command({"trash", "restore", "t", "--state-dir", state}));
+  CHECK_THAT(run_checked(command({"trash", "restore", "t", "--state-dir", state})),
+             has("may be repeated"));
   run_as("c");
   CHECK(read_file(folder / "marks") == "a c ");
   CHECK_THAT(run_checked(command({"trash", "list", "--state-dir", state})), has("restore"));

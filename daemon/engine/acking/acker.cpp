@@ -24,7 +24,7 @@ Acker::Acker(const Setup& setup)
                  [this] { return open_roots() == 0 && !retries_.owes_acks(); },
                  setup.context.passed}),
       retries_({setup.component.tries, setup.context.settings.lone_record_timeout, setup.emitter,
-                setup.states, setup.sources, setup.dead_letters, setup.log,
+                setup.states, setup.sources, setup.context.masks, setup.dead_letters, setup.log,
                 setup.context.failing_records, [this](std::uint64_t id) { release(id); }}),
       deferred_([this](std::vector<std::uint64_t>& ids) { setup_.spout.deliver_acks(ids); }) {}
 

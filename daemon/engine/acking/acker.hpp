@@ -15,6 +15,7 @@ struct AckContext {
   config::Guarantee guarantee;
   const config::Settings& settings;
   bool keeps_checkpoints;
+  const config::Masks& masks;
   std::span<const Setback> setbacks;
   std::function<void(const std::vector<Setback>&)> passed;
 

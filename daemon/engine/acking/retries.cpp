@@ -10,24 +10,24 @@ constexpr std::chrono::milliseconds outage_report_period{200};
 
 /// This is a stored format, as the bytes in that state: the tuple, the source, the offset, the
 /// attempts, three flags, the component that has failed it, the error, and the replayed error.
-std::string encode_record(const FailedRecord& record) {
+std::string encode_record(const FailedRecord& record, const config::Masks& masks) {
   std::string out;
   record.tuple.encode(out);
-  put_text(out, record.position.source_name());
+  put_text(out, config::conceal(record.position.source_name(), masks));
   put_number(out, record.position.offset);
   put_number(out, record.attempts);
   for (const bool flag : {record.is_suspect, record.is_diverted, record.is_replay})
     put_number(out, flag ? 1 : 0);
   put_text(out, record.failed_in);
-  put_text(out, record.error);
-  put_text(out, record.replayed_error);
+  put_text(out, config::conceal(record.error, masks));
+  put_text(out, config::conceal(record.replayed_error, masks));
   return out;
 }
 
-FailedRecord decode_record(std::string_view bytes, Sources& sources) {
+FailedRecord decode_record(std::string_view bytes, Sources& sources, const config::Masks& masks) {
   Decoder in(bytes);
   FailedRecord record{StoredTuple::decode(in)};
-  const std::string_view source = in.text();
+  const std::string source = config::unconceal(std::string(in.text()), masks);
   record.position = sources.position(source, in.number());
   record.attempts = in.number();
   for (bool* flag : {&record.is_suspect, &record.is_diverted, &record.is_replay})
@@ -255,7 +255,7 @@ host::State& Retries::table() {
 void Retries::recovered(std::uint64_t /*checkpoint*/) {
   if (!setup_.states.contains(std::string(retries_state))) return;
   table().for_each([this](const bh_tuple& key, const bh_value& value) {
-    queue_.add(decode_record({value.as.data, value.count}, setup_.sources),
+    queue_.add(decode_record({value.as.data, value.count}, setup_.sources, setup_.masks),
                key.values[0].as.integer);
     return true;
   });
@@ -274,7 +274,7 @@ void Retries::prepare(PendingCheckpoint& checkpoint) {
   for (auto& [key, record] : queue_.records()) {
     if (record.saved_attempts == record.attempts || record.spout_id) continue;
     const bh_value stored_key = as_value(key);
-    const std::string bytes = encode_record(record);
+    const std::string bytes = encode_record(record, setup_.masks);
     table().select(stored_key);
     table().set(as_value(BH_BYTES, bytes));
     record.saved_attempts = record.attempts;

@@ -5,6 +5,7 @@
 // ack. The spout's position can then pass it, so a restart repeats none of the records behind it.
 #pragma once
 
+#include "config/secrets.hpp"
 #include "daemon/engine/acking/dead_letters.hpp"
 #include "daemon/engine/acking/retry_queue.hpp"
 #include "daemon/engine/transport/emitter.hpp"
@@ -22,6 +23,7 @@ class Retries final : public Participant {
     const Emitter& emitter;
     StateStore& states;
     Sources& sources;
+    const config::Masks& masks;
     DeadLetterOutbox& dead_letters;
     Log& log;
     std::atomic<std::size_t>& failing_records;  ///< of all spout tasks

@@ -26,6 +26,7 @@ struct Options {
   RestoreOptions restore;
   bool refuses_keyed_state = false;
   std::vector<Setback> setbacks;
+  config::Masks masks;  ///< for the names and errors that the engine itself stores
 };
 
 }  // namespace bulkhead::engine
