@@ -88,7 +88,7 @@ std::pair<int, std::string> Daemon::http(const std::string& method, const std::s
 }
 
 std::string address_in(const std::string& said) {
-  const std::size_t at = said.find("127.0.0.1:");
+  const std::size_t at = said.rfind("127.0.0.1:", said.find(", with state in"));
   return said.substr(at, said.find(',', at) - at);
 }
 

@@ -16,12 +16,21 @@ Process::Process(Strings arguments, const Launch& launch) {
   const std::array files{posix::open_file(folder_.write("in", launch.input)),
                          posix::open_file(folder_ / "out", O_WRONLY | O_CREAT | O_APPEND),
                          posix::open_file(folder_ / "err", O_WRONLY | O_CREAT | O_APPEND)};
-  // No test may find a daemon of its user's by default.
+  // No test may find a daemon of its user's by default, nor the user's AWS account, nor Amazon.
   Strings all{"env",
               "-C",
               launch.folder.empty() ? folder_.path() : launch.folder,
               "-u",
               "BULKHEAD_TOKEN_FILE",
+              "--unset=AWS_ACCESS_KEY_ID",
+              "--unset=AWS_SECRET_ACCESS_KEY",
+              "--unset=AWS_SESSION_TOKEN",
+              "--unset=AWS_PROFILE",
+              "--unset=AWS_DEFAULT_PROFILE",
+              "--unset=AWS_ENDPOINT_URL_S3",
+              "AWS_ENDPOINT_URL=http://127.0.0.1:0",
+              "AWS_SHARED_CREDENTIALS_FILE=/dev/null",
+              "AWS_CONFIG_FILE=/dev/null",
               "BULKHEAD_HOST=127.0.0.1:0",
               "XDG_STATE_HOME=" + folder_.path().string()};
   all.insert(all.end(), launch.environment.begin(), launch.environment.end());
