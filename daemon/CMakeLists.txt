@@ -55,7 +55,9 @@ bulkhead_library(logs
   USES bulkhead_config bulkhead_posix spdlog::spdlog PkgConfig::systemd)
 
 bulkhead_library(repository
-  SOURCES repository/folder_store.cpp repository/repository.cpp repository/s3_session.cpp
+  SOURCES repository/aws_profile_file.cpp repository/folder_store.cpp repository/repository.cpp
+          repository/s3_account.cpp repository/s3_attempt.cpp repository/s3_multipart.cpp
+          repository/s3_session.cpp repository/s3_signature.cpp
           repository/s3_store.cpp repository/upload.cpp
   USES bulkhead_bundle bulkhead_logs Boost::headers)
 target_include_directories(bulkhead_repository SYSTEM PRIVATE ${curl_INCLUDE_DIRS})

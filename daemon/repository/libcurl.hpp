@@ -21,15 +21,14 @@ class Libcurl {
 
   decltype(&curl_easy_cleanup) easy_cleanup =
       find<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
-  decltype(&curl_easy_escape) easy_escape = find<decltype(curl_easy_escape)>("curl_easy_escape");
   decltype(&curl_easy_getinfo) easy_getinfo =
       find<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
+  decltype(&curl_easy_header) easy_header = find<decltype(curl_easy_header)>("curl_easy_header");
   decltype(&curl_easy_init) easy_init = find<decltype(curl_easy_init)>("curl_easy_init");
   decltype(&curl_easy_perform) easy_perform =
       find<decltype(curl_easy_perform)>("curl_easy_perform");
   decltype(&curl_easy_reset) easy_reset = find<decltype(curl_easy_reset)>("curl_easy_reset");
   decltype(&curl_easy_setopt) easy_setopt = find<decltype(curl_easy_setopt)>("curl_easy_setopt");
-  decltype(&curl_free) free = find<decltype(curl_free)>("curl_free");
   decltype(&curl_slist_append) slist_append =
       find<decltype(curl_slist_append)>("curl_slist_append");
   decltype(&curl_slist_free_all) slist_free_all =

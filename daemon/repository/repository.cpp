@@ -40,7 +40,9 @@ Repository::Repository(std::string_view location, const std::vector<std::string>
     : local_(location) {
   for (const std::string& backup : backups) {
     if (S3Store::is_url(backup)) {
-      backups_.push_back(std::make_unique<S3Store>(backup));
+      auto store = std::make_unique<S3Store>(backup);
+      store->report_health();
+      backups_.push_back(std::move(store));
     } else {
       backups_.push_back(std::make_unique<FolderStore>(backup));
     }

@@ -4,50 +4,79 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+
+#include "daemon/repository/s3_account.hpp"
 
 namespace bulkhead::repository {
 
-struct S3Account {
-  std::string endpoint;  ///< empty for Amazon's
-  std::string region;
-  std::string key_id;
-  std::string secret;
-  std::string session_token;
-  std::string ca_bundle;
+/// A request has failed for good. The text never shows a credential.
+class S3Error : public std::runtime_error {
+ public:
+  S3Error(const std::string& text, long status) : runtime_error(text), status_(status) {}
 
-  /// From the usual variables. The first call takes the credentials out of the environment, which
-  /// workers inherit, so it has to come before there are other threads.
-  static const S3Account& from_environment();
+  /// Of HTTP, or 0 if there was no answer.
+  [[nodiscard]] long status() const { return status_; }
+  /// Whether the fault may pass without anyone changing a setting.
+  [[nodiscard]] bool is_transient() const {
+    return status_ == 0 || status_ == 429 || status_ >= 500;
+  }
+
+ private:
+  long status_;
+};
+
+/// A range of a local file, and the SHA-256 of that range.
+struct FileRange {
+  std::filesystem::path file;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::string digest;
 };
 
 class S3Session {
  public:
+  using Sink = std::function<void(std::string_view)>;
+
   struct Request {
     std::string method = "GET";
-    std::string key;
-    std::string query;           ///< sorted and encoded, as the signature needs it
-    std::filesystem::path file;  ///< the body of a PUT
-    std::string digest;          ///< of that
-    /// Called at the start of each try, for where the answer's body goes.
-    std::function<std::function<void(std::string_view)>()> open_sink;
+    std::string key;  ///< of characters that a URL need not encode
+    S3Query query;
+    FileRange content;  ///< the body of a PUT
+    std::string xml;    ///< the body of a POST
+    /// For an object's bytes. It is called whenever they start from the first one; a download that
+    /// was cut goes on in the sink that it had.
+    std::function<Sink()> open_sink;
+    /// An element that the answer must have, where S3 may still fail after it has said 200.
+    std::string result;
+    int attempts = 5;
+    /// An attempt ends when nothing has moved for this long.
+    std::chrono::seconds idle_timeout{20};
+    /// And after this long in any case, unless it is zero.
+    std::chrono::seconds timeout{0};
+  };
+
+  struct Answer {
+    std::string body;  ///< unless it went to a sink
+    std::string etag;
+    std::uint64_t content_length = 0;
   };
 
   S3Session(const S3Account& account, const std::string& bucket);
 
-  /// False if there is no such key. Throws for any other failure, with S3's words for it.
-  bool perform(const Request& request);
-  /// As the last answer stated it.
-  [[nodiscard]] std::uint64_t content_length() const;
-  [[nodiscard]] std::string encoded(const std::string& text) const;
+  /// Throws S3Error, with S3's words for the failure.
+  Answer perform(const Request& request);
+  /// The same, but gives nothing if there is no such key.
+  std::optional<Answer> find(const Request& request);
 
  private:
-  struct Transfer;
-
-  void prepare(const Request& request, Transfer& transfer);
+  std::optional<Answer> retry(const Request& request, bool may_be_absent);
 
   const S3Account& account_;
-  std::string url_;
+  std::string url_;   ///< of the bucket
+  std::string host_;  ///< these two are parts of it
+  std::string path_;
   std::unique_ptr<void, void (*)(void*)> curl_;
 };
 

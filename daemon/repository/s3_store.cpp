@@ -5,6 +5,8 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <sstream>
 
+#include "daemon/logs/console.hpp"
+#include "daemon/repository/s3_multipart.hpp"
 #include "isolation/posix/descriptor.hpp"
 
 namespace bulkhead::repository {
@@ -13,7 +15,8 @@ namespace {
 constexpr std::size_t largest_page = 1000;
 /// Up to this many files are asked after one by one.
 constexpr std::size_t most_single_requests = 64;
-constexpr std::uint64_t largest_put = 5ULL << 30;
+/// The longest that S3 may hold up the start of the daemon.
+constexpr std::chrono::seconds health_timeout{3};
 
 }  // namespace
 
@@ -45,44 +48,88 @@ std::shared_ptr<S3Session> S3Store::borrow() const {
           }};
 }
 
-std::string S3Store::list(S3Session& session, const std::string& token, std::size_t page_size,
-                          Sizes& found) const {
-  std::stringstream xml;
-  S3Session::Request request;
-  if (!token.empty()) request.query = "continuation-token=" + session.encoded(token) + '&';
-  request.query +=
-      fmt::format("list-type=2&max-keys={}&prefix={}", page_size, session.encoded(folder_));
-  request.open_sink = [&] {
-    xml = {};
-    return [&](std::string_view piece) { xml << piece; };
+void S3Store::report_health() const {
+  S3Session::Request request = list_request("", 1);
+  request.attempts = 1;
+  request.timeout = health_timeout;
+  const auto report = [&](const char* level, const char* state, const std::exception& error) {
+    logs::print({level, fmt::format("the repository {} {}, and submits fail while that lasts: {}",
+                                    url_, state, error.what())});
   };
-  session.perform(request);
   try {
+    Sizes ignored;
+    read_page(borrow()->perform(request).body, ignored);
+  } catch (const S3Error& error) {
+    if (error.is_transient()) {
+      report("warn", "is unreachable", error);
+    } else {
+      report("error", "cannot be used", error);
+    }
+  } catch (const std::runtime_error& error) {
+    report("error", "cannot be used", error);
+  }
+}
+
+S3Session::Request S3Store::list_request(const std::string& token, std::size_t page_size) const {
+  S3Session::Request request;
+  request.query = {
+      {"list-type", "2"}, {"max-keys", std::to_string(page_size)}, {"prefix", folder_}};
+  if (!token.empty()) request.query["continuation-token"] = token;
+  return request;
+}
+
+std::string S3Store::read_page(const std::string& xml, Sizes& found) const {
+  try {
+    std::istringstream input(xml);
     boost::property_tree::ptree document;
-    read_xml(xml, document);
+    read_xml(input, document);
     const auto& page = document.get_child("ListBucketResult");
     for (const auto& [name, entry] : page) {
       if (name != "Contents") continue;
       found[entry.get<std::string>("Key").erase(0, folder_.size())] =
           entry.get<std::uint64_t>("Size");
     }
-    return page.get("IsTruncated", false) ? page.get<std::string>("NextContinuationToken") : "";
+    if (!page.get("IsTruncated", false)) return {};
+    std::string token = page.get("NextContinuationToken", "");
+    if (token.empty()) {
+      throw std::runtime_error(
+          fmt::format("the listing of {} breaks off without a continuation token", url_));
+    }
+    return token;
   } catch (const boost::property_tree::ptree_error& error) {
     throw std::runtime_error(fmt::format("what answers for {} is not S3: {}", url_, error.what()));
   }
 }
 
+Sizes S3Store::list_all(S3Session& session) const {
+  Sizes stored;
+  std::set<std::string> used_tokens;
+  std::string token;
+  do {
+    if (!used_tokens.insert(token).second) {
+      throw std::runtime_error(
+          fmt::format("the listing of {} never ends: a continuation token came twice", url_));
+    }
+    token = read_page(session.perform(list_request(token, largest_page)).body, stored);
+  } while (!token.empty());
+  return stored;
+}
+
 std::set<Digest> S3Store::present(const Sizes& files) const {
   const auto session = borrow();
   Sizes stored;
-  const bool is_few = files.size() <= most_single_requests;
-  // Even for a few, since the answer to a HEAD has no body to tell a missing bucket by.
-  std::string token = list(*session, "", is_few ? 1 : largest_page, stored);
-  while (!is_few && !token.empty()) token = list(*session, token, largest_page, stored);
+  if (files.size() > most_single_requests) {
+    stored = list_all(*session);
+  } else {
+    // The answer to a HEAD has no body to tell a missing bucket by, so a listing comes first.
+    read_page(session->perform(list_request("", 1)).body, stored);
+    for (const auto& [digest, size] : files) {
+      if (const auto answer = session->find({"HEAD", folder_ + digest}))
+        stored[digest] = answer->content_length;
+    }
+  }
   std::set<Digest> found;
   for (const auto& [digest, size] : files) {
-    if (is_few && session->perform({"HEAD", folder_ + digest}))
-      stored[digest] = session->content_length();
     const std::lock_guard lock(mutex_);
     if (stored.contains(digest) && stored[digest] == size && !damaged_.contains(digest))
       found.insert(digest);
@@ -105,7 +152,7 @@ bool S3Store::download(const Digest& digest, const std::filesystem::path& to) co
       if (file) posix::write_all(file, piece, to);
     };
   };
-  if (!borrow()->perform(request)) return false;
+  if (!borrow()->find(request)) return false;
   if (hasher.finish() == digest) return true;
   const std::lock_guard lock(mutex_);
   damaged_.insert(digest);
@@ -121,11 +168,13 @@ bool S3Store::fetch(const Digest& digest, const std::filesystem::path& to) const
 void S3Store::store(const std::vector<VerifiedFile>& files) {
   const auto session = borrow();
   for (const VerifiedFile& file : files) {
-    if (file_size(file.path) > largest_put)
-      throw std::runtime_error(
-          fmt::format("{} takes no file over 5 GiB, and {} is one", url_, file.digest));
-    session->perform(
-        {.method = "PUT", .key = folder_ + file.digest, .file = file.path, .digest = file.digest});
+    const std::string key = folder_ + file.digest;
+    const std::uint64_t size = file_size(file.path);
+    if (size > multipart_threshold) {
+      upload_in_parts(*session, key, file, [&] { return is_intact(file.digest); });
+    } else {
+      session->perform({.method = "PUT", .key = key, .content = {file.path, 0, size, file.digest}});
+    }
     const std::lock_guard lock(mutex_);
     damaged_.erase(file.digest);
   }

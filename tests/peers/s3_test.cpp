@@ -45,6 +45,7 @@ TEST_CASE(
   s3.stop();
   first.restart(SIGTERM);
   first.await("t", has_come_up);
+  CHECK_THAT(first.said(), has("s3://bundles/team/a is unreachable"));
   CHECK_THAT(first.call({"submit", yaml, "--name", "u"}).err,
              has("cannot reach http://127.0.0.1:"));
   first.stop(SIGTERM);
@@ -54,6 +55,25 @@ TEST_CASE(
              has("a backup fails: cannot reach") && has("this is tried again"));
   s3.start();
   first.await("t", [](const json& now) { return now["state"] == "active"; });
+}
+
+TEST_CASE("a daemon logs in to S3 with a profile from its home folder") {
+  const ObjectServer s3;
+  const Folder home;
+  home.write(".aws/credentials",
+             "\xEF\xBB\xBF[default]\r\naws_access_key_id = other\r\n\r\n[prod] # ours\r\n"
+             "aws_access_key_id = node\r\naws_secret_access_key = open-sesame\r\n");
+  Strings wrapper = s3.environment();
+  wrapper.insert(
+      wrapper.end(),
+      {"env", "--unset=AWS_ACCESS_KEY_ID", "--unset=AWS_SECRET_ACCESS_KEY",
+       "--unset=AWS_SHARED_CREDENTIALS_FILE", "HOME=" + home.path().string(), "AWS_PROFILE=prod"});
+  const Folder project;
+  project.write("data", "sound");
+  const Daemon daemon({"--repository", "s3://bundles"}, wrapper);
+  daemon.submit(write_attaching(project));
+  const std::string digest = daemon.ask({"repo", "list"})["files"][0]["sha256"];
+  CHECK(s3.request("GET", "bundles/sha256/" + digest) == "sound");
 }
 
 TEST_CASE("a file that is damaged in S3 is never used, and is stored again") {
@@ -74,17 +94,19 @@ TEST_CASE("a file that is damaged in S3 is never used, and is stored again") {
   CHECK(s3.request("GET", object) == "sound");
 }
 
-TEST_CASE("a missing bucket and wrong credentials for S3 are each named") {
+TEST_CASE("a missing bucket and wrong credentials for S3 are each named, at the start too") {
   const ObjectServer s3;
   const Folder project;
   project.write("data", "sound");
   const fs::path yaml = write_attaching(project);
-  CHECK_THAT(Daemon({"--repository", "s3://absent/a"}, s3.environment()).call({"submit", yaml}).err,
-             has("/absent answers 404 NoSuchBucket"));
-  CHECK_THAT(Daemon({"--repository", "s3://bundles/a"}, s3.environment("guess"))
-                 .call({"submit", yaml})
-                 .err,
-             has("403 SignatureDoesNotMatch"));
+  const Daemon early({"--repository", "s3://absent/a"}, s3.environment());
+  CHECK_THAT(early.said(), has("s3://absent/a cannot be used") && has("404 NoSuchBucket"));
+  CHECK_THAT(early.call({"submit", yaml}).err, has("/absent answers 404 NoSuchBucket"));
+  s3.request("PUT", "absent");
+  early.submit(yaml);
+  const Daemon guessing({"--backup", "s3://bundles/a"}, s3.environment("guess"));
+  CHECK_THAT(guessing.said(), has("403 SignatureDoesNotMatch") && has("from the environment"));
+  CHECK_THAT(guessing.call({"submit", yaml}).err, has("403 SignatureDoesNotMatch"));
   CHECK_THROWS_WITH(Daemon({"--repository", "s3://bundles/a"}, s3.environment("")),
                     has("needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"));
   CHECK_THROWS_WITH(Daemon({"--repository", "s3://bundles/a?b"}, s3.environment()),
