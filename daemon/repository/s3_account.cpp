@@ -35,6 +35,14 @@ std::string with_home(const std::string& path, const std::string& home) {
   return path.starts_with("~/") && !home.empty() ? home + path.substr(1) : path;
 }
 
+/// A home folder may be closed to the daemon, as under sudo or systemd. It then has no `config`.
+std::string default_config_file(const std::string& home) {
+  const std::string path = with_home("~/.aws/config", home);
+  std::error_code closed;
+  const bool is_in_reach = std::filesystem::status_known(std::filesystem::status(path, closed));
+  return is_in_reach ? path : "/dev/null";
+}
+
 bool is_one_word(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char c) { return c > ' ' && c <= '~'; });
 }
@@ -112,7 +120,7 @@ S3Account::S3Account(const Environment& environment) {
   profile_name_ = or_else(variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}), "default");
   credentials_file_ =
       with_home(or_else(variable({"AWS_SHARED_CREDENTIALS_FILE"}), "~/.aws/credentials"), home);
-  config_file_ = with_home(or_else(variable({"AWS_CONFIG_FILE"}), "~/.aws/config"), home);
+  config_file_ = with_home(or_else(variable({"AWS_CONFIG_FILE"}), default_config_file(home)), home);
 
   credentials_ =
       checked_credentials({variable({"AWS_ACCESS_KEY_ID"}), variable({"AWS_SECRET_ACCESS_KEY"}),

@@ -19,36 +19,6 @@ constexpr int attempts_in_upload = 8;
 /// S3 may take minutes to join the parts, and sends next to nothing meanwhile.
 constexpr std::chrono::minutes completion_timeout{5};
 
-/// Reads the file once, for the digest of each part and of the whole.
-std::vector<FileRange> split_into_parts(const VerifiedFile& file) {
-  const std::uint64_t part_size = part_size_for(file_size(file.path));
-  std::vector<FileRange> parts;
-  FileRange part{file.path};
-  bundle::Hasher of_part;
-  bundle::Hasher of_file;
-  const auto end_part = [&] {
-    part.digest = std::exchange(of_part, {}).finish();
-    parts.push_back(part);
-    part.offset += std::exchange(part.size, 0);
-  };
-  bundle::read_pieces(file.path, [&](std::string_view piece) {
-    of_file.add(piece);
-    while (!piece.empty()) {
-      const std::string_view taken = piece.substr(0, part_size - part.size);
-      of_part.add(taken);
-      part.size += taken.size();
-      piece.remove_prefix(taken.size());
-      if (part.size == part_size) end_part();
-    }
-  });
-  if (part.size > 0) end_part();
-  if (of_file.finish() != file.digest) {
-    throw std::runtime_error(
-        fmt::format("{} is damaged, and is not stored in S3", file.path.string()));
-  }
-  return parts;
-}
-
 /// Returns the upload's id.
 std::string create_upload(S3Session& session, const std::string& key) {
   std::istringstream xml(
@@ -100,6 +70,35 @@ std::uint64_t part_size_for(std::uint64_t file_size) {
         "a file of {} bytes is too large for S3, which takes 10,000 parts of 5 GiB", file_size));
   }
   return std::max(usual_part, (file_size + most_parts - 1) / most_parts);
+}
+
+std::vector<FileRange> split_into_parts(const VerifiedFile& file) {
+  const std::uint64_t part_size = part_size_for(file_size(file.path));
+  std::vector<FileRange> parts;
+  FileRange part{file.path};
+  bundle::Hasher of_part;
+  bundle::Hasher of_file;
+  const auto end_part = [&] {
+    part.digest = std::exchange(of_part, {}).finish();
+    parts.push_back(part);
+    part.offset += std::exchange(part.size, 0);
+  };
+  bundle::read_pieces(file.path, [&](std::string_view piece) {
+    of_file.add(piece);
+    while (!piece.empty()) {
+      const std::string_view taken = piece.substr(0, part_size - part.size);
+      of_part.add(taken);
+      part.size += taken.size();
+      piece.remove_prefix(taken.size());
+      if (part.size == part_size) end_part();
+    }
+  });
+  if (part.size > 0) end_part();
+  if (of_file.finish() != file.digest) {
+    throw std::runtime_error(
+        fmt::format("{} is damaged, and is not stored in S3", file.path.string()));
+  }
+  return parts;
 }
 
 void upload_in_parts(S3Session& session, const std::string& key, const VerifiedFile& file,

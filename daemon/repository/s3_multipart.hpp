@@ -13,6 +13,9 @@ constexpr std::uint64_t multipart_threshold = 64 << 20;
 /// The size of each part but the last. Throws if the file is too large for S3's 10,000 parts.
 std::uint64_t part_size_for(std::uint64_t file_size);
 
+/// Reads the file once, for the digest of each part. Throws if the file is damaged.
+std::vector<FileRange> split_into_parts(const VerifiedFile& file);
+
 /// The object appears only if the parts together have the file's digest. On a failure the upload
 /// is aborted, since S3 would keep its parts and charge for them. `is_stored` is asked when S3
 /// does not know the upload that it is to complete, as happens if its first answer was lost.

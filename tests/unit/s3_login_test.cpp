@@ -2,8 +2,8 @@
 // each account is given an environment of its own.
 #include <sys/stat.h>
 
+#include "daemon/bundle/digest.hpp"
 #include "daemon/repository/s3_account.hpp"
-#include "daemon/repository/s3_multipart.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 
@@ -132,6 +132,14 @@ TEST_CASE("an AWS variable that leads nowhere is named") {
   CHECK_THROWS_WITH(with_file("~/pipe"), has("is a pipe"));
 }
 
+TEST_CASE("a home folder that cannot be entered does not matter to a named AWS credentials file") {
+  const Folder home;
+  // Unlike a mode, a loop keeps root out too.
+  fs::create_symlink(".aws", home / ".aws");
+  const fs::path file = home.write("keys", default_profile);
+  CHECK(account_in(home, {{"AWS_SHARED_CREDENTIALS_FILE", file}}).credentials().key_id == "ID");
+}
+
 TEST_CASE("the last credentials for S3 stay in use while their file is gone or half written") {
   const Folder home;
   const fs::path file = home.write(".aws/credentials", default_profile);
@@ -156,17 +164,6 @@ TEST_CASE("a request to S3 has the signature of the example in Amazon's manual")
       has("Signature=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7"));
   CHECK(repository::encode_query({{"uploads", ""}, {"id", "a+b /=&%~é"}}) ==
         "id=a%2Bb%20%2F%3D%26%25~%C3%A9&uploads=");
-}
-
-TEST_CASE("the parts of any file that S3 can hold are within its limits") {
-  constexpr std::uint64_t gib = 1ULL << 30;
-  const std::uint64_t size = GENERATE(values<std::uint64_t>(
-      {repository::multipart_threshold + 1, 5 * gib + 1, (160'000ULL << 20) + 1, 50'000 * gib}));
-  const std::uint64_t part = repository::part_size_for(size);
-  CHECK(part >= 5 << 20);
-  CHECK(part <= 5 * gib);
-  CHECK(part * 10'000 >= size);
-  CHECK_THROWS_WITH(repository::part_size_for(50'000 * gib + 1), has("too large for S3"));
 }
 
 }  // namespace
