@@ -25,7 +25,8 @@ inline std::vector<protocol::Event> sample_events(const std::string& topology) {
            ended, event::Released{1}, event::Log{"info", "in", 0, "text"}, counts,
            event::Activity{}, tapped, event::Passed{{setback}}, event::Repeats{"some"},
            event::Overran{"late"}, event::Libraries{{{"default", "libx.so", "bundle", "/x"}}},
-           event::Resumed{}, event::Heartbeat{}, event::Symbols{{{"libx.so", 1}}}})
+           event::Resumed{}, event::Deadlocked{}, event::Heartbeat{},
+           event::Symbols{{{"libx.so", 1}}}})
     all.push_back({topology, body});
   return all;
 }

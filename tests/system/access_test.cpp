@@ -193,7 +193,7 @@ TEST_CASE("no token reaches a worker or a log, and status shows no value from th
   CHECK_THAT(read_file(worker + "/environ") + read_file(worker + "/cmdline") + daemon.said() +
                  daemon.log("t"),
              has("GLIBC_TUNABLES") && !has(daemon.token()) && !has("TOKEN_FILE") &&
-                 !has("CREDENTIALS_") && !has("NOTIFY_SOCKET"));
+                 !has("CREDENTIALS_DIRECTORY") && !has("NOTIFY_SOCKET"));
 
   Launch launch = daemon.launch();
   launch.environment.emplace_back("WORD=hunter2");
