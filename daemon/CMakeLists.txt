@@ -34,9 +34,10 @@ target_link_libraries(bulkhead-worker PRIVATE
   bulkhead_classes bulkhead_closure bulkhead_engine bulkhead_protocol bulkhead_scheduler
   bulkhead_storage bulkhead_multilang PkgConfig::dw)
 
+file(GLOB file_builtins CONFIGURE_DEPENDS builtins/files/*.cpp)
 add_library(bulkhead-builtins MODULE
-  builtins/file_lines.cpp builtins/file_sink.cpp builtins/input_file.cpp builtins/input_set.cpp
-  builtins/line_reader.cpp builtins/log.cpp builtins/rows.cpp)
+  ${file_builtins} builtins/log.cpp builtins/rows.cpp ../isolation/posix/path_pattern.cpp)
+target_link_libraries(bulkhead-builtins PRIVATE ZLIB::ZLIB)
 # A library of its own, so that librdkafka is loaded only where it may be needed.
 add_library(bulkhead-kafka MODULE
   builtins/kafka/client.cpp builtins/kafka/consumer.cpp builtins/kafka/producer.cpp

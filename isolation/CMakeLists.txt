@@ -1,6 +1,6 @@
 bulkhead_library(posix
-  SOURCES posix/child.cpp posix/descriptor.cpp posix/line_splitter.cpp posix/scratch_folder.cpp
-          posix/spawn.cpp)
+  SOURCES posix/child.cpp posix/descriptor.cpp posix/line_splitter.cpp posix/path_pattern.cpp
+          posix/scratch_folder.cpp posix/spawn.cpp)
 
 add_executable(bulkhead-keeper posix/keeper.c)
 target_link_libraries(bulkhead-keeper PRIVATE bulkhead_warnings)

@@ -1,6 +1,5 @@
 #include "daemon/node/input_files.hpp"
 
-#include <glob.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -17,20 +16,20 @@ InputFiles::Entry InputFiles::look_at(const std::string& path) {
   return {path, status.st_ino, S_ISDIR(status.st_mode) ? changed : status.st_size};
 }
 
-InputFiles InputFiles::at(const std::vector<std::string>& paths, const config::Masks& masks) {
+InputFiles InputFiles::at(const std::vector<posix::PathPattern>& patterns,
+                          const config::Masks& masks) {
   InputFiles files;
-  for (const std::string& path : paths) {
-    if (std::error_code unreadable; fs::is_regular_file(path, unreadable)) {
-      files.entries_.push_back(look_at(path));
-      continue;
+  for (const posix::PathPattern& pattern : patterns) {
+    const posix::PathPattern::Listing found = pattern.list();
+    for (const std::string& path : found.paths) {
+      const Entry entry = look_at(path);
+      if (entry.inode != 0) files.entries_.push_back(entry);
     }
+    if (std::error_code unreadable;
+        pattern.is_literal() && fs::is_regular_file(pattern.text(), unreadable))
+      continue;
     // Only its folder tells of a file that matches later, and is deleted once it has been read.
-    files.entries_.push_back(look_at(fs::path(path).parent_path()));
-    glob_t found{};
-    glob(path.c_str(), 0, nullptr, &found);
-    const std::vector<std::string> matches(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-    for (const std::string& match : matches) files.entries_.push_back(look_at(match));
+    for (const std::string& folder : found.folders) files.entries_.push_back(look_at(folder));
   }
   for (Entry& entry : files.entries_) entry.path = config::conceal(entry.path, masks);
   return files;

@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "config/secrets.hpp"
+#include "isolation/posix/path_pattern.hpp"
 
 namespace bulkhead::node {
 
 class InputFiles {
  public:
-  /// Each path is absolute, and may be a pattern. What the masks hide is not stored.
-  static InputFiles at(const std::vector<std::string>& paths, const config::Masks& masks);
+  /// What the masks hide is not stored.
+  static InputFiles at(const std::vector<posix::PathPattern>& patterns, const config::Masks& masks);
   static InputFiles decode(const nlohmann::json& written);
   [[nodiscard]] nlohmann::json encode() const;
 

@@ -197,7 +197,7 @@ void Submission::prepare_state() {
   in_background(
       [this] {
         if (pending_.sources_rewind)
-          pending_.inputs = InputFiles::at(deployment_.absolute_input_paths(), masks_);
+          pending_.inputs = InputFiles::at(deployment_.input_patterns(), masks_);
         node_.folders().back_up(name(), pending_.previous, outputs_);
         node_.catalog().set_pending_change(name(), pending_.encode());
         if (change_.restored) node_.folders().copy_back(*change_.restored);

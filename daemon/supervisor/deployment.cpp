@@ -42,16 +42,17 @@ std::map<std::string, std::string> replaced_outputs_of(const config::Graph& grap
 }  // namespace
 
 bool Deployment::sources_rewind() const {
-  return input_paths && std::ranges::none_of(absolute_input_paths(), [](const std::string& path) {
+  return input_paths && std::ranges::none_of(input_patterns(), [](const posix::PathPattern& path) {
            std::error_code is_a_pattern_or_absent;
-           return std::filesystem::is_other(path, is_a_pattern_or_absent);
+           return std::filesystem::is_other(path.text(), is_a_pattern_or_absent);
          });
 }
 
-std::vector<std::string> Deployment::absolute_input_paths() const {
-  std::vector<std::string> paths = input_paths.value_or(std::vector<std::string>());
-  for (std::string& path : paths) path = std::filesystem::path(assignment.data_folder) / path;
-  return paths;
+std::vector<posix::PathPattern> Deployment::input_patterns() const {
+  std::vector<posix::PathPattern> patterns;
+  for (const std::string& path : input_paths.value_or(std::vector<std::string>()))
+    patterns.emplace_back(assignment.data_folder, path);
+  return patterns;
 }
 
 config::Secrets Deployment::secrets() const {

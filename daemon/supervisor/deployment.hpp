@@ -4,6 +4,7 @@
 #include "config/secrets.hpp"
 #include "daemon/bundle/contents.hpp"
 #include "daemon/protocol/messages.hpp"
+#include "isolation/posix/path_pattern.hpp"
 
 namespace bulkhead::supervisor {
 
@@ -33,8 +34,7 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   /// files: a spout that declares rewinding may still, as `kafka` does, obey a later position that
   /// it has committed elsewhere.
   [[nodiscard]] bool sources_rewind() const;
-  /// Each of `input_paths`, from the root.
-  [[nodiscard]] std::vector<std::string> absolute_input_paths() const;
+  [[nodiscard]] std::vector<posix::PathPattern> input_patterns() const;
   /// The same, to be loaded in a worker of its own and not started.
   [[nodiscard]] Deployment for_trial() const;
 };

@@ -1,7 +1,8 @@
-"""Latency, the time to start, the cost of idling, and copying a file."""
+"""Latency, the time to start, the cost of idling, and reading files."""
 
 import filecmp
 import os
+import shutil
 import subprocess
 import time
 
@@ -96,4 +97,30 @@ def copy_file(product):
     original.unlink()
 
 
-MEASUREMENTS = [latency, start, idle, copy_file]
+def many_files(product):
+    folder = product.folder / "many"
+    folder.mkdir()
+    count = 100_000
+    for index in range(count):
+        (folder / f"{index}.txt").write_text(f"{index}\n")
+    spout = {"id": "file-lines", "config": {"path": str(folder / "*"), "follow": True}}
+    topology = product.write(spout, {"id": "file-sink", "config": {"path": "out"}})
+    rows = product.folder / "state/data/bench/out"
+    size = sum(len(f"{index}\n") for index in range(count))
+    for _ in range(3):
+        began = time.monotonic()
+        worker = product.ask("submit", topology)["pid"]
+        while rows.stat().st_size < size:
+            time.sleep(0.02)
+        yield "reading 100,000 files", "s", time.monotonic() - began
+        time.sleep(2)
+        before = cpu_seconds(worker)
+        time.sleep(20)
+        yield "following them", "% of a core", (cpu_seconds(worker) - before) / 20 * 100
+        yield "RSS", "MiB", figure(worker, "VmRSS")
+        yield "descriptors", "", len(os.listdir(f"/proc/{worker}/fd"))
+        product.call("kill", "bench", "--purge")
+    shutil.rmtree(folder)
+
+
+MEASUREMENTS = [latency, start, idle, copy_file, many_files]

@@ -1,8 +1,7 @@
 // What the first release stored and compiled, which every later one has to open and run.
 #include <csignal>
 
-#include "tests/support/catch.hpp"
-#include "tests/support/daemon.hpp"
+#include "tests/system/copying.hpp"
 
 namespace bulkhead::test {
 namespace {
@@ -107,6 +106,40 @@ streams: [{from: keyed, to: summing, grouping: {type: FIELDS, args: [key]}}, {fr
   }
   CHECK(sorted_lines(run_yaml(yaml, {"--state-dir", folder.path()}, {.input = input}).out) ==
         sorted_lines(expected));
+}
+
+TEST_CASE(
+    "the stored positions of file-lines hold, in the first release's form and in this one's") {
+  // Each has read the lines 1 to 20 of this path, which is the same in any folder.
+  Copying job("path: /proc/self/cwd/app.log");
+  fs::create_directories(job / "state/topologies");
+  fs::copy(source_dir() / "tests/fixtures/file-positions" / GENERATE("1", "2"),
+           job / "state/topologies/t");
+  job.log("app.log", 20);
+  job.expected.clear();
+  job.log("app.log", 5);
+  REQUIRE(job.batch().status == 0);
+  job.require_each_line_once();
+}
+
+TEST_CASE("a position of the first release finds its file by the inode, also after a rotation") {
+  Copying job("path: in/app.log");
+  job.log("in/app.log", 500);
+  job.expected.clear();
+  REQUIRE(
+      run_yaml(chain("t", {"libfirst-bookmarks.so"},
+                     {"id: in, className: first-bookmarks, config: {path: in/app.log}", "id: log"}),
+               {"--state-dir", "state"}, {.folder = job.path()})
+          .status == 0);
+  job.log("in/app.log", 5);
+  if (GENERATE(false, true)) job.rename("in/app.log", "in/app.log.1");
+  job.log("in/app.log", 5);
+  for (int run = 0; run < 2; ++run) {
+    const Result result = job.batch();
+    CHECK(result.status == 0);
+    CHECK_THAT(result.err, !has("lost"));
+    job.require_each_line_once();
+  }
 }
 
 TEST_CASE("a state folder of format 2 opens whole, with its trash and a change that is settling") {

@@ -88,6 +88,28 @@ pipelines: [{id: p, init: a}])");
   CHECK(files_holding("file-swordfish", daemon.state()).empty());
 }
 
+TEST_CASE("a secret in a file's path is not stored with the position, which still holds") {
+  const Folder folder;
+  folder.write("secrets/word", "file-swordfish");
+  folder.write("env-swordfish/in", "one\n");
+  Daemon daemon({"--secrets-dir", folder / "secrets"});
+  const fs::path yaml = folder.write(
+      "t.yaml",
+      chain(
+          "t", {},
+          {"id: file-lines, config: {follow: true, path: '" + (folder / "${ENV-WORD}/*'}").string(),
+           "id: file-sink, config: {path: '" + (folder / "${SECRET-word}.out'}").string()},
+          "guarantee: exactly-once"));
+  REQUIRE(call_with(daemon, {"WORD=env-swordfish"}, {"submit", yaml}).status == 0);
+  const fs::path out = folder / "file-swordfish.out";
+  REQUIRE(eventually([&] { return read_file(out) == "one\n"; }));
+  daemon.restart(SIGTERM);
+  folder.write("env-swordfish/later", "two\n");
+  CHECK(eventually([&] { return read_file(out) == "one\ntwo\n"; }));
+  daemon.stop(SIGTERM);
+  CHECK(files_holding("swordfish", daemon.state()) == Strings{"environment.json"});
+}
+
 TEST_CASE("dead letters are listed without secrets, also when their topology does not run") {
   Daemon daemon;
   const Folder folder;

@@ -1,19 +1,18 @@
-// Splits a file into lines without ever waiting for it.
+// Splits bytes into lines without ever waiting for them. A byte order mark is no part of a line.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include "file.hpp"
+#include "decoder.hpp"
 
 namespace bulkhead::builtins {
 
 class LineReader {
  public:
-  enum class Filled : std::uint8_t { some, nothing_yet, end };
-
   /// `too_long` is told the number of each line that is skipped for being over `longest` bytes.
   LineReader(std::size_t longest, std::function<void(std::uint64_t)> too_long)
       : longest_(longest), too_long_(std::move(too_long)) {}
@@ -26,7 +25,8 @@ class LineReader {
 
   /// The next whole line that has been read, without its LF or CRLF. It is valid until `fill`.
   std::optional<std::string_view> next();
-  Filled fill(const File& file);
+  /// False if the source has nothing now.
+  bool fill(ByteSource& source);
   /// Takes what is left as a last line, which has no line end.
   std::optional<std::string_view> rest();
 

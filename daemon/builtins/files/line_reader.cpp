@@ -1,7 +1,5 @@
 #include "line_reader.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -9,6 +7,9 @@ namespace bulkhead::builtins {
 namespace {
 
 constexpr std::size_t block_size = 64 << 10;
+/// The first read has to show a decoder enough to know the form.
+constexpr std::size_t least_room = 512;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
@@ -41,10 +42,7 @@ std::optional<std::string_view> LineReader::accept(std::string_view line) {
   return std::nullopt;
 }
 
-LineReader::Filled LineReader::fill(const File& file) {
-  pollfd request{file.descriptor(), POLLIN, 0};
-  if (poll(&request, 1, 0) <= 0) return Filled::nothing_yet;
-
+bool LineReader::fill(ByteSource& source) {
   // One byte more may be the CR of the line's end.
   if (!skipping_ && end_ - start_ > longest_ + 1) {
     skipped_from_ = next_offset();
@@ -52,7 +50,7 @@ LineReader::Filled LineReader::fill(const File& file) {
     too_long_(line_number_ + 1);
   }
   if (skipping_) start_ = end_;
-  if (end_ == block_.size()) {
+  if (block_.size() - end_ < least_room) {
     const std::size_t kept = end_ - start_;
     std::vector<char> fresh(std::max(block_size, 2 * kept));
     std::copy_n(block_.data() + start_, kept, fresh.data());
@@ -60,11 +58,14 @@ LineReader::Filled LineReader::fill(const File& file) {
     block_offset_ += std::exchange(start_, 0);
     searched_ = end_ = kept;
   }
-  const ssize_t count = read(file.descriptor(), block_.data() + end_, block_.size() - end_);
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return Filled::nothing_yet;
-  if (count < 0) file.fail("cannot read");
+  const std::size_t count = source.read(std::span(block_).subspan(end_));
   end_ += count;
-  return count == 0 ? Filled::end : Filled::some;
+  if (next_offset() == 0 && !skipping_ &&
+      std::string_view(block_.data(), end_).starts_with(byte_order_mark)) {
+    start_ = byte_order_mark.size();
+    searched_ = start_;
+  }
+  return count > 0;
 }
 
 }  // namespace bulkhead::builtins

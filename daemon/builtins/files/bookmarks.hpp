@@ -1,0 +1,52 @@
+// How far one task of file-lines has dealt with each of its files. This is a stored format.
+#pragma once
+
+#include "identity.hpp"
+#include "path_masks.hpp"
+
+namespace bulkhead::builtins {
+
+struct Bookmark {
+  std::string name;  ///< the path that matched when it was found, which its records go by
+  Identity identity;
+  std::int64_t offset = 0;         ///< of the next line
+  std::int64_t line = 0;           ///< the number of the line before that
+  FileStatus::Stamp read_through;  ///< the file when it last had no more whole lines
+  bool is_copy = false;            ///< its lines are another file's, so it is not read
+  bool is_retired = false;         ///< it has been rotated away, and its writer has moved on
+  std::int64_t missing_since = 0;  ///< 0 while it is there
+
+  /// Whether the file has never had any text.
+  [[nodiscard]] bool is_blank() const { return identity.fingerprint.length == 0 && !is_copy; }
+};
+
+/// For the task's own thread.
+class Bookmarks {
+ public:
+  using Key = std::int64_t;
+
+  /// Converts what the first release has stored.
+  explicit Bookmarks(Context& context);
+
+  [[nodiscard]] std::map<Key, Bookmark> load() const;
+  void save(Key key, const Bookmark& bookmark);
+  void erase(Key key) { files_.erase(key); }
+  /// Has a checkpoint taken, although no line has been emitted.
+  void request_snapshot() { scans_.set(scans_.get() + 1); }
+
+  /// When this path was first read, if that was in an earlier run. It stores `now` otherwise.
+  std::optional<std::int64_t> first_read_of(const std::string& path, std::int64_t now);
+
+ private:
+  /// The name, the location, the numbers in the order of `numbers_of`, and the two flags.
+  using Stored = std::tuple<std::string, std::string, std::vector<std::int64_t>, bool, bool>;
+
+  void convert_first_format(Context& context);
+
+  PathMasks masks_;
+  Table<Key, Stored> files_;
+  State<std::tuple<std::string, std::int64_t>> first_read_;
+  State<std::int64_t> scans_;
+};
+
+}  // namespace bulkhead::builtins

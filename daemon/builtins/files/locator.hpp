@@ -1,0 +1,45 @@
+// The step of a scan that finds the tracked files again.
+//
+// Each is looked for by its inode: among the matches, where it was, in its folder, and through its
+// open descriptor. A text that is not found so passes to a copy, if there is one. Only a file that
+// two searches of its folder have missed counts as gone, since a listing can miss a rename.
+#pragma once
+
+#include "scan_state.hpp"
+
+namespace bulkhead::builtins {
+
+class Locator {
+ public:
+  explicit Locator(ScanState& state) : state_(state) {}
+
+  void run();
+
+ private:
+  struct Search {
+    TrackedFile* file;
+    bool is_truncated = false;     ///< its inode is there, with another text
+    bool has_moved = false;        ///< between being listed and being opened
+    FoundFile* deleted = nullptr;  ///< the file itself, if only its descriptor leads to it
+  };
+
+  bool find_in_place(Search& search);
+  void search_folders(std::vector<Search>& searches);
+  bool find_by_inode(Search& search);
+  bool find_by_descriptor(Search& search);
+  bool verify(Search& search, FoundFile& found);
+  bool verify_text(TrackedFile& file, const FoundFile& found, const std::shared_ptr<File>& opened);
+
+  bool find_copy(const Search& search);
+  [[nodiscard]] std::vector<FoundFile*> possible_copies(const TrackedFile& file) const;
+  Identity::Copy judge(const Search& search, FoundFile& found);
+  void pass_to(TrackedFile& file, FoundFile& copy, Identity::Copy verdict);
+
+  void settle(TrackedFile& file, FoundFile& found);
+  void note_rotation(const TrackedFile& file, const std::string& new_location);
+  void report_missing(const Search& search);
+
+  ScanState& state_;
+};
+
+}  // namespace bulkhead::builtins

@@ -1,0 +1,125 @@
+#include "output_recovery.hpp"
+
+#include <random>
+
+namespace bulkhead::builtins {
+namespace {
+
+std::int64_t random_token() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::int64_t>(1)(entropy);
+}
+
+}  // namespace
+
+OutputRecovery::OutputRecovery(Context& context, std::string path)
+    : context_(context),
+      path_(std::move(path)),
+      is_exactly_once_(context.config().get<std::string>("topology.guarantee") == "exactly-once"),
+      masks_(context.config()),
+      written_(context.state<Written>("written", {.disposable = true})),
+      tail_(context.state<std::int64_t>("tail", {.disposable = true})),
+      birth_(context.state<std::int64_t>("birth", {.disposable = true})),
+      stored_token_(context.state<std::int64_t>("token", {.disposable = true})),
+      token_(random_token()) {
+  if (is_exactly_once_ && context.resumption() == Resumption::interrupted)
+    earlier_file_ = find_earlier_file();
+}
+
+std::string OutputRecovery::stored_path() const {
+  return masks_.reveal(std::get<0>(written_.get()));
+}
+
+bool OutputRecovery::is_stored_file(const FileStatus::Id& id) const {
+  return id.inode == std::get<1>(written_.get()) && (birth_.get() == 0 || id.birth == birth_.get());
+}
+
+std::string OutputRecovery::find_earlier_file() const {
+  namespace fs = std::filesystem;
+  const std::string stored = stored_path();
+  const auto is_that_file = [&](const fs::path& path) {
+    const auto status = FileStatus::at(AT_FDCWD, path.c_str());
+    return status && status->is_regular() && is_stored_file(status->id);
+  };
+  if (stored.empty() || is_that_file(path_)) return {};
+  if (is_that_file(stored)) return stored;
+  // Under another name, an inode alone is too little to cut a file by.
+  const bool is_recognisable = birth_.get() != 0 || std::get<2>(written_.get()) > 0;
+  std::error_code unreadable;
+  for (fs::directory_iterator entry(fs::path(stored).parent_path(), unreadable);
+       entry != fs::directory_iterator(); entry.increment(unreadable)) {
+    if (is_recognisable && is_that_file(entry->path())) return entry->path();
+  }
+  context_.log().warn(stored +
+                      " has been moved away, compressed or deleted since the checkpoint; rows that "
+                      "it got after that cannot be taken back, and may be repeated");
+  return {};
+}
+
+std::int64_t OutputRecovery::length_to_keep(const OutputFile& file) const {
+  const bool replaces = context_.config().get<std::string>("mode") == "replace";
+  const FileStatus status = file.status();
+  const std::int64_t size = status.stamp.size;
+  const std::int64_t length = std::get<2>(written_.get());
+  if (stored_path() != path_) return replaces ? 0 : size;
+  const Resumption resumption = context_.resumption();
+  const bool is_rewound = is_exactly_once_ && resumption == Resumption::interrupted;
+  if (!is_stored_file(status.id)) return is_rewound ? length_of_successor(file) : size;
+  if (!has_checkpointed_rows(file)) {
+    context_.log().warn(path_ +
+                        " has been cut or rewritten since the checkpoint, so it lacks rows from "
+                        "before; new rows are added to what it holds");
+    return size;
+  }
+  if (resumption == Resumption::stopped) return size;
+  // What came after the checkpoint will come again.
+  if (is_exactly_once_ || (replaces && resumption == Resumption::finished)) return length;
+  return resumption == Resumption::finished ? size : file.end_of_last_row(length, size);
+}
+
+/// Only a mark shows that its rows are this sink's, and all later than the checkpoint.
+std::int64_t OutputRecovery::length_of_successor(const OutputFile& file) const {
+  const std::int64_t size = file.status().stamp.size;
+  if (const auto start = file.marked_start(stored_token_.get())) return std::min(*start, size);
+  if (size > 0) {
+    context_.log().warn(path_ +
+                        " is not the file of the checkpoint, so none of its rows are taken back, "
+                        "and some may be repeated");
+  }
+  return size;
+}
+
+bool OutputRecovery::has_checkpointed_rows(const OutputFile& file) const {
+  const std::int64_t length = std::get<2>(written_.get());
+  return file.status().stamp.size >= length &&
+         (tail_.get() == 0 || tail_.get() == file.checksum_before(length));
+}
+
+void OutputRecovery::cut_earlier_file() {
+  const std::int64_t length = std::get<2>(written_.get());
+  try {
+    const File file(std::exchange(earlier_file_, {}), O_WRONLY);
+    const OutputFile earlier(file);
+    if (earlier.status().stamp.size <= length) return;
+    if (!has_checkpointed_rows(earlier))
+      throw std::runtime_error(file.name() + " has been rewritten");
+    earlier.cut(length);
+  } catch (const std::runtime_error& error) {
+    context_.log().warn(std::string("the last rows of the earlier file may be repeated: ") +
+                        error.what());
+  }
+}
+
+void OutputRecovery::note_new_file(const OutputFile& file) {
+  if (is_exactly_once_) file.mark_start(std::exchange(token_, random_token()));
+}
+
+void OutputRecovery::save(const OutputFile& file) {
+  const FileStatus status = file.status();
+  written_.set({masks_.conceal(path_), status.id.inode, status.stamp.size});
+  tail_.set(file.checksum_before(status.stamp.size));
+  birth_.set(status.id.birth);
+  stored_token_.set(token_);
+}
+
+}  // namespace bulkhead::builtins

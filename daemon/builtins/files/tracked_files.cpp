@@ -1,0 +1,79 @@
+#include "tracked_files.hpp"
+
+namespace bulkhead::builtins {
+namespace {
+
+constexpr std::size_t most_open_files = 128;
+
+}  // namespace
+
+TrackedFile* TrackedFiles::find(const FileKey& key) {
+  const auto found = files_.find(key);
+  return found != files_.end() ? &found->second : nullptr;
+}
+
+TrackedFile& TrackedFiles::restore(const FileKey& key, Bookmark bookmark) {
+  tasks_[key.task].last_number = std::max(tasks_[key.task].last_number, key.number);
+  return files_.emplace(key, TrackedFile{key, std::move(bookmark)}).first->second;
+}
+
+TrackedFile& TrackedFiles::add(Bookmark bookmark) {
+  const std::size_t task =
+      Fingerprint::Sample::of(bookmark.name).checksum * 0x9e3779b97f4a7c15 >> 32;
+  FileKey key{task % tasks_.size()};
+  key.number = tasks_[key.task].last_number + 1;
+  note_change(key);
+  return restore(key, std::move(bookmark));
+}
+
+void TrackedFiles::erase(TrackedFile& file) {
+  const FileKey key = file.key;
+  close(file);
+  note_change(key);
+  files_.erase(key);
+}
+
+void TrackedFiles::mark_missing(TrackedFile& file, std::int64_t now) {
+  close(file);
+  file.verified.reset();
+  file.is_deleted = false;
+  file.bookmark.missing_since = now;
+  note_change(file.key);
+}
+
+void TrackedFiles::keep_open(TrackedFile& file, std::shared_ptr<File> open_file) {
+  close(file);
+  file.open_file = std::move(open_file);
+  open_.push_front(&file);
+  if (open_.size() <= most_open_files) return;
+  // What is deleted could not be opened again.
+  const auto unused = std::find_if(open_.rbegin(), open_.rend(),
+                                   [](const TrackedFile* other) { return !other->is_deleted; });
+  if (unused != open_.rend()) close(**unused);
+}
+
+void TrackedFiles::close(TrackedFile& file) {
+  if (std::exchange(file.open_file, nullptr)) open_.remove(&file);
+}
+
+void TrackedFiles::enqueue(TrackedFile& file, Place place) {
+  std::deque<Bookmarks::Key>& queue = tasks_[file.key.task].queue;
+  if (place == Place::front) {
+    queue.push_front(file.key.number);
+  } else if (!file.is_queued) {
+    queue.push_back(file.key.number);
+  }
+  file.is_queued = true;
+}
+
+TrackedFile* TrackedFiles::dequeue(std::size_t task) {
+  std::deque<Bookmarks::Key>& queue = tasks_[task].queue;
+  while (!queue.empty()) {
+    TrackedFile* file = find({task, queue.front()});
+    queue.pop_front();
+    if (file != nullptr && std::exchange(file->is_queued, false)) return file;
+  }
+  return nullptr;
+}
+
+}  // namespace bulkhead::builtins
