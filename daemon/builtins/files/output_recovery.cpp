@@ -36,7 +36,7 @@ bool OutputRecovery::is_stored_file(const FileStatus::Id& id) const {
 
 std::string OutputRecovery::find_earlier_file() const {
   namespace fs = std::filesystem;
-  const std::string stored = stored_path();
+  std::string stored = stored_path();
   const auto is_that_file = [&](const fs::path& path) {
     const auto status = FileStatus::at(AT_FDCWD, path.c_str());
     return status && status->is_regular() && is_stored_file(status->id);
