@@ -53,7 +53,17 @@ void PathPattern::exclude(const std::string& written) {
 bool PathPattern::is_literal() const { return std::ranges::none_of(parts_, &Part::is_wild); }
 
 bool PathPattern::matches(const fs::path& path) const {
-  return matches(parts_.begin(), parts_.end(), path.begin(), path.end()) && !is_excluded(path);
+  if (!matches(parts_.begin(), parts_.end(), path.begin(), path.end())) return false;
+  // As in a listing, what comes before the first wildcard is never excluded.
+  std::ptrdiff_t literal = std::ranges::find_if(parts_, &Part::is_wild) - parts_.begin();
+  fs::path so_far;
+  for (const fs::path& name : path) {
+    if (name == ".") continue;
+    so_far /= name;
+    --literal;
+    if (literal < 0 && is_excluded(so_far)) return false;
+  }
+  return true;
 }
 
 bool PathPattern::matches(Parts::const_iterator part, Parts::const_iterator end_of_parts, Name name,

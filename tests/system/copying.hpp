@@ -30,7 +30,7 @@ class Copying : public Folder {
   Result batch() const { return run(arguments("false"), {.folder = path()}); }
 
   void start() {
-    process_.emplace(arguments("true"), Launch{.folder = path()});
+    process_ = std::make_unique<Process>(arguments("true"), Launch{.folder = path()});
     process_->await_err("running in worker");
   }
   /// Returns what it has said.
@@ -41,8 +41,8 @@ class Copying : public Folder {
     if (signal == SIGINT && result.status != 0) FAIL(result.err);
     return result.err;
   }
-  [[nodiscard]] bool is_running() const { return process_.has_value(); }
-  [[nodiscard]] Process& process() { return process_.value(); }  // NOLINT(*-optional-access)
+  [[nodiscard]] bool is_running() const { return process_ != nullptr; }
+  [[nodiscard]] Process& process() { return *process_; }
 
   /// Numbered lines that no file has had yet. They count as `expected`.
   std::string new_lines(int count) {
@@ -82,8 +82,8 @@ class Copying : public Folder {
       eventually([&] { return missing_and_extra().first.empty(); }, std::chrono::seconds(30));
     const auto [missing, extra] = missing_and_extra();
     INFO((process_ ? process_->err() : ""));
-    REQUIRE(missing == Strings());
-    REQUIRE(extra == Strings());
+    CAPTURE(missing, extra);
+    REQUIRE(missing.size() + extra.size() == 0);
   }
 
   Strings expected;
@@ -98,7 +98,7 @@ class Copying : public Folder {
     return all;
   }
 
-  std::optional<Process> process_;
+  std::unique_ptr<Process> process_;
   int last_number_ = 0;
 };
 

@@ -1,5 +1,5 @@
 // What the first release stored and compiled, which every later one has to open and run.
-#include <csignal>
+#include <thread>
 
 #include "tests/system/copying.hpp"
 
@@ -132,8 +132,14 @@ TEST_CASE("a position of the first release finds its file by the inode, also aft
                {"--state-dir", "state"}, {.folder = job.path()})
           .status == 0);
   job.log("in/app.log", 5);
-  if (GENERATE(false, true)) job.rename("in/app.log", "in/app.log.1");
-  job.log("in/app.log", 5);
+  const int rotations = GENERATE(0, 1, 2);
+  for (int i = 0; i < rotations; ++i) {
+    shift_rotated_logs(job, 1);
+    job.rename("in/app.log", "in/app.log.1");
+    job.log("in/app.log", 5);
+  }
+  if (rotations == 1) job.compress("in/app.log.1");
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // the run begins after these files
   for (int run = 0; run < 2; ++run) {
     const Result result = job.batch();
     CHECK(result.status == 0);

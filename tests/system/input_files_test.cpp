@@ -78,6 +78,8 @@ TEST_CASE("a form that cannot be read is refused by name, and gives no lines") {
        {"PK\x03\x04\nrest\n", "zip"},
        {gzipped(std::string(257, 'a') + "ustar\0\n"s), "tar"},
        {encoded(byte_order_mark + "one\ntwo\n"s, "UTF-32LE"), "UTF-32"},
+       {encoded("日本語の行です、これは\n上の次\n", "UTF-16BE"),
+        "UTF-16 without a byte order mark"},
        {encoded("one line\nanother\n", "UTF-16LE"), "UTF-16 without a byte order mark"}}));
   const std::string path = GENERATE("in/data", "in/*");
   const Copying job("path: '" + path + "'");
@@ -132,6 +134,26 @@ TEST_CASE("two stars match at any depth, and exclude leaves out names, paths and
   fs::create_directory_symlink("..", job / "in/x/y/loop");
   CHECK(job.batch().status == 0);
   CHECK(sorted_lines(read_file(job / "out")) == expected);
+}
+
+TEST_CASE("a folder that is excluded later is read no further") {
+  Copying job("path: 'in/**'");
+  job.log("in/archive/old/x.log", 5);
+  job.log("in/a.log", 5);
+  REQUIRE(job.batch().status == 0);
+  job.append("in/archive/old/x.log", "not wanted\n");
+  job.configure("path: 'in/**', exclude: archive");
+  REQUIRE(job.batch().status == 0);
+  job.require_each_line_once();
+}
+
+TEST_CASE("a sink whose file the spout's pattern would match is refused") {
+  Copying job("path: '*', exclude: [t.yaml, state]");
+  job.log("a.log", 5);
+  CHECK_THAT(job.batch().err, has("out is also this topology's input"));
+  job.configure("path: '*', exclude: [t.yaml, state, out]");
+  REQUIRE(job.batch().status == 0);
+  job.require_each_line_once();
 }
 
 TEST_CASE("a match that is no regular file holds nothing up") {

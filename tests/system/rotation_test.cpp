@@ -1,5 +1,6 @@
 // file-lines through each way in which a log is rotated, whether or not it is running then.
 #include <map>
+#include <thread>
 
 #include "tests/system/copying.hpp"
 
@@ -33,6 +34,12 @@ const std::map<std::string, Change>& rotations() {
       {"replacement by a copy",
        [](Copying& job) {
          fs::copy_file(job / "in/app.log", job / "in/.next");
+         job.rename("in/.next", "in/app.log");
+       }},
+      {"replacement that keeps a backup",
+       [](Copying& job) {
+         fs::copy_file(job / "in/app.log", job / "in/.next");
+         job.rename("in/app.log", "in/app.log~");
          job.rename("in/.next", "in/app.log");
        }},
       {"three rotations",
@@ -109,6 +116,77 @@ TEST_CASE("a log that is filled, replaced and copied between two scans is read o
     fs::copy_file(job / "in/app.log", job / "in/app.log.1");
     job.log("in/app.log", 10);
   });
+}
+
+TEST_CASE("a log that is written to between its copy and its truncation is not read again") {
+  Copying job(GENERATE("path: in/app.log", "path: 'in/*'"));
+  job.log("in/app.log", GENERATE(10, 1000));
+  const std::string said = read_across(job, "while it runs", [&](Copying& /*job*/) {
+    fs::copy_file(job / "in/app.log", job / "copy");
+    job.log("in/app.log", 1);
+    job.require_each_line_once();
+    job.rename("copy", "in/app.log.1");
+    job.write("in/app.log", job.new_lines(1));
+  });
+  CHECK_THAT(said, has("was written to while it was copied"));
+}
+
+TEST_CASE("an export that differs only in its middle is read again") {
+  const std::string when = GENERATE("while it runs", "between batch runs");
+  const bool keeps_inode = GENERATE(false, true);
+  const int more_rows = when == "while it runs" && keeps_inode ? 0 : 5;
+  CAPTURE(when, keeps_inode);
+  Copying job("path: export.csv");
+  std::string text = job.new_lines(1000);
+  job.write("export.csv", text);
+  read_across(job, when, [&](Copying& /*job*/) {
+    text[text.size() / 2] = 'X';
+    std::ranges::copy(lines_of(text), std::back_inserter(job.expected));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // for another modification time
+    text += job.new_lines(more_rows);
+    if (keeps_inode) {
+      std::fstream(job / "export.csv") << text;
+    } else {
+      fs::rename(job.write("next", text), job / "export.csv");
+    }
+  });
+}
+
+TEST_CASE("numbered files that follow each other are no copies, whatever they hold") {
+  const auto [first, second] =
+      GENERATE(table<std::string, std::string>({{"shop-17.csv", "shop-42.csv"},
+                                                {"2030-01-01.csv", "2030-01-02.csv"},
+                                                {"part.1", "part.2"}}));
+  Copying job("path: 'in/*'");
+  for (const std::string& name : {first, second}) {
+    fs::remove_all(job / "in");
+    job.write("in/" + name, "one\ntwo\n");
+    job.compress("in/" + name);
+    job.expected.insert(job.expected.end(), {"one", "two"});
+    REQUIRE(job.batch().status == 0);
+    job.require_each_line_once();
+  }
+}
+
+TEST_CASE("a numbered neighbour of a log that has only grown is not read") {
+  Copying job("path: in/worker");
+  job.log("in/worker", GENERATE(5, 500));
+  read_across(job, "between batch runs", [&](Copying& /*job*/) {
+    job.log("in/worker", 5);
+    job.write("in/worker.2", "of another worker\n");
+  });
+}
+
+TEST_CASE("an empty log that is filled, renamed and compressed draws no warning") {
+  Copying job("path: in/app.log");
+  job.write("in/app.log", "");
+  CHECK_THAT(read_across(job, "after a stop",
+                         [&](Copying& /*job*/) {
+                           job.log("in/app.log", 5);
+                           rotations().at("rename and compress")(job);
+                           job.log("in/app.log", 5);
+                         }),
+             !has("lost"));
 }
 
 TEST_CASE("a log's lines stay in order across rotations while it was down") {
@@ -230,7 +308,7 @@ TEST_CASE("a possible loss counts in the metrics") {
   }));
 }
 
-TEST_CASE("a log that is deleted while it is open is read to its end") {
+TEST_CASE("a log that is deleted while it is open is read for as long as it has a writer") {
   Copying job("path: in/app.log");
   job.log("in/app.log", 10);
   job.start();
@@ -239,6 +317,9 @@ TEST_CASE("a log that is deleted while it is open is read to its end") {
   fs::remove(job / "in/app.log");
   writer << job.new_lines(10) << std::flush;
   job.log("in/app.log", 10);
+  job.require_each_line_once();
+  std::this_thread::sleep_for(std::chrono::seconds(6));
+  writer << job.new_lines(10) << std::flush;
   job.require_each_line_once();
 }
 

@@ -110,6 +110,24 @@ TEST_CASE("a secret in a file's path is not stored with the position, which stil
   CHECK(files_holding("swordfish", daemon.state()) == Strings{"environment.json"});
 }
 
+TEST_CASE("stored paths still hold when a secret that was a part of them has changed") {
+  const Folder folder;
+  folder.write("secrets/user", "orders");
+  folder.write("orders/in", "one\n");
+  const std::string yaml = chain("t", {},
+                                 {"id: file-lines, config: {path: orders/in}",
+                                  "id: file-sink, config: {path: orders/out, mode: replace}"},
+                                 "guarantee: exactly-once\nconfig: {user: '${SECRET-user}'}");
+  const Strings flags{"--state-dir", "state", "--secrets-dir", "secrets"};
+  REQUIRE(run_yaml(yaml, flags, {.folder = folder.path()}).status == 0);
+  folder.write("secrets/user", "another");
+  folder.write("orders/in", "one\ntwo\n");
+  fs::rename(folder / "orders/in", folder / "orders/in.1");
+  folder.write("orders/in", "three\n");
+  REQUIRE(run_yaml(yaml, flags, {.folder = folder.path()}).status == 0);
+  CHECK(read_file(folder / "orders/out") == "one\ntwo\nthree\n");
+}
+
 TEST_CASE("dead letters are listed without secrets, also when their topology does not run") {
   Daemon daemon;
   const Folder folder;

@@ -8,6 +8,8 @@ struct FirstBookmark {
   std::tuple<std::string, std::int64_t, std::int64_t, std::string> parts;
 };
 
+constexpr std::int64_t no_checksum = -1;
+
 auto numbers_of(Bookmark& it) {
   FileStatus::Id& id = it.identity.id;
   Fingerprint& seen = it.identity.fingerprint;
@@ -43,7 +45,7 @@ struct bulkhead::Serializer<bulkhead::builtins::FirstBookmark> {
 namespace bulkhead::builtins {
 
 Bookmarks::Bookmarks(Context& context)
-    : masks_(context.config()),
+    : masks_(context.config(), context.config().get<std::filesystem::path>("path")),
       files_(context.table<Key, Stored>("files")),
       first_read_(
           context.state<std::tuple<std::string, std::int64_t>>("first-read", {.disposable = true})),
@@ -81,6 +83,7 @@ std::map<Bookmarks::Key, Bookmark> Bookmarks::load() const {
                 .is_copy = is_copy,
                 .is_retired = is_retired};
     for (std::size_t i = 0; std::int64_t* number : numbers_of(bookmark)) *number = numbers.at(i++);
+    if (numbers.back() != no_checksum) bookmark.identity.fingerprint.checksum = numbers.back();
   });
   return all;
 }
@@ -89,6 +92,7 @@ void Bookmarks::save(Key key, const Bookmark& bookmark) {
   Bookmark copy = bookmark;
   std::vector<std::int64_t> numbers;
   for (const std::int64_t* number : numbers_of(copy)) numbers.push_back(*number);
+  numbers.push_back(bookmark.identity.fingerprint.checksum.value_or(no_checksum));
   files_.set(key, {masks_.conceal(bookmark.name), masks_.conceal(bookmark.identity.location),
                    numbers, bookmark.is_copy, bookmark.is_retired});
 }

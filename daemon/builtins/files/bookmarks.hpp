@@ -38,7 +38,7 @@ class Bookmarks {
   std::optional<std::int64_t> first_read_of(const std::string& path, std::int64_t now);
 
  private:
-  /// The name, the location, the numbers in the order of `numbers_of`, and the two flags.
+  /// The name, the location, the numbers of `numbers_of` and the checksum, and the two flags.
   using Stored = std::tuple<std::string, std::string, std::vector<std::int64_t>, bool, bool>;
 
   void convert_first_format(Context& context);

@@ -130,6 +130,14 @@ bool alternates_with_nuls(std::string_view bytes) {
   return true;
 }
 
+/// Whether most line feeds are one half of a UTF-16 line feed, in either byte order.
+bool has_wide_line_feeds(std::string_view bytes) {
+  std::ptrdiff_t wide = 0;
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2)
+    wide += bytes.substr(i, 2) == "\n\0"sv || bytes.substr(i, 2) == "\0\n"sv ? 1 : 0;
+  return wide >= 2 && 3 * wide >= 2 * std::ranges::count(bytes, '\n');
+}
+
 void refuse_unknown_form(std::string_view bytes) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 8> signatures{{
       {"\xFD\x37zXZ\0"sv, "compressed with xz"},
@@ -150,7 +158,9 @@ void refuse_unknown_form(std::string_view bytes) {
   }
   if (has_at(0, "BZh") && has_at(4, "1AY&SY")) form = "compressed with bzip2";
   if (has_at(257, "ustar\0"sv) || has_at(257, "ustar  \0"sv)) form = "a tar archive";
-  if (alternates_with_nuls(bytes)) form = "UTF-16 without a byte order mark";
+  const bool is_marked = has_at(0, "\xFF\xFE") || has_at(0, "\xFE\xFF") || has_at(0, "\x1F\x8B");
+  if (form.empty() && !is_marked && (alternates_with_nuls(bytes) || has_wide_line_feeds(bytes)))
+    form = "UTF-16 without a byte order mark";
   if (!form.empty()) throw UndecodableBytes("is " + std::string(form));
 }
 

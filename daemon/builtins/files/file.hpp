@@ -99,6 +99,13 @@ class File {
     return path;
   }
 
+  /// Whether some process has it open for writing. Only the file's owner can tell.
+  [[nodiscard]] std::optional<bool> has_writer() const {
+    if (fcntl(descriptor_, F_SETLEASE, F_RDLCK) == 0)
+      return fcntl(descriptor_, F_SETLEASE, F_UNLCK) != 0;
+    return errno == EAGAIN ? std::optional(true) : std::nullopt;
+  }
+
   /// Fewer than `size` only at the end of the file.
   [[nodiscard]] std::string read_at(std::int64_t offset, std::size_t size) const {
     std::string bytes(size, '\0');

@@ -78,8 +78,10 @@ class FileSink : public Bolt {
     std::filesystem::create_directories(path.parent_path(), reported_by_open);
     auto file = std::make_unique<File>(path, O_WRONLY | O_CREAT | O_APPEND);
     const FileStatus status = file->status();
-    if (status.is_regular() && OpenInputs::include(context_->topology(), status.id))
-      throw Error(file->name() + " is also this topology's input");
+    if (status.is_regular() && OpenInputs::include(context_->topology(), status.id, path))
+      throw Error(
+          file->name() +
+          " is also this topology's input; write elsewhere, or have file-lines `exclude` it");
     auto regular = status.is_regular() ? std::make_unique<OutputFile>(*file) : nullptr;
     // A file's name has to last as its rows do.
     if (regular && status.stamp.size == 0) fsync(File(path.parent_path(), O_RDONLY).descriptor());

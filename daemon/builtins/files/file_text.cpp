@@ -11,6 +11,7 @@ namespace bulkhead::builtins {
 namespace {
 
 constexpr std::size_t tail_size = 256;
+constexpr std::int64_t nowhere = -1;
 constexpr std::size_t decoded_block_size = 32 << 10;
 
 void extend_tail(std::string& tail, std::string_view bytes) {
@@ -78,6 +79,7 @@ FileText::FileText(std::shared_ptr<File> file) : file_(std::move(file)), raw_(*f
     if (hole > 0) raw_.seek(std::ssize(head_));
     offset_ = std::ssize(head_);
     extend_tail(tail_, head_);
+    extend_checksum(0, head_);
   } else {
     pending_ = bytes;
     seek(head_size);
@@ -90,6 +92,14 @@ void FileText::rewind_decoder() {
   offset_ = 0;
   tail_.clear();
   pending_.clear();
+}
+
+void FileText::extend_checksum(std::int64_t offset, std::string_view bytes) {
+  if (offset > checksummed_ || offset + std::ssize(bytes) <= checksummed_) return;
+  bytes.remove_prefix(checksummed_ - offset);
+  checksum_ = static_cast<std::int64_t>(
+      crc32_z(checksum_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  checksummed_ += std::ssize(bytes);
 }
 
 std::size_t FileText::read(std::span<char> out) {
@@ -107,6 +117,7 @@ std::size_t FileText::read(std::span<char> out) {
   }
   extend_head(head_, offset_, {out.data(), count});
   extend_tail(tail_, {out.data(), count});
+  extend_checksum(offset_, {out.data(), count});
   offset_ += static_cast<std::int64_t>(count);
   return count;
 }
@@ -115,7 +126,7 @@ bool FileText::seek(std::int64_t offset) {
   if (offset == offset_) return true;
   if (is_plain()) {
     const bool is_there = raw_.seek(offset);
-    offset_ = offset;
+    offset_ = is_there ? offset : nowhere;
     tail_ = raw_.tail();
     return is_there;
   }
@@ -129,15 +140,34 @@ bool FileText::seek(std::int64_t offset) {
 }
 
 bool FileText::continues(const Fingerprint& seen) {
-  return seen.head.starts(head_) && seek(seen.length) &&
-         (seen.tail.size == 0 || Fingerprint::Sample::of(tail_) == seen.tail);
+  if (!seen.head.starts(head_) || !seek(seen.length) ||
+      (seen.tail.size > 0 && Fingerprint::Sample::of(tail_) != seen.tail))
+    return false;
+  if (seen.checksum && seen.length > checksummed_) {
+    checksum_ = *seen.checksum;
+    checksummed_ = seen.length;
+  }
+  return true;
+}
+
+bool FileText::has_whole_checksum(const Fingerprint& seen) {
+  if (!seen.checksum) return true;
+  checksum_ = 0;
+  checksummed_ = 0;
+  seek(0);
+  std::string block(decoded_block_size, '\0');
+  while (offset_ < seen.length) {
+    if (read(std::span(block).first(std::min(seen.length - offset_, std::ssize(block)))) == 0)
+      return false;
+  }
+  return checksum_ == seen.checksum;
 }
 
 Fingerprint FileText::fingerprint() const {
   using Sample = Fingerprint::Sample;
   const std::string_view head = std::string_view(head_).substr(0, offset_);
-  return {offset_, Sample::of(head.substr(0, head.find('\n'))), Sample::of(head),
-          Sample::of(tail_)};
+  return {offset_, Sample::of(head.substr(0, head.find('\n'))), Sample::of(head), Sample::of(tail_),
+          checksummed_ == offset_ ? std::optional(checksum_) : std::nullopt};
 }
 
 Fingerprint FileText::whole_fingerprint() {

@@ -25,6 +25,7 @@ struct Fingerprint {
   Sample first_line;        ///< or as much of it as is in the head
   Sample head;
   Sample tail;  ///< it ends at `length`; empty in what the first release stored
+  std::optional<std::int64_t> checksum;  ///< of all that has been seen, unless a part was skipped
 
   /// Whether it knows more than a header, which other files may have too.
   [[nodiscard]] bool is_conclusive() const { return tail.size > 0 || head.size >= length; }
@@ -44,6 +45,9 @@ class FileText final : public ByteSource {
   bool seek(std::int64_t offset);
   /// Whether it is that text, or goes on from it. It seeks.
   bool continues(const Fingerprint& seen);
+
+  /// Whether the bytes between the samples are those too. It reads all of them, and seeks.
+  bool has_whole_checksum(const Fingerprint& seen);
 
   /// Of the text up to where it stands.
   [[nodiscard]] Fingerprint fingerprint() const;
@@ -84,6 +88,8 @@ class FileText final : public ByteSource {
   };
 
   void rewind_decoder();
+  /// `bytes` stand at `offset` of the text.
+  void extend_checksum(std::int64_t offset, std::string_view bytes);
 
   std::shared_ptr<File> file_;
   RawBytes raw_;
@@ -92,6 +98,8 @@ class FileText final : public ByteSource {
   std::string head_;
   std::string tail_;     ///< the bytes before `offset_`
   std::string pending_;  ///< decoded, and after `offset_`
+  std::int64_t checksum_ = 0;
+  std::int64_t checksummed_ = 0;  ///< how many bytes that covers
 };
 
 }  // namespace bulkhead::builtins

@@ -200,8 +200,9 @@ bool FileTracker::has_found_a_stream() {
   return !not_regular_.empty() && settings_.pattern.is_literal();
 }
 
-bool FileTracker::reads(const FileStatus::Id& id) {
+bool FileTracker::reads(const FileStatus::Id& id, const std::string& path) {
   const std::lock_guard lock(mutex_);
+  if (settings_.pattern.matches(path)) return true;
   return std::ranges::any_of(tracked_.all(), [&](const auto& entry) {
     return entry.second.is_wanted && !entry.second.is_missing() &&
            entry.second.bookmark.identity.id == id;

@@ -66,7 +66,7 @@ class FileTracker {
   ScanReport scan_and_tell(Context& context, bool is_first);
   std::optional<Turn> turn_at(TrackedFile& file);
   void distrust(TrackedFile& file);
-  bool reads(const FileStatus::Id& id);
+  bool reads(const FileStatus::Id& id, const std::string& path);
 
   std::mutex mutex_;
   ScanSettings settings_;

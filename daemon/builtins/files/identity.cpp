@@ -85,6 +85,7 @@ std::vector<std::string> originals_of(const std::string& path) {
   std::vector<std::string> originals;
   const std::string plain = without_compression(path);
   if (plain != path) originals.push_back(plain);
+  if (plain.ends_with('~')) originals.push_back(plain.substr(0, plain.size() - 1));
   add_without_number(plain, plain.size(), originals);
   const std::size_t extension = plain.find_last_of("./");
   if (extension != std::string::npos && plain[extension] == '.') {
@@ -97,6 +98,10 @@ std::vector<std::string> originals_of(const std::string& path) {
 }
 
 bool has_compressed_name(const std::string& path) { return without_compression(path) != path; }
+
+bool has_backup_name(const std::string& path) {
+  return path.ends_with('~') || path.ends_with(".bak");
+}
 
 bool has_usual_rotation_suffix(const std::string& path, const std::string& original) {
   constexpr std::ptrdiff_t digits_of_a_date = 8;

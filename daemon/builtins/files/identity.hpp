@@ -51,6 +51,8 @@ std::shared_ptr<File> open_if_there(const std::string& path, const FileStatus::I
 /// app.log.2 and app.log, and app-2030-01-31.log and app.log.old have app.log too.
 std::vector<std::string> originals_of(const std::string& path);
 bool has_compressed_name(const std::string& path);
+/// Whether the path is where an editor keeps the version before.
+bool has_backup_name(const std::string& path);
 /// Whether the path is the original's with an ending as logrotate gives it: .1 or -20300131.
 bool has_usual_rotation_suffix(const std::string& path, const std::string& original);
 /// The same for all numbers and dates in one scheme of rotation, compressed or not.

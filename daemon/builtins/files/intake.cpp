@@ -156,7 +156,7 @@ void Intake::take_files_between() {
 bool Intake::is_between(const FoundFile& found, const std::string& location,
                         const ScanState::Rotation& rotation) const {
   if (found.tracked != nullptr || found.is_matched ||
-      found.status.stamp.modified < state_.settings.first_read)
+      found.status.stamp.modified < std::min(state_.settings.first_read, rotation.since))
     return false;
   return scheme_of(found.location) == rotation.scheme ||
          has_usual_rotation_suffix(found.location, location);

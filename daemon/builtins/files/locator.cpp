@@ -6,8 +6,7 @@ namespace {
 namespace fs = std::filesystem;
 using Copy = Identity::Copy;
 
-/// A file that has not changed for so long is taken to have had no last lines before its deletion.
-constexpr std::chrono::minutes long_idle{1};
+constexpr std::int64_t quickly_read = 64 << 20;
 
 std::string without_links(const fs::path& path) {
   std::error_code gone;
@@ -52,6 +51,9 @@ void Locator::run() {
     } else {
       report_missing(search);
     }
+  }
+  for (FoundFile& found : state_.found.all()) {
+    if (!found.is_free() && has_backup_name(found.location)) leave_backup(found);
   }
 }
 
@@ -184,9 +186,12 @@ bool Locator::verify_text(TrackedFile& file, const FoundFile& found,
     return false;
   const std::int64_t length = text.least_length();
   if (text.is_plain() && length < identity.length) return false;
-  // A log that held little more than a header may have been emptied, and have begun alike again.
-  if (state_.is_first || std::cmp_less_equal(identity.length, FileText::head_size))
-    note_rotation(file, {});
+  const bool may_be_rewritten = found.status.stamp.size == file.bookmark.read_through.size ||
+                                (state_.is_first && identity.length <= quickly_read);
+  if (!is_watched && may_be_rewritten && !text.has_whole_checksum(identity.fingerprint))
+    return false;
+  // A log that held only a header may have been emptied, and have begun alike again.
+  if (identity.length <= identity.fingerprint.first_line.size + 1) note_rotation(file, nullptr);
   identity.length = std::max(identity.length, length);
   file.note_growth(found.status.stamp);
   state_.tracked.keep_open(file, opened);
@@ -217,8 +222,9 @@ std::vector<FoundFile*> Locator::possible_copies(const TrackedFile& file) const 
   std::ranges::copy(state_.found.rotated_from(location), std::back_inserter(all));
   const std::vector<std::string> originals = originals_of(location);
   if (has_compressed_name(location)) all.push_back(state_.found.at(originals.front()));
-  // A file may get its next number as it is compressed.
+  // A log's rotated file may get its next number as it is compressed.
   for (const std::string& original : originals) {
+    if (has_compressed_name(location) || state_.found.at(original) == nullptr) continue;
     std::ranges::copy_if(
         state_.found.rotated_from(original), std::back_inserter(all),
         [](const FoundFile* found) { return has_compressed_name(found->location); });
@@ -234,6 +240,8 @@ Copy Locator::judge(const Search& search, FoundFile& found) {
   const std::shared_ptr<File> opened = found.open();
   if (!opened) throw std::system_error(ENOENT, std::generic_category());
   found.location = opened->location();
+  const bool has_same_name =
+      &found == state_.found.at(bookmark.name) || found.location == bookmark.identity.location;
   Copy verdict = Copy::no;
   try {
     FileText text(opened);
@@ -241,13 +249,19 @@ Copy Locator::judge(const Search& search, FoundFile& found) {
     if (bookmark.is_blank())
       identity.fingerprint = FileText(search.deleted->open_file).whole_fingerprint();
     verdict = identity.compare(text);
+    // An export may differ from the one before only in its middle.
+    if (verdict == Copy::whole && has_same_name && !text.has_whole_checksum(identity.fingerprint))
+      return Copy::no;
+    // The first release has stored no more than the head, so with a rotated name that has to do.
+    if (verdict == Copy::possibly && !has_same_name && text.continues(identity.fingerprint))
+      return Copy::whole;
   } catch (const UndecodableBytes&) {
     return is_unreadable_copy(bookmark, found) ? Copy::whole : Copy::no;
   }
   if (verdict == Copy::whole || verdict == Copy::no) return verdict;
   if (bookmark.is_copy || bookmark.is_blank()) return Copy::no;
   // A file under the same name will grow, and the position may lie beyond its end.
-  if (&found == state_.found.at(bookmark.name) || found.location == bookmark.identity.location) {
+  if (has_same_name) {
     if (search.deleted != nullptr && state_.report.repeated.count == 0) {
       state_.report.repeated.add(
           bookmark.name +
@@ -274,6 +288,8 @@ void Locator::pass_to(TrackedFile& file, FoundFile& copy, Copy verdict) {
     } else if (&copy == state_.found.at(bookmark.name)) {
       state_.report.copies.add(bookmark.name +
                                " was replaced by a copy, which is read from where that was left");
+    } else if (!bookmark.is_copy) {
+      state_.report.copies.add(identity.location + " is read on in its copy " + copy.location);
     }
   } catch (const UndecodableBytes&) {
     bookmark.is_copy = true;
@@ -281,11 +297,28 @@ void Locator::pass_to(TrackedFile& file, FoundFile& copy, Copy verdict) {
   if (copy.tracked != nullptr) state_.tracked.erase(*copy.tracked);
   bookmark.read_through = bookmark.is_copy ? copy.status.stamp : FileStatus::Stamp();
   ++file.generation;
-  note_rotation(file, {});
+  note_rotation(file, &copy);
   file.note_growth(copy.status.stamp);
   state_.tracked.keep_open(file, opened);
   state_.tracked.note_change(file.key);
   settle(file, copy);
+}
+
+/// An editor renames a file, and writes its text anew under the old name.
+void Locator::leave_backup(FoundFile& backup) {
+  TrackedFile& file = *backup.tracked;
+  FoundFile* named = state_.found.at(file.bookmark.name);
+  if (named == nullptr || !named->is_free()) return;
+  Bookmark left{backup.location, file.bookmark.identity};
+  left.read_through = backup.status.stamp;
+  left.is_copy = true;
+  try {
+    if (judge({&file}, *named) != Copy::whole) return;
+    pass_to(file, *named, Copy::whole);
+    backup.tracked = &state_.tracked.add(std::move(left));
+  } catch (const std::system_error&) {
+    state_.report.is_incomplete = true;
+  }
 }
 
 void Locator::settle(TrackedFile& file, FoundFile& found) {
@@ -299,9 +332,10 @@ void Locator::settle(TrackedFile& file, FoundFile& found) {
   }
   const FoundFile* named = state_.found.at(bookmark.name);
   if (found.location != identity.location) {
-    note_rotation(file, found.location);
-  } else if (named != nullptr && named->tracked == nullptr && !file.is_rotated &&
-             !bookmark.is_retired) {
+    note_rotation(file, &found);
+  } else if (std::error_code gone; named != nullptr && named->tracked == nullptr &&
+                                   !file.is_rotated && !bookmark.is_retired &&
+                                   fs::is_symlink(bookmark.name, gone)) {
     state_.relinked.push_back(file.key);
   }
   if (found.location == identity.location && found.status.id == identity.id && file.is_wanted &&
@@ -317,15 +351,28 @@ void Locator::settle(TrackedFile& file, FoundFile& found) {
   state_.tracked.note_change(file.key);
 }
 
-void Locator::note_rotation(const TrackedFile& file, const std::string& new_location) {
+void Locator::note_rotation(const TrackedFile& file, const FoundFile* successor) {
   const fs::path name = file.bookmark.name;
   const std::string named = fs::path(without_links(name.parent_path())) / name.filename();
   for (const std::string& location : {named, file.bookmark.identity.location}) {
     ScanState::Rotation& rotation = state_.rotations[location];
     rotation.name = name;
-    if (std::ranges::count(originals_of(new_location), location) > 0)
-      rotation.scheme = scheme_of(new_location);
+    if (successor == nullptr ||
+        std::ranges::count(originals_of(successor->location), location) == 0)
+      continue;
+    rotation.scheme = scheme_of(successor->location);
+    rotation.since = std::min(rotation.since, successor->status.stamp.modified);
   }
+}
+
+/// Nothing identifies a file without text, but what it got is then in a newer rotated file.
+bool Locator::was_rotated_while_blank(const Bookmark& bookmark) const {
+  const auto is_newer = [&](const FoundFile* found) {
+    return found->tracked == nullptr &&
+           found->status.stamp.modified >= bookmark.read_through.modified;
+  };
+  return bookmark.is_blank() &&
+         std::ranges::any_of(state_.found.rotated_from(bookmark.identity.location), is_newer);
 }
 
 void Locator::report_missing(const Search& search) {
@@ -345,11 +392,16 @@ void Locator::report_missing(const Search& search) {
   } else if (bookmark.offset < bookmark.identity.length && !bookmark.is_copy) {
     report.unread.add(bookmark.name + " has gone before it was read to its end, so what followed " +
                       line + " is lost");
-  } else if (!bookmark.is_copy && !bookmark.is_retired && !was_idle) {
-    report.gone.add(bookmark.name + " has gone; if anything was added after " + line +
-                    ", it is lost");
+  } else if (!bookmark.is_copy && !bookmark.is_retired && !was_idle &&
+             !was_rotated_while_blank(bookmark)) {
+    const bool is_replaced = state_.found.at(bookmark.identity.location) != nullptr;
+    report.gone.add(bookmark.name +
+                    (is_replaced ? " was replaced by another file, which is read from its "
+                                   "beginning; if the old one got anything after "
+                                 : " has gone; if anything was added after ") +
+                    line + ", it is lost");
   }
-  note_rotation(file, {});
+  note_rotation(file, nullptr);
   if (bookmark.is_copy || bookmark.is_blank()) {
     state_.tracked.erase(file);
   } else {

@@ -35,8 +35,12 @@ class Locator {
   Identity::Copy judge(const Search& search, FoundFile& found);
   void pass_to(TrackedFile& file, FoundFile& copy, Identity::Copy verdict);
 
+  void leave_backup(FoundFile& backup);
+
   void settle(TrackedFile& file, FoundFile& found);
-  void note_rotation(const TrackedFile& file, const std::string& new_location);
+  /// `successor` has the file's text now.
+  void note_rotation(const TrackedFile& file, const FoundFile* successor);
+  [[nodiscard]] bool was_rotated_while_blank(const Bookmark& bookmark) const;
   void report_missing(const Search& search);
 
   ScanState& state_;

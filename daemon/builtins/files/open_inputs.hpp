@@ -12,7 +12,7 @@ namespace bulkhead::builtins {
 
 class OpenInputs {
  public:
-  using Test = std::function<bool(const FileStatus::Id&)>;
+  using Test = std::function<bool(const FileStatus::Id&, const std::string& path)>;
 
   OpenInputs(std::string_view topology, Test is_input) {
     const std::lock_guard lock(mutex_);
@@ -25,10 +25,11 @@ class OpenInputs {
     all_.erase(entry_);
   }
 
-  static bool include(std::string_view topology, const FileStatus::Id& file) {
+  static bool include(std::string_view topology, const FileStatus::Id& file,
+                      const std::string& path) {
     const std::lock_guard lock(mutex_);
     const auto [first, end] = all_.equal_range(std::string(topology));
-    return std::any_of(first, end, [&](const auto& entry) { return entry.second(file); });
+    return std::any_of(first, end, [&](const auto& entry) { return entry.second(file, path); });
   }
 
  private:

@@ -16,7 +16,7 @@ OutputRecovery::OutputRecovery(Context& context, std::string path)
     : context_(context),
       path_(std::move(path)),
       is_exactly_once_(context.config().get<std::string>("topology.guarantee") == "exactly-once"),
-      masks_(context.config()),
+      masks_(context.config(), path_),
       written_(context.state<Written>("written", {.disposable = true})),
       tail_(context.state<std::int64_t>("tail", {.disposable = true})),
       birth_(context.state<std::int64_t>("birth", {.disposable = true})),
@@ -61,7 +61,8 @@ std::int64_t OutputRecovery::length_to_keep(const OutputFile& file) const {
   const FileStatus status = file.status();
   const std::int64_t size = status.stamp.size;
   const std::int64_t length = std::get<2>(written_.get());
-  if (stored_path() != path_) return replaces ? 0 : size;
+  const bool is_certainly_stored = birth_.get() != 0 && is_stored_file(status.id);
+  if (stored_path() != path_ && !is_certainly_stored) return replaces ? 0 : size;
   const Resumption resumption = context_.resumption();
   const bool is_rewound = is_exactly_once_ && resumption == Resumption::interrupted;
   if (!is_stored_file(status.id)) return is_rewound ? length_of_successor(file) : size;
@@ -103,6 +104,8 @@ void OutputRecovery::cut_earlier_file() {
     if (earlier.status().stamp.size <= length) return;
     if (!has_checkpointed_rows(earlier))
       throw std::runtime_error(file.name() + " has been rewritten");
+    context_.log().info("cutting " + std::to_string(earlier.status().stamp.size - length) +
+                        " bytes that came after the checkpoint off " + file.name());
     earlier.cut(length);
   } catch (const std::runtime_error& error) {
     context_.log().warn(std::string("the last rows of the earlier file may be repeated: ") +

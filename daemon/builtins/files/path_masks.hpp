@@ -1,52 +1,34 @@
 // Keeps the values of ${ENV-NAME} and ${SECRET-name} out of the paths that a built-in stores.
 #pragma once
 
-#include <zlib.h>
-
-#include <algorithm>
 #include <bulkhead/bulkhead.hpp>
 
 namespace bulkhead::builtins {
 
+/// A value becomes a label such as ${ENV-DIR#123}. Its number is a few bits of the value's
+/// checksum.
 class PathMasks {
  public:
-  explicit PathMasks(const Config& config) {
-    using Values = std::map<std::string, std::string>;
-    for (const auto& [name, value] : config.get_or("topology.conceal", Values())) {
-      if (value.size() < shortest_value) continue;
-      // A few bits of a checksum keep a path from being revealed with a later, other value.
-      const uLong check =
-          crc32_z(0, reinterpret_cast<const Bytef*>(value.data()), value.size()) % 4096;
-      labels_.emplace_back(value, "${" + name + '#' + std::to_string(check) + '}');
-      values_.emplace_back(labels_.back().second, value);
-    }
-    std::ranges::stable_sort(labels_, std::greater(),
-                             [](const auto& it) { return it.first.size(); });
-  }
+  /// Only values that occur in the component's own path are concealed.
+  PathMasks(const Config& config, std::string own_path);
 
-  [[nodiscard]] std::string conceal(std::string_view path) const { return replace(path, labels_); }
-  [[nodiscard]] std::string reveal(std::string_view path) const { return replace(path, values_); }
+  [[nodiscard]] std::string conceal(std::string_view path) const;
+  /// A value may have changed since, or be no secret any more. It is then looked for in the own
+  /// path.
+  [[nodiscard]] std::string reveal(std::string_view path) const;
 
  private:
-  using Replacements = std::vector<std::pair<std::string, std::string>>;
+  struct Mask {
+    std::string value;
+    std::string label;
+  };
 
-  static constexpr std::size_t shortest_value = 4;
+  /// `before` and `after` are the rest of the path.
+  [[nodiscard]] std::string_view value_of(std::string_view label, std::string_view before,
+                                          std::string_view after) const;
 
-  static std::string replace(std::string_view text, const Replacements& replacements) {
-    if (replacements.empty()) return std::string(text);
-    std::string result;
-    while (!text.empty()) {
-      const auto found = std::ranges::find_if(
-          replacements, [&](const auto& it) { return text.starts_with(it.first); });
-      const bool is_replaced = found != replacements.end();
-      result += is_replaced ? std::string_view(found->second) : text.substr(0, 1);
-      text.remove_prefix(is_replaced ? found->first.size() : 1);
-    }
-    return result;
-  }
-
-  Replacements labels_;  ///< the longest value first, since it may hold another
-  Replacements values_;
+  std::string own_path_;
+  std::vector<Mask> masks_;  ///< the longest value first, since it may hold another
 };
 
 }  // namespace bulkhead::builtins

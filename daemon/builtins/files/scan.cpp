@@ -51,8 +51,20 @@ bool has_work(const ScanState& state, const FoundFile& found) {
 
 void end_if_final(ScanState& state, TrackedFile& file) {
   if (!is_final(file, state.settings)) return;
+  const std::optional<bool> has_writer =
+      file.is_deleted && file.open_file ? file.open_file->has_writer() : false;
+  if (has_writer.value_or(false)) {
+    file.changed_at = TrackedFile::Clock::now();
+    return;
+  }
   file.has_ended = true;
   if (file.is_deleted) {
+    if (!has_writer && state.age_of(file.bookmark.read_through.modified) < long_idle) {
+      state.report.gone.add(file.bookmark.name +
+                            " was deleted, and is read no further; if its "
+                            "writer adds anything after line " +
+                            std::to_string(file.bookmark.line) + ", it is lost");
+    }
     file.bookmark.identity.id = {};
     state.tracked.mark_missing(file, state.now);
   } else if (file.is_rotated && !std::exchange(file.bookmark.is_retired, true)) {

@@ -6,6 +6,9 @@
 
 namespace bulkhead::builtins {
 
+/// A file that has not changed for so long is taken to have had no last lines before its deletion.
+constexpr std::chrono::minutes long_idle{1};
+
 struct ScanSettings {
   posix::PathPattern pattern;
   bool follows = false;
@@ -51,7 +54,8 @@ struct ScanState {
   /// A log that may have been rotated since the scan before.
   struct Rotation {
     std::string name;
-    std::string scheme;  ///< of the name that a file of it has got, if that is known
+    std::string scheme;              ///< of the name that a file of it has got, if that is known
+    std::int64_t since = INT64_MAX;  ///< when that file was last written to
   };
 
   TrackedFiles& tracked;

@@ -11,7 +11,9 @@ StreamReader::StreamReader(Context& context, std::unique_ptr<File> file, bool fo
       file_(std::move(file)),
       follows_(follows),
       lines_(context, file_->name(), 0),
-      guard_(context.topology(), [own = file_->status().id](const auto& id) { return id == own; }) {
+      guard_(context.topology(), [own = file_->status().id](const auto& id, const auto& /*path*/) {
+        return id == own;
+      }) {
   if (file_->status().is_folder()) throw Error(file_->name() + " is a folder");
 }
 
