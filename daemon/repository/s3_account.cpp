@@ -60,7 +60,6 @@ S3Credentials checked_credentials(S3Credentials credentials) {
 
 std::string checked_endpoint(std::string url) {
   if (url.empty()) return url;
-  if (url.find("://") == std::string::npos) url.insert(0, "http://");
   while (url.ends_with('/')) url.pop_back();
   const bool is_http = boost::istarts_with(url, "http://") || boost::istarts_with(url, "https://");
   // The error does not quote it, since it may hold a password.
@@ -137,7 +136,10 @@ S3Account::S3Account(const Environment& environment) {
   try {
     profile = read_profile();
   } catch (const std::runtime_error& error) {
-    if (!has_keys_from_environment_) throw;
+    // The profile may be meant to keep the requests away from Amazon.
+    if (!has_keys_from_environment_ ||
+        variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}).empty())
+      throw;
     logs::print({"warn", fmt::format("going on without the AWS profile: {}", error.what())});
   }
   if (!has_keys_from_environment_) credentials_ = credentials_of(profile);

@@ -11,6 +11,11 @@ constexpr std::size_t largest_error = 16 << 10;
 constexpr std::size_t largest_answer = 16 << 20;
 constexpr long connect_seconds = 5;
 
+int on_progress(void* /*data*/, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                curl_off_t /*sent*/) {
+  return S3Session::is_cancelled() ? 1 : 0;
+}
+
 }  // namespace
 
 void S3Attempt::run(const std::vector<std::string>& header_lines) {
@@ -33,6 +38,8 @@ void S3Attempt::run(const std::vector<std::string>& header_lines) {
   set(curl_, CURLOPT_ERRORBUFFER, failure_.data());
   set(curl_, CURLOPT_WRITEFUNCTION, &on_write);
   set(curl_, CURLOPT_WRITEDATA, this);
+  set(curl_, CURLOPT_NOPROGRESS, request_.cleans_up ? 1L : 0L);
+  set(curl_, CURLOPT_XFERINFOFUNCTION, &on_progress);
   set_method();
 
   result_ = libcurl().easy_perform(curl_);

@@ -19,6 +19,9 @@ constexpr int attempts_in_upload = 8;
 /// S3 may take minutes to join the parts, and sends next to nothing meanwhile.
 constexpr std::chrono::minutes completion_timeout{5};
 
+/// A daemon that stops waits for this.
+constexpr std::chrono::seconds abort_timeout{5};
+
 /// Returns the upload's id.
 std::string create_upload(S3Session& session, const std::string& key) {
   std::istringstream xml(
@@ -53,7 +56,11 @@ std::string send_parts(S3Session& session, const std::string& key, const std::st
 
 void abort_upload(S3Session& session, const std::string& key, const std::string& upload_id) {
   try {
-    session.perform({.method = "DELETE", .key = key, .query = {{"uploadId", upload_id}}});
+    session.perform({.method = "DELETE",
+                     .key = key,
+                     .query = {{"uploadId", upload_id}},
+                     .timeout = abort_timeout,
+                     .cleans_up = true});
   } catch (const S3Error& error) {
     if (error.status() == 404) return;
     logs::print(

@@ -116,6 +116,7 @@ std::optional<S3Session::Answer> S3Session::retry(const Request& request, bool m
     attempt.run(
         signed_headers(parts, credentials, account_.region(), std::chrono::system_clock::now()));
     if (attempt.has_succeeded()) return attempt.answer();
+    if (is_cancelled_ && !request.cleans_up) throw S3Error("the daemon is shutting down", 0);
     const std::string code = attempt.element("Code");
     const bool is_absent =
         attempt.status() == 404 && (code == "NoSuchKey" || request.method == "HEAD");
@@ -132,9 +133,10 @@ std::optional<S3Session::Answer> S3Session::retry(const Request& request, bool m
     const bool was_rotated = is_about_credentials(attempt) && account_.credentials() != credentials;
     const bool may_pass =
         error.is_transient() || code == "RequestTimeout" || has_failed_late || was_rotated;
-    if (!may_pass || failures >= request.attempts || timeouts >= most_timeouts)
+    if (!may_pass || is_cancelled_ || failures >= request.attempts || timeouts >= most_timeouts)
       throw S3Error(error);
-    std::this_thread::sleep_for(first_backoff * (1 << (failures - 1)));
+    for (int i = 0; i < 1 << (failures - 1) && !is_cancelled_; ++i)
+      std::this_thread::sleep_for(first_backoff);
   }
 }
 

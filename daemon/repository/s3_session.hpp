@@ -1,6 +1,7 @@
 // Signed requests to one bucket, on one connection, with retries. One thread at a time uses it.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -55,6 +56,7 @@ class S3Session {
     std::chrono::seconds idle_timeout{20};
     /// And after this long in any case, unless it is zero.
     std::chrono::seconds timeout{0};
+    bool cleans_up = false;  ///< it is made after `cancel_all` too
   };
 
   struct Answer {
@@ -70,9 +72,14 @@ class S3Session {
   /// The same, but gives nothing if there is no such key.
   std::optional<Answer> find(const Request& request);
 
+  /// Has every request of the process fail within about a second, now and from now on.
+  static void cancel_all() { is_cancelled_ = true; }
+  [[nodiscard]] static bool is_cancelled() { return is_cancelled_; }
+
  private:
   std::optional<Answer> retry(const Request& request, bool may_be_absent);
 
+  static inline std::atomic<bool> is_cancelled_{false};
   const S3Account& account_;
   std::string url_;   ///< of the bucket
   std::string host_;  ///< these two are parts of it

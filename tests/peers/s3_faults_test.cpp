@@ -1,4 +1,5 @@
 // The repository in S3, against a server that fails on demand; see faulty_s3.py.
+#include <csignal>
 #include <fstream>
 
 #include "tests/support/catch.hpp"
@@ -65,6 +66,18 @@ TEST_CASE("a listing of S3 is followed through continuation tokens with any char
   CHECK(s3.node().submit(yaml)["uploadedFiles"] == 0);
   CHECK(s3.requests("put") == 100);
   CHECK(s3.requests("next page") >= 5);
+}
+
+TEST_CASE("a daemon that stops aborts its upload to S3, and does not wait for it") {
+  const FaultyS3 s3(json{{"part 2", Strings(8, "hang")}});
+  const Folder project;
+  Daemon daemon = s3.node();
+  Process submit(command({"submit", write_five_parts(project)}), daemon.launch());
+  REQUIRE(eventually([&] { return s3.requests("part 2") == 1; }));
+  daemon.stop(SIGTERM);
+  CHECK(s3.requests("part 2") == 1);
+  CHECK(s3.requests("abort") == 1);
+  CHECK(submit.wait().status == 1);
 }
 
 TEST_CASE("a listing of S3 that breaks off or runs in a circle is an error") {

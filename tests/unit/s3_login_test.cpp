@@ -39,10 +39,10 @@ TEST_CASE("an AWS credentials file means the same however it was saved") {
       as_utf16(default_profile, false),
       "[default]\r\naws_access_key_id=ID\r\naws_secret_access_key=se/cr+et#1\r\n",
       "[default]\raws_access_key_id=ID\raws_secret_access_key=se/cr+et#1",
-      "# a\n; b\n\n[ default ] # c\naws_access_key_id = ID ; d\n  # e\n"
-      "aws_secret_access_key\t=\tse/cr+et#1\t# f\n",
-      "  [default]\n  aws_session_token =\n  AWS_ACCESS_KEY_ID: ID\n"
-      "    aws_secret_access_key = se/cr+et#1  \n",
+      ("# a\n; b\n\n[ default ] # c\naws_access_key_id = ID ; d\n  # e\n"
+       "aws_secret_access_key\t=\tse/cr+et#1\t# f\n"),
+      ("  [default]\n  aws_session_token =\n  AWS_ACCESS_KEY_ID: ID\n"
+       "    aws_secret_access_key = se/cr+et#1  \n"),
       "[profile  default]\naws_access_key_id = \"ID\"\naws_secret_access_key = 'se/cr+et#1'\n",
       "[default]\naws_access_key_id = OLD\n[other]\naws_session_token = T\n" + default_profile,
       default_profile + "s3 =\n  aws_access_key_id = NESTED\n",
@@ -70,6 +70,9 @@ TEST_CASE("credentials for S3 come whole from the environment or from one file")
   CHECK(keys_of(account_in(home, keys)) == Strings{"A", "B", ""});
   CHECK(account_in(home, keys).region() == "eu-west-1");
   home.write(".aws/config", "broken");
+  // Its endpoint would be missed, and the requests would go to Amazon.
+  CHECK_THROWS_WITH(account_in(home, keys), has("config:1"));
+  keys["AWS_ENDPOINT_URL"] = "https://s3.test";
   CHECK(keys_of(account_in(home, keys)) == Strings{"A", "B", ""});
 }
 
@@ -89,8 +92,9 @@ TEST_CASE("the region, endpoint and CA certificates of S3 come from the environm
   CHECK(account_in(home).ca_bundle() == home / "ca.pem");
   const fs::path other = home.write("other", config + "services = local\n");
   CHECK(account_in(home, {{"AWS_CONFIG_FILE", other}}).endpoint() == "http://s3.test:9000");
-  const S3Account overridden = account_in(
-      home, {{"AWS_CONFIG_FILE", other}, {"AWS_REGION", "auto"}, {"AWS_ENDPOINT_URL", "a.test:1"}});
+  const S3Account overridden = account_in(home, {{"AWS_CONFIG_FILE", other},
+                                                 {"AWS_REGION", "auto"},
+                                                 {"AWS_ENDPOINT_URL", "http://a.test:1"}});
   CHECK(overridden.region() == "auto");
   CHECK(overridden.endpoint() == "http://a.test:1");
 }
@@ -109,6 +113,7 @@ TEST_CASE("a fault in the AWS files is named without a key") {
       {"[default]\nsso_session = hush\n", "logs in with sso_session"},
       {default_profile + "endpoint_url = https://a:hush@s3.test\n", "give the endpoint of S3"},
       {default_profile + "endpoint_url = ftp://s3.test\n", "give the endpoint of S3"},
+      {default_profile + "endpoint_url = s3.test:9000\n", "give the endpoint of S3"},
       {default_profile + "region = hush/\n", "give the region of S3"},
       {default_profile + "services = absent\n", "names a [services] section"},
   }));
