@@ -21,17 +21,19 @@ target_compile_definitions(bulkhead_closure PRIVATE
 
 bulkhead_library(namespace
   SOURCES namespace/glibc.cpp namespace/library_set.cpp namespace/linker_namespace.cpp
-          namespace/outermost.cpp namespace/plain_libraries.cpp namespace/threads.cpp
+          namespace/outermost.cpp namespace/plain_libraries.cpp namespace/signals.cpp
+          namespace/threads.cpp
   USES bulkhead_elf Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(bulkhead_namespace PRIVATE BOOST_DLL_USE_STD_FS)
 
 add_library(bulkhead-runtime MODULE
-  runtime/keys.c runtime/loading.c runtime/malloc_cache.c runtime/name_lookups.c
-  runtime/notifications.c runtime/process.c runtime/set_up.c runtime/signal_masks.c
-  runtime/thread_locals.c runtime/threads.c)
+  runtime/elf_destructors.c runtime/error_texts.c runtime/global_scope.c runtime/keys.c
+  runtime/libc.c runtime/loaded_objects.c runtime/loader_heap.c runtime/loading.c
+  runtime/malloc_cache.c runtime/name_lookups.c runtime/notifications.c runtime/openmp.c
+  runtime/process.c runtime/signals.c runtime/start.c runtime/thread_locals.c runtime/threads.c)
 target_link_libraries(bulkhead-runtime PRIVATE bulkhead_warnings)
 target_compile_definitions(bulkhead-runtime PRIVATE _GNU_SOURCE)
-# -O2 for the tail call in loading.c. TLS descriptors would use up the reserve of static TLS.
+# -O2 for the tail calls in loading.c. TLS descriptors would use up the reserve of static TLS.
 target_compile_options(bulkhead-runtime PRIVATE -O2 -fvisibility=hidden
   $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mtls-dialect=trad>)
 target_link_options(bulkhead-runtime PRIVATE LINKER:-z,now)

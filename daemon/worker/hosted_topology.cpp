@@ -16,6 +16,10 @@ HostedTopology::HostedTopology(protocol::Assignment assignment, bool isolated)
 
 void HostedTopology::conduct() {
   int leftovers = 0;
+  // The main thread may have come to block signals for an earlier topology's sake.
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
   // On a thread of its own, whose thread-local destructors have run before the release is told.
   std::jthread([&] {
     host_thread([&] {

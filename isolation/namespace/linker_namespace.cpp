@@ -6,12 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include "isolation/elf/root_object.hpp"
 #include "isolation/elf/shared_object.hpp"
 #include "isolation/namespace/library_set.hpp"
 #include "isolation/namespace/outermost.hpp"
+#include "isolation/namespace/signals.hpp"
 #include "isolation/namespace/threads.hpp"
 #include "isolation/posix/descriptor.hpp"
 
@@ -20,26 +23,73 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// An object in memory that the loader can open.
+class ObjectFile {
+ public:
+  explicit ObjectFile(const elf::RootObject& object)
+      : file_(posix::checked(memfd_create("bulkhead-root", MFD_CLOEXEC), "memfd_create")),
+        // Not /proc/self, which a debugger would take for its own.
+        path_(fmt::format("/proc/{}/fd/{}", getpid(), file_.get())) {
+    posix::write_all(file_, elf::write_root_object(object), "the root object");
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  posix::Descriptor file_;
+  std::string path_;
+};
+
+/// Also makes the parents of libraries that are opened with RTLD_DEEPBIND; see runtime/loading.c.
+class RuntimeWithParents : public Runtime {
+ public:
+  explicit RuntimeWithParents(fs::path library) : library_(std::move(library)) {
+    make_parent = [](bh_link* link, const char* needed, const char* folders) -> const char* {
+      try {
+        return static_cast<RuntimeWithParents*>(link)->parent_of(needed, folders).path().c_str();
+      } catch (const std::exception&) {
+        return nullptr;
+      }
+    };
+  }
+
+  [[nodiscard]] const fs::path& library() const { return library_; }
+
+  [[nodiscard]] bool is_parent(const fs::path& path) const {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::any_of(parents_, [&](const auto& it) { return it.second.path() == path; });
+  }
+
+ private:
+  const ObjectFile& parent_of(const std::string& needed, const std::string& folders) {
+    const elf::RootObject parent{
+        {needed, library_}, folders, "bh_link", static_cast<bh_link*>(this)};
+    const std::lock_guard lock(mutex_);
+    return parents_.try_emplace({needed, folders}, parent).first->second;
+  }
+
+  fs::path library_;
+  mutable std::mutex mutex_;
+  std::map<std::pair<std::string, std::string>, ObjectFile> parents_;
+};
+
 class LinkerNamespace final : public LibrarySet {
  public:
   LinkerNamespace(LoadPlan wanted, fs::path runtime)
-      : LibrarySet(std::move(wanted)),
-        runtime_path_(std::move(runtime)),
-        root_file_(posix::checked(memfd_create("bulkhead-root", MFD_CLOEXEC), "memfd_create")),
-        // Not /proc/self, which a debugger would take for its own.
-        root_path_(fmt::format("/proc/{}/fd/{}", getpid(), root_file_.get())) {
-    runtime_.root_path = root_path_.c_str();
+      : LibrarySet(std::move(wanted)), runtime_(std::move(runtime)), root_(describe_root()) {
+    serve_threads(runtime_);
+    serve_signals(runtime_);
+    runtime_.root_path = root_.path().c_str();
     runtime_.output = plan().output;
     runtime_.error = plan().error;
     runtime_.own_threads = context_for("a thread of its own");
     runtime_.ending_threads = context_for("thread-local destructors");
-    posix::write_all(root_file_, elf::write_root_object(describe_root()), "the root object");
 
     void* root = nullptr;
     {
       const ContextScope scope(&loading_);
       runtime_.loading = 1;
-      call_as_outermost([&] { root = dlmopen(LM_ID_NEWLM, root_path_.c_str(), RTLD_NOW); });
+      call_as_outermost([&] { root = dlmopen(LM_ID_NEWLM, runtime_.root_path, RTLD_NOW); });
       std::atomic_ref(runtime_.loading) = 0;
     }
     if (root == nullptr) throw_load_error(dlerror());
@@ -62,8 +112,9 @@ class LinkerNamespace final : public LibrarySet {
           static_cast<std::vector<fs::path>*>(all)->emplace_back(path);
         },
         &paths);
-    std::erase_if(
-        paths, [&](const fs::path& path) { return path == root_path_ || path == runtime_path_; });
+    std::erase_if(paths, [&](const fs::path& path) {
+      return path == root_.path() || path == runtime_.library() || runtime_.is_parent(path);
+    });
     return paths;
   }
 
@@ -73,6 +124,7 @@ class LinkerNamespace final : public LibrarySet {
     attach_thread();
     const ContextScope scope(&finalizing_);
     runtime_.finalize();
+    retire_signal_handlers(runtime_);
   }
 
   [[nodiscard]] int leftovers() const override { return runtime_.threads + runtime_.timers(); }
@@ -111,16 +163,14 @@ class LinkerNamespace final : public LibrarySet {
     root.rpath = fmt::to_string(fmt::join(folders, ":"));
     // Last on the list still comes before libc, and is initialised first. A library that wraps a
     // libc function through RTLD_NEXT, as jemalloc does with pthread_create, finds the runtime's.
-    root.needed.push_back(runtime_path_);
+    root.needed.push_back(runtime_.library());
     return root;
   }
 
-  fs::path runtime_path_;
-  posix::Descriptor root_file_;
-  std::string root_path_;
+  RuntimeWithParents runtime_;
+  ObjectFile root_;
   Context loading_ = context_for("static constructors");
   Context finalizing_ = context_for("static destructors");
-  Runtime runtime_;
   Lmid_t id_ = 0;
 };
 

@@ -10,7 +10,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
+
+#include "isolation/namespace/signals.hpp"
 
 namespace bulkhead::isolation {
 namespace {
@@ -19,12 +22,11 @@ constexpr int cancel_signal = 32;
 
 /// What must be undone when this thread ends.
 struct Attachments {
-  std::vector<Runtime*> runtimes;
   std::unique_ptr<std::array<char, 128 << 10>> signal_stack;
 };
 
-/// The namespace that started this thread, if one did.
-constinit thread_local Runtime* owner = nullptr;
+/// In the child of a fork, the namespace that has made it.
+constinit Runtime* forker = nullptr;
 
 struct StartedThreads {
   std::mutex mutex;
@@ -40,20 +42,23 @@ StartedThreads& started_threads() {
 
 void tear_down(void* data) {
   const std::unique_ptr<Attachments> attached(static_cast<Attachments*>(data));
-  for (Runtime* runtime : attached->runtimes) {
+  for (Runtime* runtime : thread_runtimes.attached) {
+    if (runtime == nullptr) break;
     const ContextScope scope(&runtime->ending_threads);
     runtime->leave_thread();
   }
+  thread_runtimes.attached = {};
+  forget_signals_of_thread();
   if (attached->signal_stack) {
     const stack_t none{.ss_flags = SS_DISABLE};
     sigaltstack(&none, nullptr);
   }
-  if (owner == nullptr) return;
+  if (thread_runtimes.owner == nullptr) return;
   if (!in_forked_child) {
     const std::lock_guard lock(started_threads().mutex);
     started_threads().owners.erase(gettid());
   }
-  --owner->threads;
+  --thread_runtimes.owner->threads;
 }
 
 // A key's destructor runs however the thread ends, pthread_exit and cancellation included. Unlike
@@ -72,8 +77,8 @@ Attachments& attachments() {
 Runtime& runtime_of(bh_link* link) { return *static_cast<Runtime*>(link); }
 
 void become_own_thread(Runtime& runtime, const Context* context) {
-  owner = &runtime;
-  if (!in_forked_child) {
+  thread_runtimes.owner = &runtime;
+  {
     const std::lock_guard lock(started_threads().mutex);
     started_threads().owners[gettid()] = &runtime;
   }
@@ -93,6 +98,7 @@ struct Start {
   const Context* context;
   void* (*routine)(void*);
   void* argument;
+  std::optional<sigset_t> mask;  ///< to be set once the thread is ready for signals
 };
 
 // Another namespace's unwinder passes through this frame, so it must have nothing to clean up.
@@ -100,6 +106,7 @@ __attribute__((no_sanitize("address", "thread"))) void* run_thread(void* data) {
   const Start start = *static_cast<Start*>(data);
   delete static_cast<Start*>(data);
   become_own_thread(*start.runtime, start.context);
+  if (start.mask) pthread_sigmask(SIG_SETMASK, &*start.mask, nullptr);
   return start.routine(start.argument);
 }
 
@@ -114,7 +121,15 @@ int create_own_thread(bh_link* link, pthread_t* thread, const pthread_attr_t* at
   auto* start = new (std::nothrow) Start{&runtime, context, routine, argument};
   if (start == nullptr) return EAGAIN;
   ++runtime.threads;
+  // Until it is set up, a signal would take the thread for one of the worker's.
+  sigset_t all;
+  sigset_t mask;
+  const bool inherits = pthread_attr_getsigmask_np(attributes, &all) == PTHREAD_ATTR_NO_SIGMASK_NP;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &mask);
+  if (inherits) start->mask = mask;
   const int error = pthread_create(thread, attributes, run_thread, start);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   if (error != 0) {
     --runtime.threads;
     delete start;
@@ -141,6 +156,7 @@ void exchange_action(int signal, const KernelAction* action, KernelAction* previ
 }
 
 void dispatch_cancel(int signal, siginfo_t* info, void* registers) {
+  const Runtime* owner = forker != nullptr ? forker : thread_runtimes.owner;
   const auto handler = owner != nullptr ? owner->cancel_handler.load() : nullptr;
   if (handler != nullptr) handler(signal, info, registers);
 }
@@ -169,35 +185,31 @@ void share_libc_signals(bh_link* link, void (*install)()) {
 
 }  // namespace
 
-Runtime::Runtime() : bh_link{} {
-  static constexpr auto all_report_signals = [] {
-    std::array<int, crash_signals.size() + 2> all{stack_signal};
-    std::ranges::copy(crash_signals, all.begin() + 1);
-    return all;
-  }();
-  report_signals = all_report_signals.data();
-  create_thread = create_own_thread;
-  adopt_thread = adopt_own_thread;
-  share_signals = share_libc_signals;
-  host_function = [](const char* name) {
+void serve_threads(Runtime& runtime) {
+  runtime.create_thread = create_own_thread;
+  runtime.adopt_thread = adopt_own_thread;
+  runtime.share_signals = share_libc_signals;
+  runtime.host_function = [](const char* name) {
     // Named, and not RTLD_DEFAULT: as a tail call that would search the caller's namespace.
     static void* const program = dlmopen(LM_ID_BASE, nullptr, RTLD_NOW);
     return dlsym(program, name);
   };
-  host_errno = [] { return errno; };
-  exiting = [](int status) {
+  runtime.host_errno = [] { return errno; };
+  runtime.exiting = [](int status) {
     if (on_user_exit != nullptr) on_user_exit(status);
   };
-  forked = [] {
+  runtime.forked = [](bh_link* link) {
+    forker = &runtime_of(link);
+    give_signals_to(*forker);
     in_forked_child = true;
     this_thread.set_caller(Caller());
   };
 }
 
 void attach_thread(Runtime& runtime) {
-  auto& runtimes = attachments().runtimes;
-  if (std::ranges::count(runtimes, &runtime) > 0) return;
-  runtimes.push_back(&runtime);
+  if (thread_runtimes.is_attached(runtime)) return;
+  attachments();  // has it torn down
+  *std::ranges::find(thread_runtimes.attached, nullptr) = &runtime;
   runtime.enter_thread();
 }
 

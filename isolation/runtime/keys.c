@@ -1,12 +1,14 @@
 /* Thread-specific keys. Every libc numbers its keys from 0 and keeps their values in one array in
  * the thread, so two libcs overwrite each other's. Here each namespace has a table of its own. */
+#include "keys.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <threads.h>
 
-#include "runtime.h"
+#include "libc.h"
 
 /* A key's generation is odd while it is in use. A value counts only for the generation that set
  * it, so a key that is deleted and made again starts out null in every thread. */

@@ -23,14 +23,23 @@ struct bh_link {
   void (*adopt_thread)(struct bh_link* link);
   /* Runs `install`, which makes this libc install its signal handlers, and shares them out. */
   void (*share_signals)(struct bh_link* link, void (*install)(void));
+  /* As sigaction, on the namespace's own table. It returns an error number. */
+  int (*change_action)(struct bh_link* link, int signal, const struct sigaction* action,
+                       struct sigaction* previous);
+  /* The calling thread now blocks `mask`. It has just asked for `requested` to be blocked. */
+  void (*mask_changed)(const sigset_t* mask, const sigset_t* requested);
+  /* The path of a new object that needs `library`, found in `folders`, and then the runtime. */
+  const char* (*make_parent)(struct bh_link* link, const char* library, const char* folders);
   void* (*host_function)(const char* name);
   int (*host_errno)(void);
   void (*exiting)(int status);
-  void (*forked)(void);
+  void (*forked)(struct bh_link* link);
 
   /* Set by the runtime. */
   void (*enter_thread)(void);
   void (*leave_thread)(void);
+  /* Lets a signal handler use this libc on any thread. It is async-signal-safe. */
+  void (*enter_handler)(void);
   void (*finalize)(void);
   int (*timers)(void);
   void (*each_library)(void (*visit)(void* data, const char* path), void* data);

@@ -1,34 +1,118 @@
-/* dlopen from inside a namespace. */
-#include <link.h>
-#include <stddef.h>
+/* dlopen and dlsym from inside a namespace.
+ *
+ * libc tells the caller's namespace, RUNPATH and scope by the return address, so each function here
+ * has to end in a tail call where that matters. The build always optimises this file for that. */
+#include <stdio.h>
 
-#include "runtime.h"
+#include "global_scope.h"
+#include "libc.h"
+#include "loaded_objects.h"
 
-/* libc tells the caller's namespace and RUNPATH by the return address, so this has to end in a tail
- * call. The build always optimises this file for that reason. */
+/* Whether the last call went to `process_libc`, which then has its error. */
+static __thread bool has_borrowed_error;
+
+/* Where the loader searches for that object, joined by colons. The caller frees it. */
+static char* search_path_of(struct link_map* object) {
+  Dl_serinfo sizes;
+  if (dlinfo(object, RTLD_DI_SERINFOSIZE, &sizes) != 0) return NULL;
+  Dl_serinfo* path = malloc(sizes.dls_size);
+  char* joined = calloc(1, sizes.dls_size);
+  if (path != NULL && joined != NULL) {
+    *path = sizes;
+    const bool is_known = dlinfo(object, RTLD_DI_SERINFO, path) == 0;
+    char* end = joined;
+    for (unsigned i = 0; is_known && i < path->dls_cnt; ++i)
+      end = stpcpy(stpcpy(end, i > 0 ? ":" : ""), path->dls_serpath[i].dls_name);
+  }
+  free(path);
+  return joined;
+}
+
+/* RTLD_DEEPBIND prefers what the opened object needs, and so libc to this runtime. The library is
+ * therefore loaded by a parent that needs the runtime too. False if that fails, as dlerror tells.
+ */
+__attribute__((noinline)) static bool load_deeply(const char* file, int flags, void* caller) {
+  void* loaded = open_from_here(file, RTLD_LAZY | RTLD_NOLOAD);
+  if (loaded != NULL) return dlclose(loaded) == 0;
+  struct link_map* object = object_at(caller);
+  char* folders = strchr(file, '/') == NULL && object != NULL ? search_path_of(object) : NULL;
+  const char* parent = bh_link->make_parent(bh_link, file, folders != NULL ? folders : "");
+  free(folders);
+  return parent == NULL || open_from_here(parent, flags & ~RTLD_GLOBAL) != NULL;
+}
+
+__attribute__((noinline)) static Lmid_t namespace_of(struct link_map* object) {
+  Lmid_t id = LM_ID_BASE;
+  if (object != NULL) dlinfo(object, RTLD_DI_LMID, &id);
+  return id;
+}
+
+/* libc would take the worker for the caller if that is generated code, or if a constructor or a
+ * thread's function ends in a tail call. */
+static bool is_foreign(const void* caller) {
+  return namespace_of(object_at(caller)) != namespace_of(runtime_object());
+}
+
 INTERPOSED void* dlopen(const char* file, int flags) {
-  static _Atomic(__typeof__(&dlopen)) own_dlopen;
-  if (own_dlopen == NULL) own_dlopen = OWN(dlopen);
-  /* "The program" is the root object here. RTLD_GLOBAL crashes outside the first namespace, and
-   * RTLD_DEEPBIND would bind the library to libc, past this runtime. */
-  return own_dlopen(file != NULL && *file != '\0' ? file : bh_link->root_path,
-                    flags & ~(RTLD_GLOBAL | RTLD_DEEPBIND));
+  const struct own_functions* own = own_libc();
+  has_borrowed_error = false;
+  /* "The program" is the root object here, which is global as it is. */
+  if (file == NULL || *file == '\0')
+    return open_from_here(bh_link->root_path, flags & ~RTLD_GLOBAL);
+  void* caller = __builtin_return_address(0);
+  const bool binds_deeply = (flags & (RTLD_DEEPBIND | RTLD_NOLOAD)) == RTLD_DEEPBIND;
+  if (binds_deeply && in_worker() && !load_deeply(file, flags, caller)) return NULL;
+  flags &= ~(has_global_scope() ? RTLD_DEEPBIND : RTLD_DEEPBIND | RTLD_GLOBAL);
+  return is_foreign(caller) ? open_from_here(file, flags) : own->dlopen(file, flags);
 }
 
-struct visitor {
-  void (*visit)(void* data, const char* path);
-  void* data;
-};
-
-static int visit_library(struct dl_phdr_info* library, size_t size, void* data) {
-  (void)size;
-  const struct visitor* visitor = data;
-  visitor->visit(visitor->data, library->dlpi_name);
-  return 0;
+/* The program's namespace is this one. */
+INTERPOSED void* dlmopen(Lmid_t id, const char* file, int flags) {
+  if (id == LM_ID_BASE || id == namespace_of(runtime_object())) return dlopen(file, flags);
+  return own_libc()->dlmopen(id, file, flags);
 }
 
-/* Here and not in the host, because dl_iterate_phdr lists its caller's namespace. */
-void each_library(void (*visit)(void* data, const char* path), void* data) {
-  struct visitor visitor = {visit, data};
-  dl_iterate_phdr(visit_library, &visitor);
+/* A handle leads past the runtime, straight to libc. */
+__attribute__((noinline)) static void* interposed_instead(void* symbol, const char* name) {
+  const struct own_functions* own = own_libc();
+  if (symbol == NULL || object_at(symbol) != object_at(__extension__(void*) own->dlsym))
+    return symbol;
+  static void* _Atomic runtime;
+  if (runtime == NULL) runtime = open_from_here(runtime_object()->l_name, RTLD_LAZY | RTLD_NOLOAD);
+  void* first = runtime != NULL ? own->dlsym(runtime, name) : NULL;
+  own->dlerror();
+  return first != NULL && object_at(first) == runtime_object() ? first : symbol;
+}
+
+/* Before glibc 2.37 the loader throws its errors to the host's libc. When a search of the caller's
+ * scope fails in another libc, the thread stays marked as reading that scope, and the next dlopen
+ * or dlclose that changes one waits for ever. So the host's libc does these searches. */
+static void* handle_for_search(void* handle, const void* caller) {
+  /* An object is its own handle. */
+  void* searched = is_foreign(caller) ? root_object() : handle;
+  has_borrowed_error = true;
+  return searched;
+}
+
+INTERPOSED void* dlsym(void* handle, const char* name) {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT)
+    return process_libc()->dlsym(handle_for_search(handle, __builtin_return_address(0)), name);
+  has_borrowed_error = false;
+  return interposed_instead(own_libc()->dlsym(handle, name), name);
+}
+
+INTERPOSED void* dlvsym(void* handle, const char* name, const char* version) {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT) {
+    return process_libc()->dlvsym(handle_for_search(handle, __builtin_return_address(0)), name,
+                                  version);
+  }
+  has_borrowed_error = false;
+  return interposed_instead(own_libc()->dlvsym(handle, name, version), name);
+}
+
+INTERPOSED char* dlerror(void) {
+  char* own = own_libc()->dlerror();
+  const bool is_borrowed = own == NULL && has_borrowed_error;
+  has_borrowed_error = false;
+  return is_borrowed ? process_libc()->dlerror() : own;
 }

@@ -5,13 +5,15 @@
  * few words of libc's thread-local block, which show themselves by changing at a thread's first
  * malloc. A thread that ends leaves those words here, and a new one takes them up. So there are
  * never more caches than there once were threads at the same time. */
+#include "malloc_cache.h"
+
 #include <errno.h>
 #include <link.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime.h"
+#include "libc.h"
 
 enum { MOST_WORDS = 4, MOST_BLOCK_WORDS = 512 };
 
@@ -19,10 +21,6 @@ struct spare {
   struct spare* next;
   uintptr_t words[MOST_WORDS];
 };
-
-/* glibc's, even where the namespace has another allocator. */
-static __typeof__(&malloc) own_malloc;
-static __typeof__(&free) own_free;
 
 static ptrdiff_t block_offset; /* from errno */
 static size_t block_words;
@@ -51,10 +49,8 @@ static int find_block(struct dl_phdr_info* object, size_t size, void* unused) {
 }
 
 void find_libc_thread_block(void) {
-  own_malloc = OWN(malloc);
-  own_free = OWN(free);
   /* The loader reports a block only once this thread has asked it for something in there. */
-  (void)!dlsym(RTLD_NEXT, "errno");
+  (void)!own_libc()->dlsym(RTLD_NEXT, "errno");
   dl_iterate_phdr(find_block, NULL);
 }
 
@@ -63,7 +59,7 @@ void find_malloc_words(void) {
   const size_t size = block_words <= MOST_BLOCK_WORDS ? block_words : 0;
   errno = 0;
   for (size_t i = 0; i < size; ++i) before[i] = block()[i];
-  own_free(own_malloc(1));
+  own_libc()->free(own_libc()->malloc(1));
   errno = 0;
 
   size_t changed = 0;
@@ -97,11 +93,11 @@ void adopt_malloc_cache(void) {
   pthread_mutex_unlock(&lock);
   if (spare == NULL) return;
   for (size_t i = 0; i < word_count; ++i) block()[positions[i]] = spare->words[i];
-  own_free(spare);
+  own_libc()->free(spare);
 }
 
 void pass_on_malloc_cache(void) {
-  struct spare* spare = has_cache() ? own_malloc(sizeof *spare) : NULL;
+  struct spare* spare = has_cache() ? own_libc()->malloc(sizeof *spare) : NULL;
   if (spare == NULL) return;
   for (size_t i = 0; i < word_count; ++i) {
     spare->words[i] = block()[positions[i]];

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runtime.h"
+#include "libc.h"
 
 struct batch {
   struct sigevent event;

@@ -1,6 +1,8 @@
 /* Timers, message queues and asynchronous I/O. libc starts threads for these by itself, out of
  * reach of the pthread_create in threads.c, so the whole facility is taken from the host's libc. A
  * callback then arrives on a host thread, which is adopted before the user's function runs. */
+#include "notifications.h"
+
 #include <aio.h>
 #include <errno.h>
 #include <mqueue.h>
@@ -9,21 +11,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "runtime.h"
-
-#define FORWARDED(X) \
-  X(timer_create)    \
-  X(timer_delete)    \
-  X(mq_notify)       \
-  X(aio_read) X(aio_write) X(aio_fsync) X(lio_listio) X(aio_suspend) X(aio_cancel) X(aio_error)
-
-#define DECLARE(name) static __typeof__(&name) host_##name;
-FORWARDED(DECLARE)
-
-void set_up_notifications(void) {
-#define LOOK_UP(name) host_##name = HOST(name);
-  FORWARDED(LOOK_UP)
-}
+#include "libc.h"
 
 /* A callback gets only the user's value, so each distinct function has a relay of its own. Unlike
  * a record for each request, a relay has no lifetime to get wrong. */
@@ -49,8 +37,7 @@ static const callback relays[RELAYS] = {IN_OCTAL(NAME_RELAY)};
 
 /* Puts a relay in place of the event's function. False, with errno set, if none is left. */
 static bool relay(struct sigevent* event) {
-  set_up();
-  if (event == NULL || event->sigev_notify != SIGEV_THREAD) return true;
+  if (event == NULL || event->sigev_notify != SIGEV_THREAD || !in_worker()) return true;
   const callback wanted = event->sigev_notify_function;
   for (int i = 0; i < RELAYS; ++i) {
     callback target = NULL;
@@ -71,14 +58,14 @@ int count_timers(void) { return timers; }
 INTERPOSED int timer_create(clockid_t clock, struct sigevent* event, timer_t* timer) {
   struct sigevent copy;
   if (event != NULL) event = memcpy(&copy, event, sizeof copy);
-  if (!relay(event) || host_result(host_timer_create(clock, event, timer)) != 0) return -1;
+  if (!relay(event) || process_result(process_libc()->timer_create(clock, event, timer)) != 0)
+    return -1;
   ++timers;
   return 0;
 }
 
 INTERPOSED int timer_delete(timer_t timer) {
-  set_up();
-  if (host_result(host_timer_delete(timer)) != 0) return -1;
+  if (process_result(process_libc()->timer_delete(timer)) != 0) return -1;
   --timers;
   return 0;
 }
@@ -86,20 +73,22 @@ INTERPOSED int timer_delete(timer_t timer) {
 INTERPOSED int mq_notify(mqd_t queue, const struct sigevent* event) {
   struct sigevent copy;
   struct sigevent* own = event != NULL ? memcpy(&copy, event, sizeof copy) : NULL;
-  return relay(own) ? host_result(host_mq_notify(queue, own)) : -1;
+  return relay(own) ? process_result(process_libc()->mq_notify(queue, own)) : -1;
 }
 
 /* libc reads a request's event when it completes, so the relay stays in the user's struct. */
 INTERPOSED int aio_read(struct aiocb* request) {
-  return relay(&request->aio_sigevent) ? host_result(host_aio_read(request)) : -1;
+  return relay(&request->aio_sigevent) ? process_result(process_libc()->aio_read(request)) : -1;
 }
 
 INTERPOSED int aio_write(struct aiocb* request) {
-  return relay(&request->aio_sigevent) ? host_result(host_aio_write(request)) : -1;
+  return relay(&request->aio_sigevent) ? process_result(process_libc()->aio_write(request)) : -1;
 }
 
 INTERPOSED int aio_fsync(int operation, struct aiocb* request) {
-  return relay(&request->aio_sigevent) ? host_result(host_aio_fsync(operation, request)) : -1;
+  return relay(&request->aio_sigevent)
+             ? process_result(process_libc()->aio_fsync(operation, request))
+             : -1;
 }
 
 INTERPOSED int lio_listio(int mode, struct aiocb* const list[], int count, struct sigevent* event) {
@@ -108,24 +97,19 @@ INTERPOSED int lio_listio(int mode, struct aiocb* const list[], int count, struc
   }
   struct sigevent copy;
   if (event != NULL) event = memcpy(&copy, event, sizeof copy);
-  return relay(event) ? host_result(host_lio_listio(mode, list, count, event)) : -1;
+  return relay(event) ? process_result(process_libc()->lio_listio(mode, list, count, event)) : -1;
 }
 
 INTERPOSED int aio_suspend(const struct aiocb* const list[], int count,
                            const struct timespec* timeout) {
-  set_up();
-  return host_result(host_aio_suspend(list, count, timeout));
+  return process_result(process_libc()->aio_suspend(list, count, timeout));
 }
 
 INTERPOSED int aio_cancel(int descriptor, struct aiocb* request) {
-  set_up();
-  return host_result(host_aio_cancel(descriptor, request));
+  return process_result(process_libc()->aio_cancel(descriptor, request));
 }
 
-INTERPOSED int aio_error(const struct aiocb* request) {
-  set_up();
-  return host_aio_error(request);
-}
+INTERPOSED int aio_error(const struct aiocb* request) { return process_libc()->aio_error(request); }
 
 /* On a 64-bit system, the names for large files are the same functions. */
 #define LARGE_FILE_NAME(name) __asm__(".globl " #name "64\n.set " #name "64, " #name);

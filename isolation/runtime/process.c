@@ -1,4 +1,6 @@
 /* What a program expects to have to itself: its environment, its stdio, its exit and its user. */
+#include "process.h"
+
 #include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,14 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime.h"
-
-extern void __cxa_finalize(void* library);
-
-static pid_t worker;
-static __typeof__(&exit) own_exit, own_quick_exit;
-
-static bool in_worker(void) { return getpid() == worker; }
+#include "libc.h"
 
 static void report_exit(int status, void* unused) {
   (void)unused;
@@ -25,9 +20,8 @@ static void report_exit(int status, void* unused) {
 
 /* Reported at once: static destructors must not run while the worker's threads are in user code. */
 INTERPOSED void exit(int status) {
-  set_up();
   report_exit(status, NULL);
-  own_exit(status);
+  own_libc()->exit(status);
   __builtin_unreachable();
 }
 
@@ -39,9 +33,8 @@ INTERPOSED void _exit(int status) {
 INTERPOSED void _Exit(int status) { _exit(status); }
 
 INTERPOSED void quick_exit(int status) {
-  set_up();
   report_exit(status, NULL);
-  own_quick_exit(status);
+  own_libc()->quick_exit(status);
   __builtin_unreachable();
 }
 
@@ -58,12 +51,8 @@ INTERPOSED void quick_exit(int status) {
   X(setgroups, (size_t a, const gid_t* b), (a, b))     \
   X(initgroups, (const char* a, gid_t b), (a, b))
 
-#define FORWARD_CREDENTIALS(name, parameters, arguments)                            \
-  static __typeof__(&name) own_##name, host_##name;                                 \
-  INTERPOSED int name parameters {                                                  \
-    set_up();                                                                       \
-    return in_worker() ? host_result(host_##name arguments) : own_##name arguments; \
-  }
+#define FORWARD_CREDENTIALS(name, parameters, arguments) \
+  INTERPOSED int name parameters { return process_result(process_libc()->name arguments); }
 CREDENTIAL_CALLS(FORWARD_CREDENTIALS)
 
 /* setenv changes the array in place, and every libc starts with the host's. */
@@ -77,24 +66,10 @@ static void copy_environment(void) {
 }
 
 void set_up_process(void) {
-  worker = getpid();
-  own_exit = OWN(exit);
-  own_quick_exit = OWN(quick_exit);
-#define LOOK_UP_CREDENTIALS(name, parameters, arguments) \
-  own_##name = OWN(name);                                \
-  host_##name = HOST(name);
-  CREDENTIAL_CALLS(LOOK_UP_CREDENTIALS)
   /* For err() and error(), which reach libc's exit without passing the one above. */
   on_exit(report_exit, NULL);
   copy_environment();
   if (bh_link->output >= 0) stdout->_fileno = bh_link->output;
   if (bh_link->error >= 0) stderr->_fileno = bh_link->error;
   setvbuf(stdout, NULL, _IOLBF, 0);
-}
-
-void finalize(void) {
-  /* As in `exit`: this thread's thread_local objects, then statics and atexit, then stdio. */
-  run_thread_local_destructors();
-  __cxa_finalize(NULL);
-  fflush(NULL);
 }

@@ -1,9 +1,11 @@
 /* Destructors of thread_local objects. libc takes the loader's lock to register one, so a static
  * constructor that waits for a thread with such an object would wait for ever. While the namespace
  * loads they go on a list here; the lock only serves to keep their library from being unloaded. */
+#include "thread_locals.h"
+
 #include <stdlib.h>
 
-#include "runtime.h"
+#include "libc.h"
 
 struct destructor {
   void (*function)(void*);
@@ -11,22 +13,17 @@ struct destructor {
   struct destructor* earlier;
 };
 
-INTERPOSED int __cxa_thread_atexit_impl(void (*function)(void*), void* object, void* library);
-
-static __typeof__(&__cxa_thread_atexit_impl) own_register;
 static void (*run_own)(void);
 static __thread struct destructor* latest;
 
 void set_up_thread_locals(void) {
-  own_register = OWN(__cxa_thread_atexit_impl);
   run_own = __extension__(void (*)(void)) private_symbol(
       "__call_tls_dtors", "no __call_tls_dtors, so thread_local destructors will not run");
 }
 
 int __cxa_thread_atexit_impl(void (*function)(void*), void* object, void* library) {
-  set_up();
   if (!__atomic_load_n(&bh_link->loading, __ATOMIC_ACQUIRE)) {
-    return own_register(function, object, library);
+    return own_libc()->__cxa_thread_atexit_impl(function, object, library);
   }
   struct destructor* added = malloc(sizeof *added);
   if (added == NULL) return -1;

@@ -25,7 +25,8 @@ TEST_CASE("libc works in two namespaces at once as it does in any program") {
   const std::string hazard = GENERATE(
       "locale", "keys", "thread-return", "thread-exit", "thread-cancel", "c11-thread",
       "small-stack", "resolver", "timer", "aio", "message-queue", "name-lookup", "dlopen-self",
-      "dlopen-global", "environment", "setgid", "glibc-modules", "popen", "fork");
+      "dlopen-global-at-load", "dlsym-libc", "environment", "setgid", "glibc-modules", "popen",
+      "fork", "error-texts", "openmp-registration", "signal-fault");
   const auto [result, rows] = run_together(hazards, hazard, 12, inheriting);
   CAPTURE(hazard, result.err);
   CHECK(result.status == 0);
@@ -41,11 +42,35 @@ TEST_CASE("a static constructor can wait for a thread that has a thread_local") 
   CHECK(result.out == "ran thread_local\n");
 }
 
-TEST_CASE("a library that is opened with RTLD_DEEPBIND still binds to the runtime") {
-  const Result result = run_yaml(chain("t", {"libnumbers.so", "libhazards.so"},
-                                       {"id: numbers", "id: dlopen-deep", to_stdout}));
+TEST_CASE("RTLD_GLOBAL makes a library's symbols visible in its namespace, and in no other") {
+  const auto [result, rows] = run_together(hazards, "dlopen-global");
   CAPTURE(result.err);
+  CHECK(rows[0] == Strings(6, "ok"));
+  CHECK(rows[1] == rows[0]);
+}
+
+TEST_CASE("a topology with a worker of its own can use the process as a program does") {
+  const std::string hazard =
+      GENERATE("dlopen-deep", "fork-threads", "signal-interrupts", "signal-handler",
+               "signal-elsewhere", "signal-wait", "signal-descriptor", "signal-in-child");
+  const Folder folder;
+  const Result result =
+      run({"timeout", "-s", "KILL", "100", prefix() / "bin/bulkhead", "run",
+           folder.write("t.yaml", chain("t", {"libnumbers.so", "libhazards.so"},
+                                        {"id: numbers", "id: " + hazard, to_stdout},
+                                        "config: {topology.record.alone.secs: 1ms}"))});
+  CAPTURE(hazard, result.err);
+  CHECK(result.status == 0);
   CHECK(result.out == "ok\n");
+  CHECK_THAT(result.err, !has("a tuple failed"));
+}
+
+TEST_CASE("ELF destructors run after static ones, and a library's before those of what it needs") {
+  const Folder folder;
+  CHECK(run_yaml(chain("t", {"libnumbers.so", "libhazards.so"}, {"id: numbers", "id: farewells"}),
+                 {}, {.folder = folder.path()})
+            .status == 0);
+  CHECK(read_file(folder / "farewells") == "static\ntop\nbase\n");
 }
 
 TEST_CASE("without the runtime the hazards are real, and the worker says what is amiss") {

@@ -48,6 +48,28 @@ TEST_CASE("topologies join and leave a shared worker while the others run") {
   CHECK_FALSE(is_alive(daemon.first_pid));
 }
 
+TEST_CASE("a topology's signal handlers go with it") {
+  const std::string bolt = GENERATE("signal-term-handled", "signal-term-ignored");
+  const Shared daemon;
+  daemon.submit(daemon.write("visitor", "libhazards.so", "id: " + bolt));
+  daemon.await_log("visitor", "\"ok\"");
+  kill(daemon.first_pid, SIGTERM);
+  if (bolt == "signal-term-handled") daemon.await_log("visitor", "not terminated");
+  daemon.ask({"kill", "visitor"});
+  REQUIRE(is_alive(daemon.first_pid));
+  kill(daemon.first_pid, SIGTERM);
+  CHECK(eventually([&] { return !is_alive(daemon.first_pid); }, std::chrono::seconds(20)));
+}
+
+TEST_CASE("one topology's handler for faults does not take another's crash") {
+  const Shared daemon;
+  daemon.submit(daemon.write("recovering", "libhazards.so", "id: signal-fault"));
+  daemon.await_log("recovering", "\"ok\"");
+  (void)daemon.call({"submit", daemon.write("crashing", "libprobes.so",
+                                            "id: misbehave, config: {does: segfault}")});
+  daemon.await_log("crashing", "SIGSEGV");
+}
+
 TEST_CASE("a topology that cannot stop cleanly has its neighbours drained and moved") {
   const auto [deed, why] = GENERATE(table<std::string, std::string>(
       {{"leave-thread", "left threads or timers behind"}, {"hang", "could not be stopped"}}));

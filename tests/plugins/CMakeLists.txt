@@ -29,9 +29,20 @@ target_link_options(probes PRIVATE LINKER:--gc-sections)
 test_plugin(outages outages.cpp)
 test_plugin(first-bookmarks first_bookmarks.cpp)
 test_plugin(observed observed.cpp records.cpp)
-test_plugin(hazards notification_hazards.cpp process_hazards.cpp thread_hazards.cpp)
+test_plugin(hazards
+  loading_hazards.cpp notification_hazards.cpp process_hazards.cpp signal_hazards.cpp
+  thread_hazards.cpp)
 test_library(deep . deep closure/deep.c)
-target_compile_definitions(hazards PRIVATE DEEP_LIBRARY="$<TARGET_FILE:deep>")
+test_library(lower . lower closure/layer.c LOWER)
+test_library(upper . upper closure/layer.c)
+test_library(base-farewell . base-farewell closure/farewell.c NAME="base")
+test_library(top-farewell . top-farewell closure/farewell.c NAME="top" NEEDS=base_function)
+target_link_libraries(top-farewell PRIVATE base-farewell)
+target_compile_options(deep PRIVATE -O0)
+target_compile_definitions(hazards PRIVATE
+  DEEP_LIBRARY="$<TARGET_FILE:deep>" LOWER_LIBRARY="$<TARGET_FILE:lower>"
+  UPPER_LIBRARY="$<TARGET_FILE:upper>" BASE_FAREWELL_LIBRARY="$<TARGET_FILE:base-farewell>"
+  TOP_FAREWELL_LIBRARY="$<TARGET_FILE:top-farewell>")
 test_plugin(static-tls static_tls.cpp)
 target_compile_definitions(static-tls PRIVATE SIZE=45000)
 test_plugin(thread-at-load thread_at_load.cpp)

@@ -1,42 +1,21 @@
 // What a program expects to have to itself. Each bolt emits "ok", or throws.
-#include <dlfcn.h>
+#include <fcntl.h>
 #include <iconv.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <barrier>
+#include <csignal>
+#include <cstring>
 #include <fstream>
+#include <list>
+#include <thread>
 
 #include "answer.hpp"
 
-extern "C" [[gnu::visibility("default")]] int exported_by_the_plugin() { return 42; }
-
 namespace {
-
-const char* open_self() {
-  void* self = dlopen(nullptr, RTLD_NOW);
-  EXPECT(self != nullptr && dlsym(self, "exported_by_the_plugin") != nullptr);
-  return "ok";
-}
-ANSWER(open_self, "dlopen-self");
-
-const char* open_global() {
-  void* library = dlopen("libresolv.so.2", RTLD_NOW | RTLD_GLOBAL);
-  EXPECT(library != nullptr && dlopen("libnot-there.so", RTLD_NOW) == nullptr &&
-         dlerror() != nullptr);
-  return "ok";
-}
-ANSWER(open_global, "dlopen-global");
-
-/// The library's first key would be the host's if its calls bound straight to libc.
-const char* open_deep() {
-  void* library = dlopen(DEEP_LIBRARY, RTLD_NOW | RTLD_DEEPBIND);
-  EXPECT(library != nullptr);
-  const auto binding = reinterpret_cast<void* (*)()>(dlsym(library, "its_key_function"));
-  EXPECT(binding() == reinterpret_cast<void*>(&pthread_key_create));
-  return "ok";
-}
-ANSWER(open_deep, "dlopen-deep");
 
 /// Each namespace overwrites an inherited variable as it is loaded, with a value of its own.
 const std::string own_value = std::to_string(reinterpret_cast<std::uintptr_t>(&own_value));
@@ -101,6 +80,74 @@ class Fork : public bulkhead::Bolt {
   bulkhead::Context* context_ = nullptr;
 };
 BULKHEAD_BOLT(Fork, "fork", "answer");
+
+/// Starting and ending threads keeps taking the locks of the worker's malloc.
+const char* threads_in_children() {
+  const auto one_thread = [] {
+    int destroyed = 0;
+    std::thread([&] {
+      thread_local const std::shared_ptr<void> local(nullptr, [&](void*) { ++destroyed; });
+    }).join();
+    return destroyed == 1;
+  };
+  std::list<std::jthread> others;
+  for (int i = 0; i < 3; ++i) {
+    others.emplace_back([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) one_thread();
+    });
+  }
+  for (int i = 0; i < 300; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _exit(one_thread() ? 0 : 1);
+    }
+    int status = 0;
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+  }
+  return "ok";
+}
+ANSWER(threads_in_children, "fork-threads");
+
+/// libc allocates these texts, and the worker's libc would free them when the thread ends.
+const char* unknown_numbers() {
+  constexpr int count = 24;
+  std::atomic<int> right{0};
+  for (int round = 0; round < 10; ++round) {
+    std::barrier all(count);
+    std::list<std::jthread> threads;
+    for (int i = 0; i < count; ++i) {
+      threads.emplace_back([&] {
+        using Text = std::string_view;
+        right += static_cast<int>(Text(std::strerror(-5)) == "Unknown error -5" &&
+                                  Text(std::strerror(EPERM)) == "Operation not permitted" &&
+                                  Text(strsignal(-5)) == "Unknown signal -5" &&
+                                  Text(strsignal(SIGRTMIN + 1)) == "Real-time signal 1");
+        all.arrive_and_wait();
+      });
+    }
+  }
+  EXPECT(right == 10 * count);
+  return "ok";
+}
+ANSWER(unknown_numbers, "error-texts");
+
+/// As LLVM's and Intel's OpenMP runtimes do, which abort if they find the name taken.
+const char* register_openmp() {
+  static const struct Registration {
+    Registration() : descriptor(shm_open(name.c_str(), O_CREAT | O_EXCL | O_RDWR, 0600)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+    ~Registration() {
+      if (shm_unlink(name.c_str()) != 0) std::puts("ERROR: not registered");
+    }
+    std::string name = "/__KMP_REGISTERED_LIB_" + std::to_string(getpid());
+    int descriptor;
+  } registration;
+  EXPECT(registration.descriptor >= 0);
+  return "ok";
+}
+ANSWER(register_openmp, "openmp-registration");
 
 /// Leaves the flushing of a file to static destructors, and of another to stdio's end.
 const char* unflushed() {

@@ -1,0 +1,6 @@
+#ifndef BULKHEAD_RUNTIME_NOTIFICATIONS_H
+#define BULKHEAD_RUNTIME_NOTIFICATIONS_H
+
+int count_timers(void);
+
+#endif
