@@ -27,7 +27,8 @@ target_compile_definitions(bulkhead_protocol PRIVATE
   BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bulkhead-worker
-  worker/call_watch.cpp worker/component_environment.cpp worker/deadlocks.cpp worker/faults.cpp
+  worker/call_watch.cpp worker/component_environment.cpp worker/config_check.cpp
+  worker/deadlocks.cpp worker/faults.cpp
   worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
   worker/report.cpp worker/shell_setup.cpp worker/symbolizer.cpp worker/uplink.cpp worker/workshop.cpp)
 target_link_libraries(bulkhead-worker PRIVATE
@@ -40,9 +41,21 @@ add_library(bulkhead-builtins MODULE
 target_link_libraries(bulkhead-builtins PRIVATE ZLIB::ZLIB)
 # A library of its own, so that librdkafka is loaded only where it may be needed.
 add_library(bulkhead-kafka MODULE
-  builtins/kafka/client.cpp builtins/kafka/consumer.cpp builtins/kafka/producer.cpp
-  builtins/kafka/sink.cpp builtins/kafka/spout.cpp builtins/rows.cpp)
-target_link_libraries(bulkhead-kafka PRIVATE PkgConfig::rdkafka)
+  builtins/kafka/acking_writer.cpp builtins/kafka/assignment.cpp builtins/kafka/client.cpp
+  builtins/kafka/commit_marker.cpp builtins/kafka/consumer.cpp builtins/kafka/offset_committer.cpp
+  builtins/kafka/partition_reader.cpp builtins/kafka/positions.cpp builtins/kafka/producer.cpp
+  builtins/kafka/record.cpp builtins/kafka/settings.cpp builtins/kafka/sink.cpp
+  builtins/kafka/spout.cpp builtins/kafka/start.cpp builtins/kafka/transactional_writer.cpp
+  builtins/kafka/two_phase_output.cpp builtins/rows.cpp)
+target_link_libraries(bulkhead-kafka PRIVATE ${CCTZ})
+set(BULKHEAD_RDKAFKA "" CACHE PATH "A prefix with a librdkafka to use in place of the system's")
+if(BULKHEAD_RDKAFKA)
+  target_include_directories(bulkhead-kafka SYSTEM PRIVATE "${BULKHEAD_RDKAFKA}/include")
+  target_link_libraries(bulkhead-kafka PRIVATE "${BULKHEAD_RDKAFKA}/lib/librdkafka.so")
+  set_target_properties(bulkhead-kafka PROPERTIES INSTALL_RPATH "${BULKHEAD_RDKAFKA}/lib")
+else()
+  target_link_libraries(bulkhead-kafka PRIVATE PkgConfig::rdkafka)
+endif()
 target_include_directories(bulkhead-builtins PRIVATE "${PROJECT_SOURCE_DIR}")
 foreach(target bulkhead-builtins bulkhead-kafka)
   target_link_libraries(${target} PRIVATE bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)

@@ -392,6 +392,32 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/seek:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    post:
+      summary: Have a Kafka spout read from another place
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [spout, to]
+              properties:
+                spout: {type: string}
+                to: {type: string, description: "earliest, latest or a time"}
+                id:
+                  type: integer
+                  minimum: 1
+                  description: Nodes that get the same one move each partition only once
+                fresh: {type: boolean}
+                dropState: {type: array, items: {type: string}}
+                acceptLoss: {type: boolean}
+                dropMisfits: {type: boolean}
+                refuseKeyedState: {type: boolean}
+                settle: {type: number, description: Seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/topologies/{name}/dead-letters:
     parameters: [{$ref: "#/components/parameters/name"}]
     get:

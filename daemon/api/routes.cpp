@@ -180,6 +180,7 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"POST", "/v1/topologies/*/rollback", Access::full, changing(node, node::read_rollback)},
       {"POST", "/v1/topologies/*/rebalance", Access::full, changing(node, node::read_rebalance)},
       {"POST", "/v1/topologies/*/skip", Access::full, changing(node, node::read_skip)},
+      {"POST", "/v1/topologies/*/seek", Access::full, changing(node, node::read_seek)},
       {"GET", "/v1/topologies/*/dead-letters", Access::full, on_node(send_dead_letters)},
       {"DELETE", "/v1/topologies/*/dead-letters", Access::full, on_node(clear_dead_letters)},
       {"POST", "/v1/topologies/*/dead-letters/replay", Access::full, on_node(replay_dead_letters)},

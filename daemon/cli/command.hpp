@@ -57,6 +57,7 @@ Command rollback_command();
 Command run_command();
 Command runs_command();
 Command serve_command();
+Command seek_command();
 Command skip_command();
 Command status_command();
 Command submit_command();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
 #include "config/node_json.hpp"
 
 namespace bulkhead::node {
@@ -117,6 +119,22 @@ Change read_skip(Node& node, const std::string& name, const json& request) {
         "each task of \"{0}\" numbers its own records; name one, as in task-0:{1}", spout, offset));
   }
   change.skip = {spout, position, 0, !cancels, "skipped by an operator"};
+  return change;
+}
+
+Change read_seek(Node& node, const std::string& name, const json& request) {
+  Change change = read_restart(node, name, request);
+  std::random_device entropy;
+  const protocol::Seek seek{
+      request.at("spout"), request.at("to"),
+      request.value("id", std::uniform_int_distribution<std::int64_t>(1)(entropy))};
+  if (seek.id <= 0) throw std::runtime_error("id must be positive");
+  json definition = node.vault().definition_of(change.version);
+  const json& spout = find_component(definition, {"spouts"}, seek.spout);
+  if (spout.value("className", spout.at("id")) != "kafka")
+    throw std::runtime_error(fmt::format("spout \"{}\" cannot seek; only `kafka` can", seek.spout));
+  change.version.cause = "seek";
+  change.consent.seek = seek;
   return change;
 }
 

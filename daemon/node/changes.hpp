@@ -15,6 +15,7 @@ Change read_rollback(Node& node, const std::string& name, const nlohmann::json& 
 Change read_rebalance(Node& node, const std::string& name, const nlohmann::json& request);
 /// "spout" and "position".
 Change read_skip(Node& node, const std::string& name, const nlohmann::json& request);
+Change read_seek(Node& node, const std::string& name, const nlohmann::json& request);
 
 /// Starts the version that wrote the entry, or the current one if that is not known.
 Change read_restore(Node& node, const TrashEntry& entry, const nlohmann::json& request);

@@ -56,6 +56,14 @@ struct Setback {
 };
 BOOST_DESCRIBE_STRUCT(Setback, (), (spout, position, tries, skip, reason, task, since))
 
+/// Where a Kafka spout is to read from.
+struct Seek {
+  std::string spout;  ///< empty if there is no seek
+  std::string to;
+  std::int64_t id = 0;
+};
+BOOST_DESCRIBE_STRUCT(Seek, (), (spout, to, id))
+
 /// What a start may do to stored state. It holds until the topology is up.
 struct Consent {
   bool fresh = false;
@@ -63,11 +71,12 @@ struct Consent {
   bool drop_misfits = false;
   bool accept_loss = false;         ///< of checkpoints that are missing or damaged
   bool refuse_keyed_state = false;  ///< it goes to several nodes, and nobody has said that it may
+  Seek seek;
 
   [[nodiscard]] bool drops() const { return fresh || accept_loss || !drop_state.empty(); }
 };
 BOOST_DESCRIBE_STRUCT(Consent, (),
-                      (fresh, drop_state, drop_misfits, accept_loss, refuse_keyed_state))
+                      (fresh, drop_state, drop_misfits, accept_loss, refuse_keyed_state, seek))
 
 struct Assignment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   std::string topology;

@@ -2,6 +2,7 @@
 
 #include "config/node_json.hpp"
 #include "config/secrets.hpp"
+#include "daemon/worker/config_check.hpp"
 #include "daemon/worker/report.hpp"
 #include "daemon/worker/shell_setup.hpp"
 #include "daemon/worker/uplink.hpp"
@@ -104,8 +105,17 @@ void HostedTopology::load() {
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
   topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(
                                                  static_cast<std::size_t>(topology_.guarantee))));
+  if (const protocol::Seek& seek = assignment_.consent.seek; !seek.spout.empty()) {
+    topology_.config.set("topology.seek.spout", config::Node::scalar(seek.spout));
+    topology_.config.set("topology.seek.to", config::Node::scalar(seek.to));
+    topology_.config.set("topology.seek.id", config::Node::scalar(std::to_string(seek.id)));
+  }
+  if (assignment_.trial) topology_.config.set("topology.trial", config::Node::scalar("true"));
   workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_, least_level_);
-  if (assignment_.trial) return;
+  if (assignment_.trial) {
+    check_builtin_configs(graph_, *workshop_);
+    return;
+  }
   auto pipelines = std::make_unique<HostedPipelines>(
       assignment_, graph_, topology_.settings, *workshop_,
       HostedPipelines::Hooks{std::bind_front(&HostedTopology::attend, this),

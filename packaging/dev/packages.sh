@@ -25,6 +25,7 @@ full_packages=(clang-19 default-jdk-headless maven libclang-rt-19-dev python3-pi
 # From conda-forge. Each differs from Debian's.
 releases=(libprotobuf=3.20.3 libsqlite=3.46.0 libstdcxx=15 openssl=3.3 zlib=1.3.1)
 seaweedfs=seaweedfs=4.18
+librdkafka=librdkafka=2.14.1
 # From PyPI.
 pystorm=pystorm==3.1.4
 
@@ -82,9 +83,14 @@ fetch_jars() {
   cp "$1" "$2/pom.xml"
 }
 
-# install_servers FOLDER: Kafka's jars and an S3 server, which the tests start for themselves.
+# install_servers FOLDER: Kafka's jars and an S3 server, which the tests start for themselves, and a
+# librdkafka that can log in to that Kafka by SCRAM.
 install_servers() {
   fetch_jars tests/peers/kafka/pom.xml "$1/kafka"
+  if ! compgen -G "$1/librdkafka/conda-meta/${librdkafka/=/-}-*" >/dev/null; then
+    rm -rf "$1/librdkafka"
+    micromamba create -q -y -p "$PWD/$1/librdkafka" -c conda-forge "$librdkafka"
+  fi
   [[ $(cat "$1/wanted" 2>/dev/null) == "$seaweedfs" ]] && return
   rm -rf "$1/s3"
   micromamba create -q -y -p "$PWD/$1/s3" -c conda-forge "$seaweedfs"

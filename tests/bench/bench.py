@@ -6,6 +6,7 @@ import json
 import tempfile
 from pathlib import Path
 
+import kafka
 import overheads
 import report
 import scale
@@ -14,7 +15,7 @@ from product import Product
 from results import summarise
 
 MEASUREMENTS = {
-    each.__name__: each for part in (throughput, overheads, scale) for each in part.MEASUREMENTS
+    each.__name__: each for part in (throughput, overheads, scale, kafka) for each in part.MEASUREMENTS
 }
 
 
@@ -34,7 +35,7 @@ def measurements(product, options):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--build", type=Path, default="build", help="has install/ and peers/")
+    parser.add_argument("--build", type=Path, default="build", help="has install/, peers/ and servers/")
     parser.add_argument("--against", type=Path, help="the prefix of a release to compare with")
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(MEASUREMENTS)}")
     options = parser.parse_args()

@@ -28,6 +28,7 @@ TARGETS = [
     ("idle", "PSS of each of 100", ["PSS of each of 10"], "<=", 1),
     ("copy_file", "Bulkhead, verses", ["mawk, verses"], ">=", 1),
     ("copy_file", "Bulkhead, words", ["mawk, words"], ">=", 1),
+    ("kafka", "Bulkhead, exactly-once", ["Bulkhead, at-least-once"], ">=", 0.7),
 ]
 CHARTS = {
     "word_count": "word count",

@@ -3,27 +3,11 @@
 #include <list>
 #include <thread>
 
-#include "tests/peers/servers.hpp"
+#include "tests/peers/kafka_jobs.hpp"
 #include "tests/support/catch.hpp"
 
 namespace bulkhead::test {
 namespace {
-
-std::string from_kafka(const std::string& brokers, const std::string& more = "topics: in") {
-  return fmt::format("id: in, className: kafka, config: {{brokers: '{}', {}}}", brokers, more);
-}
-
-std::string to_kafka(const std::string& brokers, const std::string& more = "topic: out") {
-  return fmt::format(
-      "id: out, className: kafka-sink, config: {{brokers: '{}', format: raw, keyField: key, {}}}",
-      brokers, more);
-}
-
-double figure_of(const json& status, const std::string& name) {
-  if (status["components"].empty()) return -1;
-  const json& spout = status["components"][0];
-  return spout.contains(name) ? spout[name].get<double>() : spout["metrics"].value(name, -1.0);
-}
 
 /// Daemons with one token.
 class Cluster {
@@ -63,16 +47,6 @@ double sum_of(const json& statuses, const std::string& name) {
 bool all_have_worked(const json& statuses) {
   return std::all_of(statuses.begin(), statuses.end(),
                      [](const json& status) { return figure_of(status, "acked") > 0; });
-}
-
-/// The numbers below `end` that start no line, and the lines that repeat one.
-std::pair<std::int64_t, std::int64_t> missing_and_repeated(const std::string& rows,
-                                                           std::int64_t end) {
-  std::vector<int> seen(end);
-  const Strings lines = lines_of(rows);
-  for (const std::string& line : lines) ++seen.at(std::stoll(line));
-  const std::int64_t missing = std::ranges::count(seen, 0);
-  return {missing, std::ssize(lines) - (end - missing)};
 }
 
 TEST_CASE("three nodes share 500,000 records, and lose none to faults") {
@@ -257,6 +231,67 @@ TEST_CASE(
   daemon.submit(trusting("ca.pem"), {"--replace"});
   daemon.await("t", [](const json& now) { return figure_of(now, "acked") == 10; });
   CHECK(lines_of(broker.tool({"dump", "out"})).size() == 10);
+}
+
+TEST_CASE("SCRAM works with a new librdkafka, and one that is too old for it is named") {
+  const Broker broker;
+  broker.tool({"create", "in", "create", "out", "produce", "in", "0", "10"});
+  const Folder folder;
+  const auto logging_in = [&](const std::string& password) {
+    const std::string login =
+        "properties: {security.protocol: sasl_plaintext, sasl.mechanism: SCRAM-SHA-256, "
+        "sasl.username: app, sasl.password: " +
+        password + "}";
+    return folder.write("t.yaml", chain("t", {},
+                                        {from_kafka(broker.sasl_address(), "topics: in, " + login),
+                                         to_kafka(broker.sasl_address(), "topic: out, " + login)},
+                                        "guarantee: exactly-once"));
+  };
+  const fs::path newer = source_dir() / "build/servers/librdkafka/lib";
+  const Daemon daemon({}, {"env", "LD_LIBRARY_PATH=" + newer.string()});
+  daemon.submit(logging_in("guess"));
+  CHECK_THAT(await_trouble(daemon, "t", "invalid credentials").dump(), !has("before 2.6.1"));
+  daemon.submit(logging_in("open-sesame"), {"--replace"});
+  await_caught_up(daemon, "t");
+  CHECK(missing_and_repeated(broker.tool({"dump", "out"}), 10) == each_once);
+  daemon.ask({"kill", "t"});
+
+  // This one has the librdkafka that it was built with, which may be old or new.
+  const Daemon plain;
+  plain.submit(logging_in("open-sesame"));
+  plain.await("t", [](const json& now) {
+    return figure_of(now, "partitions") == 6 ||
+           count_of("before 2.6.1 that cannot log in", now["trouble"].dump()) > 0;
+  });
+}
+
+TEST_CASE("check refuses wrong properties, and connects to nothing") {
+  const Folder folder;
+  const std::string nowhere = fmt::format("127.0.0.1:{}", free_port());
+  const auto check = [&](const std::string& spout, const std::string& sink,
+                         const std::string& more = {}) {
+    const Strings components{from_kafka(nowhere, "topics: in, " + spout),
+                             to_kafka(nowhere, "topic: out, properties: {" + sink + "}")};
+    return bulkhead({"check", folder.write("t.yaml", chain("t", {}, components, more))});
+  };
+  const Result sound = check("properties: {sasl.password: '${SECRET-kafka}', client.rack: a}",
+                             "acks: 1, queue.buffering.max.ms: 20");
+  INFO(sound.err);
+  CHECK(sound.status == 0);
+  CHECK_THAT(sound.err, !has("refused"));
+  for (const auto& [result, cause] : std::vector<std::pair<Result, std::string>>{
+           {check("properties: {sesion.timeout.ms: 1}", ""), "\"sesion.timeout.ms\""},
+           {check("properties: {sasl.pasword: '${SECRET-kafka}'}", ""), "\"sasl.pasword\""},
+           {check("properties: {auto.offset.reset: latest}", ""), "set `start` instead"},
+           {check("start: soon", ""), "start: expected earliest, latest or a time"},
+           {check("start: latest", "compression.type: rar"), "Invalid value \"rar\""},
+           {check("start: latest", "enable.idempotence: true, acks: 1"), "`acks` must be"},
+           {check("start: latest", "transactional.id: a"), "needs `guarantee: exactly-once`"},
+           {check("start: latest", "request.required.acks: 1", "guarantee: exactly-once"),
+            "acks"}}) {
+    CHECK(result.status != 0);
+    CHECK_THAT(result.err, has(cause));
+  }
 }
 
 TEST_CASE("a wrong address, a missing topic and a wrong password each show in the status") {

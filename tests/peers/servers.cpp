@@ -38,8 +38,9 @@ int free_port() {
   }
 }
 
-Broker::Broker() {
-  folder_.write("server.properties", fmt::format(R"(process.roles=broker,controller
+Broker::Broker(const std::string& more_settings) {
+  folder_.write("server.properties",
+                fmt::format(R"(process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:{2}
 listeners=PLAINTEXT://127.0.0.1:{0},SASL_PLAINTEXT://127.0.0.1:{1},CONTROLLER://127.0.0.1:{2},SSL://127.0.0.1:{3}
@@ -50,22 +51,32 @@ ssl.keystore.location=keystore.pem
 ssl.truststore.type=PEM
 ssl.truststore.location=ca.pem
 ssl.client.auth=required
-sasl.enabled.mechanisms=PLAIN
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256
+listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_app="open-sesame";
 log.dirs=data
 auto.create.topics.enable=false
 offsets.topic.num.partitions=1
 offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+broker.heartbeat.interval.ms=300
+broker.session.timeout.ms=3000
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 log.cleaner.dedupe.buffer.size=2097152
+{4}
 )",
-                                                 ports_[0], ports_[1], ports_[2], ports_[3]));
+                            ports_[0], ports_[1], ports_[2], ports_[3], more_settings));
   folder_.write("keystore.pem",
                 read_file(folder_ / "server.key") + read_file(folder_ / "server.pem"));
-  run_checked(java({"kafka.tools.StorageTool", "format", "-t", "AAAAAAAAAAAAAAAAAAAAAg", "-c",
-                    "server.properties"}),
-              {.folder = folder_.path()});
+  // 16 bytes in Base64, which no other broker of this test has.
+  const std::string cluster_id = fmt::format("{:A>21}g", ports_[0]);
+  run_checked(
+      java({"kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", "server.properties",
+            "--add-scram", "SCRAM-SHA-256=[name=app,password=open-sesame]"}),
+      {.folder = folder_.path()});
   start();
 }
 

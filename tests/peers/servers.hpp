@@ -11,9 +11,9 @@ int free_port();
 
 class Broker {
  public:
-  /// It also listens for SASL/PLAIN, and knows the user "app" with the password "open-sesame"; and
-  /// for TLS, where it wants a client's certificate.
-  Broker();
+  /// It also listens for SASL, where it knows the user "app" with the password "open-sesame" by
+  /// PLAIN and SCRAM-SHA-256; and for TLS, where it wants a client's certificate.
+  explicit Broker(const std::string& more_settings = {});
 
   [[nodiscard]] std::string address() const { return fmt::format("127.0.0.1:{}", ports_[0]); }
   [[nodiscard]] std::string sasl_address() const { return fmt::format("127.0.0.1:{}", ports_[1]); }
@@ -21,6 +21,7 @@ class Broker {
   [[nodiscard]] const Certificates& certificates() const { return folder_; }
   void start();
   void stop(int signal);
+  void signal(int number) const { process_->signal(number); }
 
   /// Runs tests/peers/kafka/Tool.java, which is on Kafka's own client, and returns its stdout.
   std::string tool(Strings arguments) const;

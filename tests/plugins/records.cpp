@@ -1,4 +1,4 @@
-// A bolt for the records of Kafka.
+// Components for the records of Kafka.
 #include <bulkhead/bulkhead.hpp>
 #include <thread>
 
@@ -33,3 +33,51 @@ class Records : public bulkhead::Bolt {
   bulkhead::KeyedState<std::int64_t> seen_;
 };
 BULKHEAD_BOLT(Records, "records", "value", "key", "seen");
+
+/// Turns a line that starts with a number into a record of one of 100 keys. A line that ends with
+/// `!` gets no key. With `total` it emits only how many lines it has had, when it finishes.
+class Keyed : public bulkhead::Bolt {
+  void prepare(bulkhead::Context& context) override {
+    stride_ = context.config().get_or<std::int64_t>("stride", 0);
+    sums_up_ = context.config().get_or("total", false);
+    if (sums_up_) total_ = context.state<std::int64_t>("total");
+  }
+
+  void execute(const bulkhead::Tuple& input, bulkhead::Collector& out) override {
+    using namespace std::chrono_literals;
+    if (stride_ > 0 && ++executed_ % stride_ == 0) std::this_thread::sleep_for(1ms);
+    const auto line = input.get<std::string>("line");
+    if (sums_up_) {
+      total_.set(total_.get() + 1);
+    } else if (line.back() == '!') {
+      out.emit(line, nullptr);
+    } else {
+      out.emit(line, 'k' + std::to_string(std::stoll(line) % 100));
+    }
+  }
+
+  void finish(bulkhead::Collector& out) override {
+    if (sums_up_) out.from_state().emit(total_.get(), "total");
+  }
+
+  std::int64_t stride_ = 0;
+  std::int64_t executed_ = 0;
+  bool sums_up_ = false;
+  bulkhead::State<std::int64_t> total_;
+};
+BULKHEAD_BOLT(Keyed, "keyed", "value", "key");
+
+/// Stores what the first release's spout `kafka` did at offset 25 of in/0, in the epoch 7.
+class FirstKafka : public bulkhead::Spout {
+  void open(bulkhead::Context& context) override {
+    using Partition = std::tuple<std::string, std::int32_t>;
+    using Place = std::tuple<std::int64_t, std::int64_t>;
+    context.declare_rewinding();
+    context.table<Partition, Place>("offsets", {.disposable = true}).set({"in", 0}, {7, 25});
+  }
+
+  bulkhead::Poll next_tuple(bulkhead::SpoutCollector& /*out*/) override {
+    return bulkhead::Poll::idle;
+  }
+};
+BULKHEAD_SPOUT(FirstKafka, "first-kafka", "value");

@@ -83,6 +83,12 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
   CHECK(exchange("GET /v1/topologies/*/dead-letters", "after=0", {}, "u").size() == 1);
   exchange("POST /v1/topologies/*/dead-letters/replay", "", {}, "u");
   exchange("DELETE /v1/topologies/*/dead-letters", "", {}, "u");
+  // A seek is accepted while Kafka is unreachable, and no broker answers at the daemon's address.
+  const std::string reader = "id: kafka, config: {topics: in, brokers: '" + daemon.host() + "'}";
+  daemon.submit(folder.write("k.yaml", chain("k", {}, {reader, "id: log"})));
+  exchange("POST /v1/topologies/*/seek", "", {{"spout", "kafka"}, {"to", "latest"}, {"id", 1}},
+           "k");
+  daemon.ask({"kill", "k"});
   exchange("POST /v1/topologies/*/restart", "",
            {{"fresh", true}, {"dropState", json::array()}, {"settle", 0}});
   exchange("POST /v1/topologies/*/rebalance", "", {{"parallelism", {{"chatter", 2}}}});

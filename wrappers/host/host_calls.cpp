@@ -1,6 +1,7 @@
 #include "wrappers/host/host_calls.hpp"
 
 #include <bulkhead/ext/retries.h>
+#include <bulkhead/ext/two_phase.h>
 #include <fmt/core.h>
 #include <pthread.h>
 
@@ -329,8 +330,23 @@ bh_status oldest_waiting(bh_task* task, const bh_source* source, std::uint64_t* 
   });
 }
 
+bh_status sink_dead_letter(bh_task* task, const bh_tuple* record, std::uint64_t number,
+                           bh_text why) {
+  return from_task(task, [&] { bolt_of(task).dead_letter(read_sized(record), number, view(why)); });
+}
+
+bh_status request_checkpoint(bh_task* task) {
+  return from_task(task, [&] { bolt_of(task).request_checkpoint(); });
+}
+
+bh_status phase(bh_task* task, std::uint32_t* current) {
+  return from_task(task, [&] { *current = bolt_of(task).phase(); });
+}
+
 const void* get_extension(const char* name) {
   static constexpr bh_retries retries{enable_retries, dead_letter, oldest_waiting};
+  static constexpr bh_two_phase two_phase{sink_dead_letter, request_checkpoint, phase};
+  if (std::string_view(name) == BH_TWO_PHASE) return &two_phase;
   return std::string_view(name) == BH_RETRIES ? &retries : nullptr;
 }
 

@@ -128,6 +128,12 @@ class BoltServices {
   virtual std::unique_ptr<bh_held> hold() = 0;
   virtual void reset_timeout() = 0;
   virtual void tick_every(std::chrono::milliseconds period) = 0;
+
+  // As in <bulkhead/ext/two_phase.h>.
+  virtual void dead_letter(const bh_tuple& record, std::uint64_t number,
+                           std::string_view reason) = 0;
+  virtual void request_checkpoint() = 0;
+  [[nodiscard]] virtual std::uint32_t phase() const = 0;
 };
 
 /// For the tasks of a pipeline.

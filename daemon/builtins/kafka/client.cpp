@@ -1,78 +1,64 @@
 #include "client.hpp"
 
+#include <regex.h>
 #include <syslog.h>
 
-#include <sstream>
+#include <algorithm>
+#include <utility>
 
 namespace bulkhead::builtins::kafka {
 namespace {
 
 using namespace std::chrono_literals;
 
-void set_property(rd_kafka_conf_t* conf, const std::string& name, const std::string& value) {
-  std::array<char, 512> why{};
-  if (rd_kafka_conf_set(conf, name.c_str(), value.c_str(), why.data(), why.size()) !=
-      RD_KAFKA_CONF_OK)
-    throw Error("properties: " + std::string(why.data()));
+/// 2.6.1, as rd_kafka_version has it.
+constexpr int first_version_for_kafka_4_scram = 0x02060100;
+
+std::string advice_on_login(const Settings& settings) {
+  if (!settings.get("sasl.mechanisms").starts_with("SCRAM") ||
+      rd_kafka_version() >= first_version_for_kafka_4_scram)
+    return {};
+  return std::string("; this node has librdkafka ") + rd_kafka_version_str() +
+         ", and before 2.6.1 that cannot log in to Kafka 4 by SCRAM, whatever the password";
 }
 
 }  // namespace
 
-std::vector<std::string> read_names(const Config& config, std::string_view key) {
-  std::vector<std::string> names;
-  if (config.get<Value>(key).type() == Type::list) {
-    names = config.get<std::vector<std::string>>(key);
-  } else {
-    auto text = config.get<std::string>(key);
-    std::ranges::replace(text, ',', ' ');
-    std::istringstream words(text);
-    for (std::string name; words >> name;) names.push_back(name);
-  }
-  if (names.empty()) throw Error(std::string(key) + " is empty");
-  return names;
+bool names_topic(const std::string& name, const std::string& topic) {
+  if (!name.starts_with('^')) return name == topic;
+  regex_t pattern;
+  if (regcomp(&pattern, name.c_str(), REG_EXTENDED | REG_NOSUB) != 0) return false;
+  const Owned<regex_t, regfree> compiled(&pattern);
+  return regexec(&pattern, topic.c_str(), 0, nullptr, 0) == 0;
 }
 
-Client::Client(Context& context, std::vector<std::string> topics, const Setup& setup)
-    : context_(context), topics_(std::move(topics)) {
-  Properties all = context.config().get_or("properties", Properties());
-  for (const auto& [name, value] : setup.fixed) {
-    if (all.emplace(name, value).first->second != value)
-      throw Error(
-          std::string("properties: Bulkhead needs ").append(name).append(" to be ").append(value));
-  }
-  if (all.contains("transactional.id"))
-    throw Error(
-        "properties: transactional.id is not supported, since no transaction is ever begun");
-  std::string brokers;
-  for (const std::string& broker : read_names(context.config(), "brokers"))
-    brokers.append(brokers.empty() ? "" : ",").append(broker);
-  all.insert(setup.defaults.begin(), setup.defaults.end());
-  all.insert(
-      {{"bootstrap.servers", brokers},
-       {"client.id", std::string(context.topology()).append(".").append(context.component())},
-       {"reconnect.backoff.max.ms", "2000"}});
-
-  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
-  for (const auto& [name, value] : all) set_property(conf.get(), name, value);
-  rd_kafka_conf_set_opaque(conf.get(), this);
-  rd_kafka_conf_set_log_cb(conf.get(),
+Client::Client(Context& context, std::vector<std::string> topics, rd_kafka_type_t type,
+               Settings settings)
+    : context_(context), topics_(std::move(topics)), login_advice_(advice_on_login(settings)) {
+  rd_kafka_conf_set_opaque(settings.conf(), this);
+  rd_kafka_conf_set_log_cb(settings.conf(),
                            [](const rd_kafka_t* from, int level, const char*, const char* text) {
                              static_cast<Client*>(rd_kafka_opaque(from))
                                  ->context_.log()
                                  .write(level <= LOG_WARNING ? Level::warn : Level::debug, text);
                            });
-  rd_kafka_conf_set_error_cb(conf.get(), [](rd_kafka_t*, int code, const char* text, void* self) {
-    static_cast<Client*>(self)->note_error(static_cast<rd_kafka_resp_err_t>(code), text);
-  });
-  setup.add_callbacks(conf.get());
-  std::array<char, 512> why{};
-  handle_.reset(rd_kafka_new(setup.type, conf.get(), why.data(), why.size()));
-  if (!handle_) throw Error("properties: " + std::string(why.data()));
-  std::ignore = conf.release();  // The handle owns it now.
+  rd_kafka_conf_set_error_cb(
+      settings.conf(), [](rd_kafka_t*, int code, const char* text, void* self) {
+        static_cast<Client*>(self)->note_error(static_cast<ErrorCode>(code), text);
+      });
+  handle_.reset(std::move(settings).create_client(type));
 }
 
 void Client::start(std::function<void()> work) {
-  threads_.emplace_back(std::move(work));
+  threads_.emplace_back([this, work = std::move(work)] {
+    try {
+      work();
+    } catch (const Stopped&) {
+      return;
+    } catch (const std::exception& error) {
+      context_.fail_topology(error.what());
+    }
+  });
   threads_.emplace_back(&Client::watch, this);
 }
 
@@ -82,10 +68,20 @@ void Client::stop() {
     stopping_ = true;
   }
   stopped_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (std::thread& thread : std::exchange(threads_, {})) thread.join();
 }
 
-void Client::note_error(rd_kafka_resp_err_t code, std::string_view text) {
+void Client::sleep(Clock::duration time) {
+  std::unique_lock lock(mutex_);
+  if (stopped_.wait_for(lock, time, [this] { return is_stopping(); })) throw Stopped();
+}
+
+void Client::set_obstacle(std::string text) {
+  const std::lock_guard lock(mutex_);
+  obstacle_ = std::move(text);
+}
+
+void Client::note_error(ErrorCode code, std::string_view text) {
   if (code == RD_KAFKA_RESP_ERR__FATAL) {
     context_.fail_topology("Kafka: " + std::string(text));
     return;
@@ -97,6 +93,8 @@ void Client::note_error(rd_kafka_resp_err_t code, std::string_view text) {
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
       break;
     case RD_KAFKA_RESP_ERR__AUTHENTICATION:
+      connection_error_ = std::string(text) + login_advice_;
+      break;
     case RD_KAFKA_RESP_ERR__RESOLVE:
     case RD_KAFKA_RESP_ERR__SSL:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:
@@ -110,27 +108,36 @@ void Client::note_error(rd_kafka_resp_err_t code, std::string_view text) {
   }
 }
 
+std::string Client::find_trouble_with(const std::string& name) {
+  const bool is_pattern = name.starts_with('^');
+  const bool lists_all = is_pattern && !has_match(name);
+  const Topic topic(is_pattern ? nullptr : rd_kafka_topic_new(handle(), name.c_str(), nullptr));
+  const rd_kafka_metadata_t* answer = nullptr;
+  const ErrorCode failure =
+      rd_kafka_metadata(handle(), lists_all ? 1 : 0, topic.get(), &answer, request_timeout_ms);
+  reachable_ = failure == no_error;
+  if (!reachable_) {
+    const std::lock_guard lock(mutex_);
+    return "cannot reach Kafka: " +
+           (connection_error_.empty() ? rd_kafka_err2str(failure) : connection_error_);
+  }
+  const Metadata owned(answer);
+  const std::span listed(answer->topics, answer->topic_cnt);
+  const auto matches = [&](const auto& other) { return names_topic(name, other.topic); };
+  if (lists_all && std::ranges::none_of(listed, matches))
+    return "no topic matches the pattern \"" + name + '"';
+  if (topic && !listed.empty() && listed[0].err != no_error)
+    return "topic \"" + name + "\": " + rd_kafka_err2str(listed[0].err);
+  return {};
+}
+
 std::string Client::find_trouble() {
   for (const std::string& name : topics_) {
-    // A pattern may match nothing, so for that only the cluster is asked after.
-    const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
-        name.starts_with('^') ? nullptr : rd_kafka_topic_new(handle(), name.c_str(), nullptr));
-    const rd_kafka_metadata_t* answer = nullptr;
-    const rd_kafka_resp_err_t failure =
-        rd_kafka_metadata(handle(), 0, topic.get(), &answer, patience_ms);
-    reachable_ = failure == RD_KAFKA_RESP_ERR_NO_ERROR;
-    if (!reachable_) {
-      const std::lock_guard lock(mutex_);
-      return "cannot reach Kafka: " +
-             (connection_error_.empty() ? rd_kafka_err2str(failure) : connection_error_);
-    }
-    const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> owned(answer);
-    if (topic && answer->topic_cnt > 0 && answer->topics->err != RD_KAFKA_RESP_ERR_NO_ERROR)
-      return "topic \"" + name + "\": " + rd_kafka_err2str(answer->topics->err);
+    if (std::string trouble = find_trouble_with(name); !trouble.empty()) return trouble;
   }
   const std::lock_guard lock(mutex_);
   connection_error_.clear();
-  return Clock::now() < refusal_stands_until_ ? "Kafka: " + refusal_ : "";
+  return Clock::now() < refusal_stands_until_ ? "Kafka: " + refusal_ : obstacle_;
 }
 
 void Client::watch() {

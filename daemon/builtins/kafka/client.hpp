@@ -1,36 +1,21 @@
-// What a consumer and a producer share: a handle of librdkafka's, its settings, and a thread that
-// asks the cluster how things are, so that `status` can say why nothing moves.
+// What a consumer and a producer share: a handle of librdkafka's, a thread that works with it, and
+// a thread that asks the cluster how things are, so that `status` can say why nothing moves.
 #pragma once
 
-#include <librdkafka/rdkafka.h>
-
 #include <atomic>
-#include <bulkhead/bulkhead.hpp>
 #include <condition_variable>
 #include <functional>
-#include <span>
 #include <thread>
+
+#include "settings.hpp"
 
 namespace bulkhead::builtins::kafka {
 
-template <auto destroy>
-struct Destroy {
-  template <class Object>
-  void operator()(Object* object) const {
-    destroy(object);
-  }
-};
-template <class Object, auto destroy>
-using Owned = std::unique_ptr<Object, Destroy<destroy>>;
-using Partitions = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
-using Properties = std::map<std::string, std::string>;
+/// Unwinds the working thread once its client is stopping.
+struct Stopped {};
 
-inline std::span<rd_kafka_topic_partition_t> items(const rd_kafka_topic_partition_list_t* list) {
-  return {list->elems, static_cast<std::size_t>(list->cnt)};
-}
-
-/// A setting that is a list, or a text with commas.
-std::vector<std::string> read_names(const Config& config, std::string_view key);
+/// Whether a name in `topics` is that topic, or a pattern that matches it.
+bool names_topic(const std::string& name, const std::string& topic);
 
 class Client {
  public:
@@ -38,47 +23,49 @@ class Client {
   Client& operator=(const Client&) = delete;
   virtual ~Client() = default;
 
- protected:
-  /// For one request to the cluster.
-  static constexpr int patience_ms = 2000;
-
-  struct Setup {
-    rd_kafka_type_t type;
-    Properties defaults;
-    Properties fixed;  ///< that `properties` must not change
-    std::function<void(rd_kafka_conf_t*)> add_callbacks;
-  };
-
-  /// Each callback's opaque pointer is this object.
-  Client(Context& context, std::vector<std::string> topics, const Setup& setup);
-
   [[nodiscard]] rd_kafka_t* handle() const { return handle_.get(); }
-  /// Starts the threads, which a derived class has to `stop` in its destructor.
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] const std::vector<std::string>& topics() const { return topics_; }
+
+  /// Starts the threads. If `work` throws an exception, the topology restarts.
   void start(std::function<void()> work);
+  /// Ends the threads. Call it before anything goes that they use.
   void stop();
   [[nodiscard]] bool is_stopping() const { return stopping_; }
+  /// Throws Stopped, also in the middle of the wait.
+  void sleep(Clock::duration time);
   [[nodiscard]] bool is_reachable() const { return reachable_; }
-  void note_error(rd_kafka_resp_err_t code, std::string_view text);
-  /// Runs now and then on the watching thread, while all is well.
-  virtual void measure() {}
+  /// Shows in `status` what the working thread cannot get done. Empty text takes that back.
+  void set_obstacle(std::string text);
 
-  Context& context_;
-  std::vector<std::string> topics_;
+ protected:
+  /// Each callback's opaque pointer is this object.
+  Client(Context& context, std::vector<std::string> topics, rd_kafka_type_t type,
+         Settings settings);
+
+  void note_error(ErrorCode code, std::string_view text);
+  /// Runs now and then on the watching thread, while the cluster is reachable.
+  virtual void measure() {}
+  /// Whether it is known without asking the cluster that some topic matches the pattern.
+  virtual bool has_match(const std::string& /*pattern*/) { return false; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   static void destroy(rd_kafka_t* handle) {
     rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
   }
   void watch();
   std::string find_trouble();
+  std::string find_trouble_with(const std::string& name);
 
+  Context& context_;
+  std::vector<std::string> topics_;
+  std::string login_advice_;
   std::atomic<bool> stopping_{false};
   std::atomic<bool> reachable_{true};
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< guards the texts below
   std::condition_variable stopped_;
   std::string connection_error_;
+  std::string obstacle_;
   std::string refusal_;
   Clock::time_point refusal_stands_until_;
   Owned<rd_kafka_t, &Client::destroy> handle_;

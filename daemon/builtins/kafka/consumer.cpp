@@ -1,11 +1,9 @@
 #include "consumer.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cstring>
-#include <random>
-#include <set>
 #include <utility>
+
+#include "start.hpp"
 
 namespace bulkhead::builtins::kafka {
 namespace {
@@ -14,33 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr double most_ready = 10'000;
 constexpr double most_ready_bytes = 16 << 20;
-
-Partition partition_of(const rd_kafka_topic_partition_t& item) {
-  return {item.topic, item.partition};
-}
-Partition partition_of(const Message& message) {
-  return {rd_kafka_topic_name(message->rkt), message->partition};
-}
-
-constexpr std::string_view era_prefix = "bulkhead ";
-
-/// Zero if Bulkhead has not committed this offset.
-std::int64_t era_of(const rd_kafka_topic_partition_t& item) {
-  const std::string_view metadata(static_cast<const char*>(item.metadata), item.metadata_size);
-  std::int64_t era = 0;
-  if (item.offset >= 0 && metadata.starts_with(era_prefix))
-    std::from_chars(metadata.begin() + era_prefix.size(), metadata.end(), era);
-  return era;
-}
-
-void add_offset(const Partitions& list, const Partition& partition, Place place) {
-  auto* item =
-      rd_kafka_topic_partition_list_add(list.get(), partition.first.c_str(), partition.second);
-  const std::string metadata = std::string(era_prefix) + std::to_string(place.era);
-  item->offset = place.offset;
-  item->metadata = strdup(metadata.c_str());  // The list frees it.
-  item->metadata_size = metadata.size();
-}
+constexpr auto commit_poll_period = 20ms;
 
 bool is_cooperative(rd_kafka_t* handle) {
   return std::string_view(rd_kafka_rebalance_protocol(handle)) == "COOPERATIVE";
@@ -49,80 +21,141 @@ bool is_cooperative(rd_kafka_t* handle) {
 Partitions assignment_of(rd_kafka_t* handle) {
   rd_kafka_topic_partition_list_t* list = nullptr;
   rd_kafka_assignment(handle, &list);
-  return Partitions(list != nullptr ? list : rd_kafka_topic_partition_list_new(0));
+  return list != nullptr ? Partitions(list) : no_partitions();
 }
 
-/// The first or the next offset of each, or null if the cluster does not tell.
-Partitions look_up(rd_kafka_t* handle, const rd_kafka_topic_partition_list_t* list,
-                   std::int64_t which, int patience_ms) {
-  Partitions found(rd_kafka_topic_partition_list_copy(list));
-  for (auto& item : items(found.get())) item.offset = which;
-  if (rd_kafka_offsets_for_times(handle, found.get(), patience_ms) != RD_KAFKA_RESP_ERR_NO_ERROR)
-    return {};
-  return found;
-}
+std::size_t bytes_of(const Message& message) { return message->err == no_error ? message->len : 0; }
 
 }  // namespace
 
-Client::Setup Consumer::setup_for(const Context& context) {
+Settings Consumer::settings_for(const Context& context) {
   const Config& config = context.config();
-  const auto rebalance = [](rd_kafka_t*, rd_kafka_resp_err_t event,
-                            rd_kafka_topic_partition_list_t* list, void* client) {
-    auto& self = static_cast<Consumer&>(*static_cast<Client*>(client));
-    event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS ? self.take_over(list) : self.hand_over(list);
-  };
-  return {RD_KAFKA_CONSUMER,
-          // The group waits this long for a worker that has crashed, and so does its successor.
-          {{"session.timeout.ms", "10000"},
-           {"heartbeat.interval.ms", "1000"},
-           {"group.id",
-            config.get_or(
-                "group", std::string(context.topology()).append(".").append(context.component()))}},
-          {{"enable.auto.commit", "false"},
-           {"enable.partition.eof", "false"},
-           {"auto.offset.reset", config.get<std::string>("start")}},
-          [rebalance](rd_kafka_conf_t* conf) { rd_kafka_conf_set_rebalance_cb(conf, rebalance); }};
+  const std::string name = std::string(context.topology()).append(".").append(context.component());
+  // The group waits for a session's timeout for a worker that has crashed, and so does its
+  // successor.
+  Settings settings(context, {{"session.timeout.ms", "10000"},
+                              {"heartbeat.interval.ms", "1000"},
+                              {"topic.metadata.refresh.interval.ms", "30000"},
+                              {"group.id", config.get_or("group", name)}});
+  if (settings.is_given("transactional.id"))
+    throw Error("properties: transactional.id is not supported in a spout");
+  const std::int64_t start = parse_start("start", config.get_or<std::string>("start", "earliest"));
+  if (settings.is_given("auto.offset.reset")) {
+    const std::string given = settings.get("auto.offset.reset");
+    settings.set("auto.offset.reset", start == RD_KAFKA_OFFSET_END ? "latest" : "earliest");
+    if (given != settings.get("auto.offset.reset"))
+      throw Error(
+          "properties: auto.offset.reset would skip or repeat records; set `start` instead");
+  }
+  settings.set("auto.offset.reset", "error");
+  settings.require("enable.auto.commit", "false");
+  settings.set("enable.partition.eof", "true");
+  rd_kafka_conf_set_rebalance_cb(
+      settings.conf(),
+      [](rd_kafka_t*, ErrorCode event, rd_kafka_topic_partition_list_t* list, void* client) {
+        auto& self = static_cast<Consumer&>(*static_cast<Client*>(client));
+        event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS ? self.take_over(list) : self.hand_over(list);
+      });
+  return settings;
 }
 
-Consumer::Consumer(Context& context, const Offsets& checkpointed)
-    : Client(context, read_names(context.config(), "topics"), setup_for(context)),
-      starts_at_latest_(context.config().get<std::string>("start") == "latest"),
-      longest_hand_over_(context.config().get_or<std::chrono::milliseconds>(
-          "topology.message.timeout.secs", 30s)) {
-  for (const auto& [partition, place] : checkpointed)
-    progress_[partition] = {.era = place.era, .taken = place.offset};
+Consumer::Consumer(Context& context, Settings settings, Positions& positions,
+                   std::function<void()> positions_changed)
+    : Client(context, read_names(context.config(), "topics"), RD_KAFKA_CONSUMER,
+             std::move(settings)),
+      positions_(positions),
+      positions_changed_(std::move(positions_changed)),
+      longest_hand_over_(
+          context.config().get_or<std::chrono::milliseconds>("topology.message.timeout.secs", 30s)),
+      assignment_(*this, positions),
+      committer_(*this, positions) {
   rd_kafka_poll_set_consumer(handle());
-  const Partitions wanted(rd_kafka_topic_partition_list_new(0));
-  for (const std::string& topic : topics_)
-    rd_kafka_topic_partition_list_add(wanted.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
-  if (const rd_kafka_resp_err_t refused = rd_kafka_subscribe(handle(), wanted.get()))
-    throw Error(std::string("topics: ") + rd_kafka_err2str(refused));
-  start([this] { poll(); });
 }
 
 Consumer::~Consumer() {
   stop();
   ready_.clear();
-  if (!is_reachable()) return;
-  commit_due();
-  rd_kafka_consumer_close(handle());
+  if (is_reachable() && is_member_) leave();
+  for (Positions::Progress* progress : positions_.all()) {
+    const std::lock_guard lock(progress->mutex);
+    if (progress->owner == this) progress->owner = nullptr;
+  }
 }
 
-void Consumer::poll() {
-  while (!is_stopping()) {
-    if (has_due_.exchange(false)) commit_due();
-    apply_backpressure();
-    Message message(rd_kafka_consumer_poll(handle(), 50));
-    if (!message) continue;
-    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      note_error(message->err, rd_kafka_message_errstr(message.get()));
-      continue;
+/// Through a queue, since a plain close has no timeout.
+void Consumer::leave() {
+  const Queue events(rd_kafka_queue_new(handle()));
+  const Fault fault(rd_kafka_consumer_close_queue(handle(), events.get()));
+  const auto deadline = Clock::now() + 2 * std::chrono::milliseconds(request_timeout_ms);
+  while (!fault && rd_kafka_consumer_closed(handle()) == 0 && Clock::now() < deadline)
+    rd_kafka_queue_poll_callback(events.get(), 10);
+}
+
+void Consumer::join() {
+  start([this] { work(); });
+}
+
+void Consumer::work() {
+  for (;;) {
+    try {
+      assignment_.apply_start();
+      break;
+    } catch (const Unanswered& failure) {
+      set_obstacle(failure.text);
     }
-    const std::lock_guard lock(mutex_);
-    if (ready_.empty()) context_.wake();
-    ready_bytes_ += message->len;
-    ready_.push_back(std::move(message));
+    // This serves the callback for errors.
+    const Message none(rd_kafka_consumer_poll(handle(), 0));
+    sleep(200ms);
   }
+  set_obstacle({});
+  positions_changed_();
+  subscribe();
+  for (Clock::time_point next_commit; !is_stopping();) {
+    if (const Clock::time_point now = Clock::now(); now >= next_commit) {
+      next_commit = now + commit_poll_period;
+      committer_.poll();
+    }
+    if (std::exchange(needs_rejoin_, false)) {
+      sleep(500ms);
+      rd_kafka_unsubscribe(handle());
+      subscribe();
+    }
+    apply_backpressure();
+    if (Message message{rd_kafka_consumer_poll(handle(), 25)}) receive(std::move(message));
+  }
+}
+
+void Consumer::subscribe() {
+  const Partitions wanted = no_partitions();
+  for (const std::string& topic : topics()) add(wanted, {topic, RD_KAFKA_PARTITION_UA});
+  if (const ErrorCode refused = rd_kafka_subscribe(handle(), wanted.get()))
+    throw Error(std::string("topics: ") + rd_kafka_err2str(refused));
+}
+
+void Consumer::receive(Message message) {
+  const bool is_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+  const bool is_out_of_range = message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET;
+  if (message->err != no_error && !is_end && !is_out_of_range) {
+    note_error(message->err, rd_kafka_message_errstr(message.get()));
+    return;
+  }
+  Fetching& fetching = fetching_[{message->rkt, message->partition}];
+  if (fetching.progress == nullptr)
+    fetching.progress =
+        &positions_.progress({rd_kafka_topic_name(message->rkt), message->partition});
+  if (is_out_of_range) {
+    // librdkafka has stopped fetching the partition. The next assignment decides where it goes on.
+    const std::lock_guard lock(fetching.progress->mutex);
+    fetching.progress->is_out_of_range = true;
+    needs_rejoin_ = true;
+    return;
+  }
+  if (is_end && message->offset <= fetching.next) return;
+  fetching.next = is_end ? message->offset : message->offset + 1;
+  const std::lock_guard lock(mutex_);
+  if (ready_.empty()) context().wake();
+  ready_bytes_ += bytes_of(message);
+  ready_.push_back({std::move(message), fetching.progress});
 }
 
 bool Consumer::has_room(double share) const {
@@ -135,7 +168,7 @@ void Consumer::apply_backpressure() {
   std::unique_lock lock(mutex_);
   const auto has_drained = [this] { return has_room(0.5); };
   const bool pause =
-      paused_ ? !has_drained() : !has_room(1) && !changed_.wait_for(lock, 500ms, has_drained);
+      paused_ ? !has_drained() : !has_room(1) && !drained_.wait_for(lock, 500ms, has_drained);
   lock.unlock();
   set_paused(pause);
 }
@@ -146,171 +179,137 @@ void Consumer::set_paused(bool paused) {
                                                                     assignment_of(handle()).get());
 }
 
-std::pair<Message, std::int64_t> Consumer::take() {
+Consumer::Fetched Consumer::take() {
   const std::lock_guard lock(mutex_);
-  if (ready_.empty()) return {};
-  Message message = std::move(ready_.front());
-  ready_.pop_front();
-  ready_bytes_ -= message->len;
-  Progress& progress = progress_[partition_of(message)];
-  progress.taken = message->offset + 1;
-  // Offsets start again in a topic that has been made anew.
-  progress.committed = std::min(progress.committed, message->offset);
-  progress.checkpointed = std::min(progress.checkpointed, message->offset);
-  if (has_room(0.5)) changed_.notify_all();
-  return {std::move(message), progress.era};
-}
-
-void Consumer::commit(const Offsets& offsets) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [partition, place] : offsets) {
-    if (progress_[partition].era == place.era) progress_[partition].checkpointed = place.offset;
+  while (!ready_.empty()) {
+    Fetched fetched = std::move(ready_.front());
+    ready_.pop_front();
+    ready_bytes_ -= bytes_of(fetched.message);
+    if (has_room(0.5)) drained_.notify_all();
+    const rd_kafka_message_t& message = *fetched.message;
+    const std::int64_t next = message.err == no_error ? message.offset + 1 : message.offset;
+    Positions::Progress& progress = *fetched.progress;
+    const std::lock_guard partition_lock(progress.mutex);
+    if (progress.owner != this || next <= progress.taken) continue;
+    progress.taken = next;
+    if (message.err == no_error)
+      progress.done.last_read = Fingerprint::of(message, assignment_.cluster());
+    fetched.epoch = progress.done.epoch;
+    return fetched;
   }
-  has_due_ = true;
-  changed_.notify_all();
+  return {};
 }
 
-void Consumer::commit_due() {
-  const Partitions due(rd_kafka_topic_partition_list_new(0));
-  std::unique_lock lock(mutex_);
-  for (const auto& [partition, progress] : progress_) {
-    if (!progress.is_owned || progress.checkpointed <= progress.committed) continue;
-    add_offset(due, partition, {progress.era, progress.checkpointed});
-  }
-  lock.unlock();
-  if (!commit_now(due)) {
-    has_due_ = true;
-    std::this_thread::sleep_for(100ms);
-    return;
-  }
-  lock.lock();
-  for (const auto& item : items(due.get())) progress_[partition_of(item)].committed = item.offset;
-}
-
-/// Through a queue, since a plain synchronous commit has no timeout.
-bool Consumer::commit_now(const Partitions& offsets) {
-  if (offsets->cnt == 0) return true;
-  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> answers(rd_kafka_queue_new(handle()));
-  rd_kafka_commit_queue(handle(), offsets.get(), answers.get(), nullptr, nullptr);
-  const Owned<rd_kafka_event_t, rd_kafka_event_destroy> answer(
-      rd_kafka_queue_poll(answers.get(), patience_ms));
-  if (!answer || rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
-  return std::ranges::none_of(items(rd_kafka_event_topic_partition_list(answer.get())),
-                              &rd_kafka_topic_partition_t::err);
-}
-
-/// Fills in the committed offsets, after beginning an era for each partition that has none.
-bool Consumer::find_start(rd_kafka_topic_partition_list_t* gained) {
-  const auto read_committed = [&] {
-    return rd_kafka_committed(handle(), gained, patience_ms) == RD_KAFKA_RESP_ERR_NO_ERROR &&
-           std::ranges::none_of(items(gained), &rd_kafka_topic_partition_t::err);
-  };
-  if (gained->cnt == 0) return true;
-  if (!read_committed()) return false;
-  if (std::ranges::all_of(items(gained), era_of)) return true;
-  const Partitions starts =
-      look_up(handle(), gained, starts_at_latest_ ? RD_KAFKA_OFFSET_END : RD_KAFKA_OFFSET_BEGINNING,
-              patience_ms);
-  if (!starts) return false;
-  const Partitions first(rd_kafka_topic_partition_list_new(0));
-  std::random_device entropy;
-  for (const auto& item : items(gained)) {
-    if (era_of(item) != 0) continue;
-    const auto* start =
-        rd_kafka_topic_partition_list_find(starts.get(), item.topic, item.partition);
-    if (item.offset < 0 && start->offset < 0) return false;
-    add_offset(first, partition_of(item),
-               {std::uniform_int_distribution<std::int64_t>(1)(entropy),
-                item.offset >= 0 ? item.offset : start->offset});
-  }
-  return commit_now(first) && read_committed();
-}
-
+/// librdkafka calls it, so no exception may leave it.
 void Consumer::take_over(rd_kafka_topic_partition_list_t* gained) {
+  is_member_ = true;
+  fetching_.clear();
   set_paused(false);
-  for (int tries = 0; !is_stopping() && !find_start(gained); ++tries) {
-    if (tries == 10) {
-      context_.fail_topology(
-          "Kafka has assigned partitions, and does not tell or take their offsets");
-      break;
-    }
-    std::this_thread::sleep_for(200ms);
+  // Nothing is taken of a partition that has no owner.
+  for (auto& item : items(gained)) item.offset = RD_KAFKA_OFFSET_END;
+  try {
+    if (is_stopping()) throw Stopped();
+    assignment_.take_over(gained);
+    set_obstacle({});
+    positions_changed_();
+    std::string names;
+    for (const auto& item : items(gained)) names.append(" ").append(name_of(partition_of(item)));
+    context().log().info("assigned:" + (names.empty() ? " no partition" : names));
+  } catch (const Unanswered& failure) {
+    set_obstacle(failure.text);
+    needs_rejoin_ = true;
+  } catch (const Stopped&) {
+    needs_rejoin_ = false;
+  } catch (const std::exception& error) {
+    context().fail_topology(error.what());
   }
-  std::string names;
-  for (auto& item : items(gained)) {
-    const std::lock_guard lock(mutex_);
-    Progress& progress = progress_[partition_of(item)];
-    if (progress.era != era_of(item)) progress = {.era = era_of(item)};
-    progress.is_owned = true;
-    progress.committed = std::max<std::int64_t>(item.offset, -1);
-    item.offset = progress.taken > progress.committed ? progress.taken : RD_KAFKA_OFFSET_STORED;
-    names.append(" ").append(item.topic).append("/").append(std::to_string(item.partition));
-  }
-  has_due_ = true;
-  context_.log().info("assigned:" + (names.empty() ? " no partition" : names));
   if (is_cooperative(handle())) {
-    const Owned<rd_kafka_error_t, rd_kafka_error_destroy> failure(
-        rd_kafka_incremental_assign(handle(), gained));
+    const Fault fault(rd_kafka_incremental_assign(handle(), gained));
   } else {
     rd_kafka_assign(handle(), gained);
   }
 }
 
 void Consumer::hand_over(rd_kafka_topic_partition_list_t* lost) {
-  std::set<Partition> leaving;
-  for (const auto& item : items(lost)) leaving.insert(partition_of(item));
-  std::unique_lock lock(mutex_);
-  std::erase_if(ready_,
-                [&](const Message& message) { return leaving.contains(partition_of(message)); });
-  ready_bytes_ = 0;
-  for (const Message& message : ready_) ready_bytes_ += message->len;
-
-  if (rd_kafka_assignment_lost(handle()) == 0) {
-    const auto is_settled = [&](const Partition& partition) {
-      return progress_[partition].checkpointed >= progress_[partition].taken;
-    };
-    const auto deadline = std::chrono::steady_clock::now() + longest_hand_over_;
-    while (!std::ranges::all_of(leaving, is_settled) && !is_stopping()) {
-      changed_.wait_for(lock, 50ms);
-      if (std::chrono::steady_clock::now() < deadline) continue;
-      context_.log().warn(
-          "partitions go to another consumer with records still open, which it will repeat");
-      break;
-    }
-    lock.unlock();
-    commit_due();
-    lock.lock();
+  is_member_ = false;
+  fetching_.clear();
+  std::vector<Positions::Progress*> leaving;
+  for (const auto& item : items(lost)) leaving.push_back(&positions_.progress(partition_of(item)));
+  std::ranges::sort(leaving);
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(ready_, [&](const Fetched& fetched) {
+      return std::ranges::binary_search(leaving, fetched.progress);
+    });
+    ready_bytes_ = 0;
+    for (const Fetched& fetched : ready_) ready_bytes_ += bytes_of(fetched.message);
   }
-  for (const Partition& partition : leaving) progress_[partition].is_owned = false;
-  lock.unlock();
+  if (rd_kafka_assignment_lost(handle()) == 0) {
+    await_checkpoint(leaving);
+    committer_.flush();
+  } else if (!is_stopping()) {
+    context().log().warn(
+        "the group has taken its partitions away, and another node that gets one repeats the "
+        "records since the last commit");
+  }
+  for (Positions::Progress* progress : leaving) {
+    const std::lock_guard lock(progress->mutex);
+    if (progress->owner == this) progress->owner = nullptr;
+  }
   // A partition would stay paused through its next assignment.
   set_paused(false);
   if (is_cooperative(handle())) {
-    const Owned<rd_kafka_error_t, rd_kafka_error_destroy> failure(
-        rd_kafka_incremental_unassign(handle(), lost));
+    const Fault fault(rd_kafka_incremental_unassign(handle(), lost));
   } else {
     rd_kafka_assign(handle(), nullptr);
   }
 }
 
-void Consumer::measure() {
-  const Partitions owned = assignment_of(handle());
-  std::int64_t lag = 0;
-  if (owned->cnt > 0) {
-    const Partitions ends = look_up(handle(), owned.get(), RD_KAFKA_OFFSET_END, patience_ms);
-    if (!ends || is_stopping()) return;
-    const Partitions starts =
-        look_up(handle(), owned.get(), RD_KAFKA_OFFSET_BEGINNING, patience_ms);
-    if (!starts) return;
-    const std::lock_guard lock(mutex_);
-    for (int i = 0; const auto& end : items(ends.get())) {
-      const std::int64_t done =
-          std::max(starts->elems[i++].offset, progress_[partition_of(end)].committed);
-      lag += std::max<std::int64_t>(0, end.offset - done);
+void Consumer::await_checkpoint(const std::vector<Positions::Progress*>& leaving) {
+  const auto is_settled = [this](Positions::Progress* progress) {
+    const std::lock_guard lock(progress->mutex);
+    return progress->owner != this ||
+           std::max(progress->to_commit, progress->committed) >= progress->taken;
+  };
+  const Clock::time_point deadline = Clock::now() + longest_hand_over_;
+  for (positions_.release(); !std::ranges::all_of(leaving, is_settled); positions_.release()) {
+    if (is_stopping()) return;
+    if (Clock::now() >= deadline) {
+      context().log().warn(
+          "partitions go to another consumer with records still open, which it will repeat");
+      return;
     }
+    std::this_thread::sleep_for(commit_poll_period);
   }
-  context_.gauge("lag").set(static_cast<double>(lag));
-  context_.gauge("partitions").set(owned->cnt);
+}
+
+void Consumer::measure() {
+  const Partitions owned = no_partitions();
+  for (Positions::Progress* progress : positions_.all()) {
+    const std::lock_guard lock(progress->mutex);
+    if (progress->owner == this) add(owned, progress->partition);
+  }
+  std::int64_t lag = 0;
+  try {
+    const auto ends = look_up_offsets(*this, owned.get(), RD_KAFKA_OFFSET_END);
+    if (is_stopping()) return;
+    const auto firsts = look_up_offsets(*this, owned.get(), RD_KAFKA_OFFSET_BEGINNING);
+    for (const auto& [partition, end] : ends) {
+      Positions::Progress& progress = positions_.progress(partition);
+      const std::lock_guard lock(progress.mutex);
+      lag += std::max<std::int64_t>(0, end - std::max(firsts.at(partition), progress.committed));
+    }
+  } catch (const Unanswered&) {
+    return;
+  }
+  context().gauge("lag").set(static_cast<double>(lag));
+  context().gauge("partitions").set(owned->cnt);
+}
+
+bool Consumer::has_match(const std::string& pattern) {
+  const Partitions owned = assignment_of(handle());
+  return std::ranges::any_of(items(owned.get()),
+                             [&](const auto& item) { return names_topic(pattern, item.topic); });
 }
 
 }  // namespace bulkhead::builtins::kafka

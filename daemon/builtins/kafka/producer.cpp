@@ -5,113 +5,238 @@
 namespace bulkhead::builtins::kafka {
 namespace {
 
-constexpr std::size_t most_flights = 50'000;
-constexpr std::size_t most_bytes_in_flight = 32 << 20;
+using namespace std::chrono_literals;
+using Result = Producer::Delivery::Result;
 
-/// Any other error is an outage.
-bool is_against_record(rd_kafka_resp_err_t error) {
+/// What librdkafka may count for a batch and for a record, beyond the record's encoded size.
+constexpr std::size_t batch_overhead = 256;
+constexpr std::size_t record_overhead = 32;
+constexpr std::int64_t longest_linger_ms = 60'000;
+/// Since 2.4, librdkafka reports this for the neighbours of an invalid record.
+constexpr int invalid_different_record = -138;
+
+bool is_about_size(ErrorCode error) {
   return error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
-         error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE ||
-         error == RD_KAFKA_RESP_ERR_INVALID_MSG || error == RD_KAFKA_RESP_ERR_INVALID_RECORD ||
-         error == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP;
+         error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE;
 }
 
-std::size_t size_of(const std::optional<std::string>& text) { return text ? text->size() : 0; }
-char* data_of(std::optional<std::string>& text) { return text ? text->data() : nullptr; }
+/// Any other error is an outage.
+bool is_refusal(ErrorCode error) {
+  return is_about_size(error) || error == RD_KAFKA_RESP_ERR_INVALID_MSG ||
+         error == RD_KAFKA_RESP_ERR_INVALID_RECORD ||
+         error == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP || error == invalid_different_record;
+}
+
+rd_kafka_vu_t text_part(rd_kafka_vtype_t type, const Text& text) {
+  if (!text) return {type, {.mem = {nullptr, 0}}};
+  return {type, {.mem = {const_cast<char*>(text->data()), text->size()}}};
+}
 
 }  // namespace
 
-Client::Setup Producer::setup() {
-  const auto delivered = [](rd_kafka_t*, const rd_kafka_message_t* message, void* client) {
-    static_cast<Producer*>(static_cast<Client*>(client))
-        ->land(*static_cast<Flight*>(message->_private), message->err);
-  };
-  return {RD_KAFKA_PRODUCER,
-          {{"enable.idempotence", "true"},
-           {"partitioner", "murmur2_random"},
-           {"message.timeout.ms", "0"}},
-          {{"delivery.report.only.error", "false"}},
-          [delivered](rd_kafka_conf_t* conf) { rd_kafka_conf_set_dr_msg_cb(conf, delivered); }};
+Settings Producer::settings_for(const Context& context, const std::string& id) {
+  Properties defaults{{"partitioner", "murmur2_random"},
+                      // The most that librdkafka allows, so that the topic's own limit decides.
+                      {"message.max.bytes", "1000000000"}};
+  // In a transaction, the transaction's timeout is that of its records too.
+  if (id.empty()) defaults["message.timeout.ms"] = "0";
+  Settings settings(context, defaults);
+  settings.require("delivery.report.only.error", "false");
+  if (!id.empty()) {
+    settings.require("enable.idempotence", "true");
+    settings.require("acks", "all");
+    const std::string prefix = settings.get("transactional.id");
+    settings.set("transactional.id",
+                 (prefix.empty() ? settings.get("client.id") : prefix) + '-' + id);
+  } else if (settings.is_given("transactional.id")) {
+    throw Error("properties: transactional.id needs `guarantee: exactly-once`");
+  } else if (!settings.is_given("enable.idempotence")) {
+    const bool limits_requests = settings.is_given("max.in.flight") ||
+                                 settings.is_given("max.in.flight.requests.per.connection");
+    const bool is_ruled_out = settings.number("acks") != -1 || settings.number("retries") == 0 ||
+                              (limits_requests && settings.number("max.in.flight") > 5);
+    settings.set("enable.idempotence", is_ruled_out ? "false" : "true");
+  }
+  return settings;
 }
 
-Producer::Producer(Context& context)
-    : Client(context, {context.config().get<std::string>("topic")}, setup()) {
-  start([this] { poll(); });
+Producer::Tuning::Tuning(Settings& settings)
+    : linger(std::chrono::milliseconds(settings.number("linger.ms"))),
+      limit(std::min(settings.number("batch.num.messages"),
+                     settings.number("queue.buffering.max.messages") > 0
+                         ? settings.number("queue.buffering.max.messages")
+                         : INT64_MAX),
+            std::min({settings.number("batch.size"), settings.number("message.max.bytes"),
+                      settings.number("queue.buffering.max.kbytes") << 10})),
+      is_transactional(!settings.get("transactional.id").empty()) {
+  // librdkafka wants its linger to be shorter than a record's timeout.
+  std::int64_t timeout = settings.number("message.timeout.ms");
+  if (timeout == 0) timeout = 2 * longest_linger_ms;
+  if (is_transactional) timeout = std::min(timeout, settings.number("transaction.timeout.ms"));
+  settings.set("linger.ms", std::to_string(std::min(timeout / 2, longest_linger_ms)));
+  rd_kafka_conf_set_dr_msg_cb(
+      settings.conf(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* client) {
+        *static_cast<Delivery*>(message->_private) = {Result::to_repeat, message->err,
+                                                      message->partition, message->offset};
+        if (message->err == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT)
+          static_cast<Producer*>(static_cast<Client*>(client))->has_timed_out_ = true;
+      });
 }
+
+Producer::Producer(Context& context, Settings settings, std::function<void()> while_waiting)
+    : Producer(context, Tuning(settings), settings) {
+  while_waiting_ = std::move(while_waiting);
+}
+
+Producer::Producer(Context& context, const Tuning& tuning, Settings& settings)
+    : Client(context, {context.config().get<std::string>("topic")}, RD_KAFKA_PRODUCER,
+             std::move(settings)),
+      linger_(tuning.linger),
+      limit_(tuning.limit),
+      is_transactional_(tuning.is_transactional),
+      topic_(open_topic(topics().front())) {}
 
 Producer::~Producer() {
   stop();
   rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-}
-
-void Producer::send(Outgoing record, Held input) {
-  std::unique_lock lock(mutex_);
-  while (flights_.size() >= most_flights || bytes_ >= most_bytes_in_flight) {
-    if (context_.stop_requested()) throw Error("Kafka has not taken the records before it");
-    landed_.wait_for(lock, std::chrono::milliseconds(100));
-    input.reset_timeout();
+  // A transaction that is left open holds the topic's readers up until it times out.
+  if (is_transactional_ && is_reachable()) {
+    const Fault none_is_open(rd_kafka_abort_transaction(handle(), request_timeout_ms));
   }
-  bytes_ += size_of(record.key) + size_of(record.value);
-  Flight& flight = flights_.emplace_back(Flight{std::move(record), std::move(input)});
-  flight.place = std::prev(flights_.end());
-  lock.unlock();
-  launch(flight);
 }
 
-void Producer::launch(Flight& flight) {
-  Outgoing& record = flight.record;
-  std::vector<rd_kafka_vu_t> parts{
-      {RD_KAFKA_VTYPE_TOPIC, {.cstr = topics_.front().c_str()}},
-      {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
-      {RD_KAFKA_VTYPE_KEY, {.mem = {data_of(record.key), size_of(record.key)}}},
-      {RD_KAFKA_VTYPE_VALUE, {.mem = {data_of(record.value), size_of(record.value)}}},
-      {RD_KAFKA_VTYPE_TIMESTAMP, {.i64 = record.timestamp}},
-      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &flight}}};
+Topic Producer::open_topic(const std::string& name) {
+  Topic topic(rd_kafka_topic_new(handle(), name.c_str(), nullptr));
+  if (!topic) throw Error("topic \"" + name + "\": " + rd_kafka_err2str(rd_kafka_last_error()));
+  return topic;
+}
+
+bool Producer::has_room(std::size_t records, std::size_t bytes, std::size_t size) const {
+  const std::size_t overhead = batch_overhead + (records + 1) * record_overhead;
+  return records == 0 || (records < limit_.records() && bytes + size + overhead <= limit_.bytes());
+}
+
+void Producer::attend() {
+  if (is_stopping()) throw Stopped();
+  rd_kafka_poll(handle(), 0);
+  if (Clock::now() < next_attendance_) return;
+  next_attendance_ = Clock::now() + 500ms;
+  while_waiting_();
+}
+
+void Producer::enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
+                       Delivery& delivery) {
   // As one list, since librdkafka 2.0 frees single headers twice when it refuses a record.
   Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(
       record.headers.empty() ? nullptr : rd_kafka_headers_new(record.headers.size()));
-  for (auto& [name, value] : record.headers)
-    rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), data_of(value),
-                        static_cast<ssize_t>(size_of(value)));
-  if (headers) parts.push_back({RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}});
-  const Owned<rd_kafka_error_t, rd_kafka_error_destroy> refusal(
-      rd_kafka_produceva(handle(), parts.data(), parts.size()));
-  if (refusal) {
-    land(flight, rd_kafka_error_code(refusal.get()));
+  for (const auto& [name, value] : record.headers) {
+    rd_kafka_header_add(headers.get(), name.begin(), std::ssize(name),
+                        value ? value->begin() : nullptr, value ? std::ssize(*value) : 0);
+  }
+  const std::array<rd_kafka_vu_t, 8> parts{{{RD_KAFKA_VTYPE_RKT, {.rkt = topic}},
+                                            {RD_KAFKA_VTYPE_PARTITION, {.i32 = partition}},
+                                            {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+                                            text_part(RD_KAFKA_VTYPE_KEY, record.key),
+                                            text_part(RD_KAFKA_VTYPE_VALUE, record.value),
+                                            {RD_KAFKA_VTYPE_TIMESTAMP, {.i64 = record.timestamp}},
+                                            {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &delivery}},
+                                            {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}}}};
+  const Fault fault(rd_kafka_produceva(handle(), parts.data(), parts.size() - (headers ? 0 : 1)));
+  if (fault) {
+    delivery.error = rd_kafka_error_code(fault.get());
   } else {
     std::ignore = headers.release();  // The message owns them now.
   }
 }
 
-void Producer::land(Flight& flight, rd_kafka_resp_err_t outcome) {
-  const std::lock_guard lock(mutex_);
-  if (outcome == RD_KAFKA_RESP_ERR_NO_ERROR) {
-    flight.input.ack();
-  } else if (is_against_record(outcome)) {
-    flight.input.fail(rd_kafka_err2str(outcome));
-  } else {
-    if (to_retry_.empty()) note_error(outcome, rd_kafka_err2str(outcome));
-    to_retry_.push_back(&flight);
-    return;
+void Producer::await_answers() {
+  while (rd_kafka_flush(handle(), 100) != no_error) {
+    // The records behind one that has timed out must not get to the broker before it.
+    if (std::exchange(has_timed_out_, false)) rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE);
+    attend();
   }
-  bytes_ -= size_of(flight.record.key) + size_of(flight.record.value);
-  flights_.erase(flight.place);
-  landed_.notify_all();
+  has_timed_out_ = false;
 }
 
-void Producer::poll() {
-  using Clock = std::chrono::steady_clock;
-  for (auto next = Clock::now(); !is_stopping();) {
-    rd_kafka_poll(handle(), 50);
-    if (Clock::now() < next) continue;
-    next = Clock::now() + std::chrono::milliseconds(500);
-    std::unique_lock lock(mutex_);
-    // A replay would only queue up behind the record that is waiting, as a duplicate.
-    for (const Flight& flight : flights_) flight.input.reset_timeout();
-    const std::vector<Flight*> again = std::exchange(to_retry_, {});
-    lock.unlock();
-    for (Flight* flight : again) launch(*flight);
+std::span<const Producer::Delivery> Producer::send_round(std::span<const std::string_view> round,
+                                                         std::size_t earlier) {
+  attend();
+  deliveries_.assign(round.size(), {});
+  ErrorCode outage = no_error;
+  for (std::size_t i = 0; i < round.size(); ++i) {
+    Delivery& delivery = deliveries_[i];
+    if (outage != no_error) {
+      delivery.error = outage;
+      continue;
+    }
+    enqueue(topic_.get(), RD_KAFKA_PARTITION_UA, Record::decode(round[i]), delivery);
+    if (!is_refusal(delivery.error)) outage = delivery.error;
   }
+  await_answers();
+  judge(round, earlier);
+  return deliveries_;
+}
+
+void Producer::judge(std::span<const std::string_view> round, std::size_t earlier) {
+  std::map<std::int32_t, std::size_t> refused_batches;
+  ErrorCode outage = no_error;
+  for (Delivery& delivery : deliveries_) {
+    if (delivery.error == no_error) {
+      delivery.result = Result::delivered;
+    } else if (is_refusal(delivery.error)) {
+      ++refused_batches[delivery.partition];
+    } else if (outage == no_error) {
+      outage = delivery.error;
+    }
+  }
+  if (refused_batches.empty() && outage == no_error) {
+    limit_.note_delivered(round.size());
+    set_obstacle({});
+    return;
+  }
+  if (refused_batches.empty()) {
+    limit_.note_outage();
+    wait_out(topics().front(), outage);
+    return;
+  }
+
+  std::size_t repeated = earlier;
+  std::size_t suspects = 0;
+  std::size_t oversized_bytes = 0;
+  for (std::size_t i = 0; i < round.size(); ++i) {
+    Delivery& delivery = deliveries_[i];
+    // Without a partition, librdkafka itself has refused the record.
+    const bool is_alone =
+        delivery.partition == RD_KAFKA_PARTITION_UA || refused_batches[delivery.partition] == 1;
+    if (is_refusal(delivery.error) && is_alone) {
+      delivery.result = Result::refused;
+      limit_.note_refused_record();
+      continue;
+    }
+    if (delivery.error != no_error || is_transactional_) ++repeated;
+    if (is_refusal(delivery.error)) suspects = repeated;
+    if (is_about_size(delivery.error)) oversized_bytes += round[i].size() + record_overhead;
+  }
+  if (suspects > 0) limit_.note_refused_batch(suspects, oversized_bytes);
+}
+
+Producer::Delivery Producer::send_to(const std::string& topic, const Record& record) {
+  const Topic opened = open_topic(topic);
+  deliveries_.assign(1, {});
+  Delivery& delivery = deliveries_.front();
+  enqueue(opened.get(), 0, record, delivery);
+  await_answers();
+  if (delivery.error == no_error) {
+    delivery.result = Result::delivered;
+  } else {
+    wait_out(topic, delivery.error);
+  }
+  return delivery;
+}
+
+void Producer::wait_out(const std::string& topic, ErrorCode error) {
+  set_obstacle("cannot write to topic \"" + topic + "\": " + rd_kafka_err2str(error));
+  sleep(500ms);
 }
 
 }  // namespace bulkhead::builtins::kafka

@@ -1,44 +1,77 @@
-// Sends records to one topic, and settles the tuple of each when the broker has answered.
+// Sends records to one topic in rounds, and finds out which of them the broker will never take.
+//
+// When a broker refuses a batch, librdkafka fails its records and goes on with the next batch. The
+// records that were only neighbours of a bad one could then be sent again only behind later records
+// of their keys. So a round has at most one batch for each partition, and the next round starts
+// when all of them are answered. librdkafka is told to linger for long, and a flush sends the
+// round.
 #pragma once
 
-#include <list>
-
 #include "client.hpp"
+#include "record.hpp"
+#include "round_limit.hpp"
 
 namespace bulkhead::builtins::kafka {
 
-struct Outgoing {
-  std::optional<std::string> key;
-  std::optional<std::string> value;
-  std::map<std::string, std::optional<std::string>> headers;
-  std::int64_t timestamp = 0;  ///< 0 for now
-};
-
+/// Apart from what it has as a Client, it is for the working thread.
 class Producer final : public Client {
  public:
-  explicit Producer(Context& context);
-  ~Producer() override;
+  struct Delivery {
+    enum class Result : std::uint8_t { delivered, refused, to_repeat };
 
-  /// Waits while too much is on its way. Only a record that Kafka will never take fails its tuple.
-  void send(Outgoing record, Held input);
-
- private:
-  struct Flight {
-    Outgoing record;
-    Held input;
-    std::list<Flight>::iterator place;
+    Result result = Result::to_repeat;  ///< `refused` is final, and is about this very record
+    ErrorCode error = no_error;
+    std::int32_t partition = RD_KAFKA_PARTITION_UA;
+    std::int64_t offset = -1;
   };
 
-  static Setup setup();
-  void launch(Flight& flight);
-  void land(Flight& flight, rd_kafka_resp_err_t outcome);
-  void poll();
+  /// With an `id`, they are for transactions.
+  static Settings settings_for(const Context& context, const std::string& id = {});
 
-  std::mutex mutex_;  ///< guards all below, and the tuples
-  std::condition_variable landed_;
-  std::list<Flight> flights_;
-  std::size_t bytes_ = 0;
-  std::vector<Flight*> to_retry_;
+  /// `while_waiting` is called about twice a second, also while the cluster is away.
+  Producer(Context& context, Settings settings, std::function<void()> while_waiting);
+  ~Producer() override;
+
+  /// How long a record may wait for others to share its round.
+  [[nodiscard]] Clock::duration linger() const { return linger_; }
+  [[nodiscard]] const RoundLimit& limit() const { return limit_; }
+  /// Whether a round of that many records and encoded bytes may have one more of that size.
+  [[nodiscard]] bool has_room(std::size_t records, std::size_t bytes, std::size_t size) const;
+
+  /// Sends encoded records, and waits for their answers. In a transaction, `earlier` is the number
+  /// of records that it has from the rounds before, which an abort takes back too.
+  std::span<const Delivery> send_round(std::span<const std::string_view> round,
+                                       std::size_t earlier = 0);
+  /// Sends one record to the first partition of another topic.
+  Delivery send_to(const std::string& topic, const Record& record);
+  /// Serves librdkafka's callbacks and `while_waiting`. Throws Stopped.
+  void attend();
+
+ private:
+  struct Tuning {
+    explicit Tuning(Settings& settings);
+
+    Clock::duration linger;
+    RoundLimit limit;
+    bool is_transactional;
+  };
+
+  Producer(Context& context, const Tuning& tuning, Settings& settings);
+  void enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
+               Delivery& delivery);
+  void await_answers();
+  void judge(std::span<const std::string_view> round, std::size_t earlier);
+  void wait_out(const std::string& topic, ErrorCode error);
+  Topic open_topic(const std::string& name);
+
+  Clock::duration linger_;
+  RoundLimit limit_;
+  bool is_transactional_;
+  std::function<void()> while_waiting_;
+  Clock::time_point next_attendance_;
+  std::vector<Delivery> deliveries_;
+  bool has_timed_out_ = false;
+  Topic topic_;
 };
 
 }  // namespace bulkhead::builtins::kafka

@@ -2,35 +2,59 @@
 #include <set>
 
 #include "consumer.hpp"
+#include "position_store.hpp"
+#include "start.hpp"
 
 namespace bulkhead::builtins::kafka {
 
 class Source : public Spout {
  public:
   void open(Context& context) override {
+    const Config& config = context.config();
+    Settings settings = Consumer::settings_for(context);
+    const bool is_sought =
+        config.get_or<std::string>("topology.seek.spout", "") == context.component();
+    if (is_sought) {
+      seek_ = {config.get<std::int64_t>("topology.seek.id"),
+               config.get<std::string>("topology.seek.to")};
+      parse_start("--to", seek_->to);
+    }
+    if (is_trial(context)) return;
+
     context_ = &context;
-    if (context.task_count() > 1 &&
-        context.config().get<std::string>("topology.guarantee") == "exactly-once")
-      throw Error(
-          "exactly-once needs parallelism: 1 here, since Kafka may give a partition to another "
-          "task than the one that has its offset");
     context.declare_rewinding();
-    retries_ = Retries::enable(context, context.config().get_or("tries", 0U));
-    largest_ = context.config().get<std::size_t>("topology.limit.tuple-bytes");
-    stored_ = context.table<Key, Stored>("offsets", {.disposable = true});
-    stored_.for_each([&](const Key& key, const Stored& place) {
-      saved_[{std::get<0>(key), std::get<1>(key)}] = {std::get<0>(place), std::get<1>(place)};
+    retries_ = Retries::enable(context, config.get_or("tries", 0U));
+    largest_ = config.get<std::size_t>("topology.limit.tuple-bytes");
+    is_exactly_once_ = config.get<std::string>("topology.guarantee") == "exactly-once";
+    store_ = std::make_unique<PositionStore>(context);
+    positions_ = Positions::of(context);
+    positions_->restore(store_->saved(), settings.get("group.id"));
+    consumer_ = std::make_unique<Consumer>(context, std::move(settings), *positions_, [this] {
+      context_->post([this](Collector&) { store_->touch(); });
     });
-    consumer_ = std::make_unique<Consumer>(context, saved_);
   }
 
-  void close() override { consumer_.reset(); }
+  void close() override {
+    consumer_.reset();
+    positions_.reset();
+  }
 
   Poll next_tuple(SpoutCollector& out) override {
-    const auto [owned, era] = consumer_->take();
-    if (!owned) return Poll::idle;
-    const rd_kafka_message_t* message = owned.get();
-    const Position position{remember(message, era), static_cast<std::uint64_t>(message->offset)};
+    const Consumer::Fetched fetched = consumer_->take();
+    if (!fetched.message) return Poll::idle;
+    const rd_kafka_message_t* message = fetched.message.get();
+    PartitionLog& log = logs_[fetched.progress];
+    log.epoch = fetched.epoch;
+    if (message->err != no_error) {
+      log.next = message->offset;
+      store_->touch();
+      return Poll::more;
+    }
+    if (log.source == nullptr) log.source = source_of(fetched.progress->partition);
+    log.next = message->offset + 1;
+    records_.emplace(++last_id_,
+                     OpenRecord{&log, log.open.insert(log.open.end(), message->offset)});
+    const Position position{log.source, static_cast<std::uint64_t>(message->offset)};
     if (message->len + message->key_len <= largest_) {
       with_fields(message, [&](const auto&... fields) {
         out.emit_tracked_at(position, last_id_, fields...);
@@ -45,49 +69,44 @@ class Source : public Spout {
   }
 
   void ack(std::uint64_t id) override {
-    const Record record = records_.extract(id).mapped();
-    record.log->open.erase(record.log->open.find(record.offset));
+    const OpenRecord record = records_.extract(id).mapped();
+    record.log->open.erase(record.offset);
   }
 
-  void snapshot(std::uint64_t /*checkpoint*/) override {
-    for (const auto& [partition, log] : logs_) {
-      const std::int64_t offset =
-          log.open.empty() ? log.next : std::min(log.next, *log.open.begin());
-      stored_.set({partition.first, partition.second}, {log.era, offset});
-      saved_[partition] = {log.era, offset};
+  void snapshot(std::uint64_t checkpoint) override {
+    // The first snapshot comes when every task has restored its positions.
+    if (const auto seek = std::exchange(seek_, std::nullopt)) positions_->request_seek(*seek);
+    for (const auto& [progress, log] : logs_) {
+      const std::int64_t done = log.open.empty() ? log.next : std::min(log.next, *log.open.begin());
+      const std::lock_guard lock(progress->mutex);
+      if (progress->done.epoch == log.epoch)
+        progress->done.offset = std::max(progress->done.offset, done);
     }
-    // A record that waits for its retry is only in this node's checkpoint. The group's offset stays
-    // before it, so that another node reads it again if this one is lost.
-    to_commit_ = saved_;
-    for (auto& [partition, place] : to_commit_) {
+    const SavedPositions saved = positions_->snapshot(checkpoint, is_exactly_once_);
+    store_->save(saved);
+    for (const auto& [partition, position] : saved.partitions) {
       if (const auto waiting = retries_.oldest_waiting(source_of(partition)))
-        place.offset = std::min(place.offset, static_cast<std::int64_t>(*waiting));
+        positions_->hold_back(checkpoint, partition, static_cast<std::int64_t>(*waiting));
     }
   }
 
-  void committed(std::uint64_t /*checkpoint*/) override { consumer_->commit(to_commit_); }
+  void committed(std::uint64_t checkpoint) override {
+    positions_->mark_durable(checkpoint);
+    if (!std::exchange(has_joined_, true)) consumer_->join();
+  }
 
  private:
-  /// A Partition and a Place, as state holds them.
-  using Key = std::tuple<std::string, std::int32_t>;
-  using Stored = std::tuple<std::int64_t, std::int64_t>;
-  using Text = std::optional<std::string_view>;
-
   struct PartitionLog {
     const bh_source* source = nullptr;
     std::multiset<std::int64_t> open;
     std::int64_t next = 0;
-    std::int64_t era = 0;
+    std::int64_t epoch = 0;
   };
 
-  struct Record {
+  struct OpenRecord {
     PartitionLog* log;
-    std::int64_t offset;
+    std::multiset<std::int64_t>::iterator offset;
   };
-
-  static Text text_at(const void* data, std::size_t size) {
-    return data == nullptr ? Text() : Text({static_cast<const char*>(data), size});
-  }
 
   static std::map<std::string_view, Text> headers_of(const rd_kafka_message_t* message) {
     std::map<std::string_view, Text> all;
@@ -111,29 +130,19 @@ class Source : public Spout {
   }
 
   [[nodiscard]] const bh_source* source_of(const Partition& partition) const {
-    return context_->source(partition.first + '/' + std::to_string(partition.second));
-  }
-
-  /// Opens a record under the next id, and returns its source.
-  const bh_source* remember(const rd_kafka_message_t* message, std::int64_t era) {
-    const Partition partition(rd_kafka_topic_name(message->rkt), message->partition);
-    PartitionLog& log = logs_[partition];
-    if (log.source == nullptr) log.source = source_of(partition);
-    log.open.insert(log.open.end(), message->offset);
-    log.next = message->offset + 1;
-    log.era = era;
-    records_.emplace(++last_id_, Record{&log, message->offset});
-    return log.source;
+    return context_->source(name_of(partition));
   }
 
   Context* context_ = nullptr;
   std::size_t largest_ = 0;
-  Table<Key, Stored> stored_;
-  Offsets saved_;
-  Offsets to_commit_;
+  bool is_exactly_once_ = false;
+  bool has_joined_ = false;
+  std::optional<Seek> seek_;
+  std::unique_ptr<PositionStore> store_;
+  std::shared_ptr<Positions> positions_;
   std::unique_ptr<Consumer> consumer_;
-  std::map<Partition, PartitionLog> logs_;
-  std::unordered_map<std::uint64_t, Record> records_;
+  std::map<Positions::Progress*, PartitionLog> logs_;
+  std::unordered_map<std::uint64_t, OpenRecord> records_;
   std::uint64_t last_id_ = 0;
   Retries retries_;
 };
@@ -144,7 +153,7 @@ BULKHEAD_STREAM(Source, "failed", "key", "value", "topic", "partition", "offset"
 BULKHEAD_CONFIG(Source, "brokers", "any");
 BULKHEAD_CONFIG(Source, "topics", "any");
 BULKHEAD_CONFIG(Source, "group", "string?");
-BULKHEAD_CONFIG(Source, "start", "earliest|latest", "earliest");
+BULKHEAD_CONFIG(Source, "start", "string", "earliest");
 BULKHEAD_CONFIG(Source, "properties", "map?");
 BULKHEAD_CONFIG(Source, "tries", "integer?");
 

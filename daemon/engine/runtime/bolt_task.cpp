@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "daemon/engine/data/stored_tuple.hpp"
 #include "daemon/engine/runtime/shortcuts.hpp"
+#include "wrappers/host/host_calls.hpp"
 
 namespace bulkhead::engine {
 
@@ -196,6 +198,36 @@ std::unique_ptr<bh_held> BoltTask::hold() {
 void BoltTask::reset_timeout() {
   if (!gate_.is_executing()) throw std::runtime_error("only the input of execute has a timeout");
   context_.acks.router.reset_timeouts(links());
+}
+
+void BoltTask::dead_letter(const bh_tuple& record, std::uint64_t number, std::string_view reason) {
+  DeadLetter letter{
+      .offset = number, .failed_in = definition_.id.text, .error = std::string(reason)};
+  StoredTuple::of(*record.stream, {record.values, record.stream->field_count}, 0)
+      .encode(letter.tuple);
+  dead_letters_.add(std::move(letter), fmt::format("record {}: {}", number, reason));
+}
+
+void BoltTask::replay(const DeadLetter& letter) {
+  Decoder in(letter.tuple);
+  const StoredTuple stored = StoredTuple::decode(in);
+  std::vector<bh_text> fields;
+  fields.reserve(stored.fields.size());
+  for (const std::string& field : stored.fields) fields.push_back(host::text(field));
+  const bh_stream stream{sizeof(bh_stream), static_cast<std::uint32_t>(fields.size()),
+                         fields.data(), host::text(stored.stream), host::text(definition_.id.text)};
+  const bh_tuple tuple{sizeof(bh_tuple), id_.index, stored.values().data(), &stream};
+  const host::Bolt::Entry entry = bolt_->entry();
+  essential("the replay of a dead letter", [&] {
+    try {
+      host::call_plugin(*entry.context, entry.execute, entry.self, &tuple);
+      dead_letters_.remove(letter.id);
+    } catch (const std::runtime_error& error) {
+      log_.write_throttled(host::Level::error,
+                           fmt::format("dead letter {} stays: {}", letter.id, error.what()));
+      context_.dead_letters.store()->cancel_replay(letter.id);
+    }
+  });
 }
 
 void BoltTask::add_statistics(Statistics& total) {

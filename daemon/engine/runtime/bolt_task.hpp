@@ -21,6 +21,7 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   void take_turn() override;
   bool serve_inputs() override { return gate_.serve(); }
   void commit_checkpoint(std::uint64_t checkpoint) override;
+  void replay(const DeadLetter& letter) override;
 
   /// After a drain record: what has kept the task from pausing.
   [[nodiscard]] HeldTuples::Summary undrained() const;
@@ -45,6 +46,9 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   std::unique_ptr<bh_held> hold() override;
   void reset_timeout() override;
   void tick_every(std::chrono::milliseconds period) override;
+  void dead_letter(const bh_tuple& record, std::uint64_t number, std::string_view reason) override;
+  void request_checkpoint() override { context_.control.request(&Requests::checkpoint); }
+  [[nodiscard]] std::uint32_t phase() const override { return context_.phase; }
 
  private:
   host::Component* component() override { return bolt_.get(); }

@@ -54,24 +54,29 @@ Instant DeadLetterReplayer::poll(bool is_active) {
 void DeadLetterReplayer::hand_out(std::vector<DeadLetter> letters) {
   has_more_ = !letters.empty();
   if (!has_more_) return;
-  const auto shares = std::make_shared<std::map<const SpoutTask*, std::vector<DeadLetter>>>();
+  const auto shares = std::make_shared<std::map<const Task*, std::vector<DeadLetter>>>();
+  const std::vector<Task*>& tasks = coordinator_.all_tasks();
   std::vector<std::int64_t> orphans;
   for (DeadLetter& letter : letters) {
-    const auto owner = std::ranges::find_if(context_.spouts, [&](const SpoutTask* task) {
-      const config::Component& spout = task->definition();
-      return spout.id.text == letter.component &&
-             task->id().index == letter.task % spout.parallelism;
+    // Only a two-phase sink gives up a record that has failed in the component that it comes from.
+    const bool is_of_bolt = letter.failed_in == letter.component;
+    const auto owner = std::ranges::find_if(tasks, [&](const Task* task) {
+      const config::Component& component = task->definition();
+      return component.id.text == letter.component &&
+             (component.role == config::Role::bolt) == is_of_bolt &&
+             task->id().index == letter.task % component.parallelism;
     });
-    if (owner != context_.spouts.end()) {
+    if (owner != tasks.end()) {
       (*shares)[*owner].push_back(std::move(letter));
       continue;
     }
     orphans.push_back(letter.id);
     context_.log.write_throttled(
-        host::Level::error, fmt::format("dead letter {} stays, since there is no spout \"{}\" now",
-                                        letter.id, letter.component));
+        host::Level::error,
+        fmt::format("dead letter {} stays, since there is no {} \"{}\" now", letter.id,
+                    is_of_bolt ? "bolt" : "spout", letter.component));
   }
-  coordinator_.step(context_.spouts, [shares](SpoutTask& task) {
+  coordinator_.step(tasks, [shares](Task& task) {
     const auto share = shares->find(&task);
     if (share == shares->end()) return;
     for (const DeadLetter& letter : share->second) task.replay(letter);

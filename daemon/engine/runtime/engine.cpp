@@ -135,14 +135,25 @@ End Engine::wind_down() {
   const bool acks_wait = coordinator_.gather<bool>(
       context_.spouts, [](SpoutTask& task, bool& any) { any = any || task.acker().defers_acks(); });
   if (acks_wait) checkpoints_.take_and_wait(BH_INTERRUPTED);
+  context_.phase = BH_PHASE_ENDING;
   if (!context_.control.requests().finish) {
-    checkpoints_.take_and_wait(BH_STOPPED);
+    save_last_state(BH_STOPPED);
     return End::stopped;
   }
-  if (context_.options.store != nullptr) checkpoints_.take_and_wait(BH_INTERRUPTED);
+  if (context_.options.store != nullptr) save_last_state(BH_INTERRUPTED);
   coordinator_.finish();
+  context_.phase = BH_PHASE_FINISHED;
   checkpoints_.take_and_wait(BH_FINISHED);
   return End::finished;
+}
+
+void Engine::save_last_state(std::uint32_t ending) {
+  checkpoints_.take_and_wait(ending);
+  // A two-phase sink writes its rows in `committed`, and then takes them out of its state.
+  const bool has_changed = coordinator_.gather<bool>(context_.bolts, [](BoltTask& task, bool& any) {
+    any = any || task.states().ledger.is_dirty;
+  });
+  if (has_changed) checkpoints_.take_and_wait(ending);
 }
 
 /// Says what becomes of the records that still wait for a retry.

@@ -38,6 +38,7 @@ class Engine {
   Restored restore_state();
   void serve();
   Outcome::End wind_down();
+  void save_last_state(std::uint32_t ending);
   void settle_retries();
   void report_repeats(std::string_view cause);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bulkhead/ext/two_phase.h>
+
 #include "daemon/engine/acking/acker.hpp"
 #include "daemon/engine/runtime/engine_host.hpp"
 
@@ -51,6 +53,7 @@ struct RunContext {
   std::atomic<std::size_t> open_bolts{0};   ///< that have not passed the control record on yet
   PendingCheckpoint* barrier_checkpoint = nullptr;  ///< set before a barrier is sent
   std::atomic<bool> has_refused_state{false};
+  std::atomic<std::uint32_t> phase{BH_PHASE_RUNNING};
 };
 
 }  // namespace bulkhead::engine

@@ -30,7 +30,7 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
   [[nodiscard]] bool is_quiet() const {
     return acker_.open_roots() == 0 && (is_idle_ || !may_poll());
   }
-  void replay(const DeadLetter& letter);
+  void replay(const DeadLetter& letter) override;
   Acker& acker() { return acker_; }
   [[nodiscard]] const Acker& acker() const { return acker_; }
 

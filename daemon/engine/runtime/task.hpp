@@ -62,6 +62,8 @@ class Task : public host::StreamServices, private Participant {
   virtual bool serve_inputs() { return false; }
   /// While paused it does nothing of its own accord: no poll, retry, tick or posted call.
   void set_paused(bool paused) { is_paused_ = paused; }
+  /// Takes a dead letter of its own component back.
+  virtual void replay(const DeadLetter& letter) = 0;
   void close();
 
   // These three go through its participants.

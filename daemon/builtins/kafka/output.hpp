@@ -1,0 +1,19 @@
+// Where `kafka-sink` puts its records. There is one kind for exactly-once, and one for the rest.
+#pragma once
+
+#include "record.hpp"
+
+namespace bulkhead::builtins::kafka {
+
+/// The calls are those of a Bolt, on its task's thread.
+class Output {
+ public:
+  virtual ~Output() = default;
+
+  virtual void write(const Record& record, const Tuple& input, Collector& out) = 0;
+  virtual void flush() {}
+  virtual void snapshot(std::uint64_t /*checkpoint*/) {}
+  virtual void committed(std::uint64_t /*checkpoint*/) {}
+};
+
+}  // namespace bulkhead::builtins::kafka

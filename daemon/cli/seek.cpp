@@ -1,0 +1,27 @@
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "daemon/cli/change_options.hpp"
+
+namespace bulkhead::cli {
+
+Command seek_command() {
+  struct Place {
+    std::string spout;
+    std::string to;
+  };
+  auto place = std::make_shared<Place>();
+  return changing_command(
+      "seek", "Restart a topology, and have a Kafka spout read from another place",
+      {{"SPOUT", &place->spout, "", "Its id"},
+       {"--to", &place->to, "PLACE", "earliest, latest, or a time such as 2026-03-01T12:00:00Z"}},
+      [place] {
+        if (place->to.empty()) throw std::invalid_argument("--to is required");
+        // One id for all nodes, so that each partition is moved only once.
+        std::random_device entropy;
+        const auto id = std::uniform_int_distribution<std::int64_t>(1)(entropy);
+        return nlohmann::json{{"spout", place->spout}, {"to", place->to}, {"id", id}};
+      });
+}
+
+}  // namespace bulkhead::cli

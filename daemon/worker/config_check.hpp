@@ -1,0 +1,12 @@
+// Has the built-ins check those of their settings that no annotation can describe.
+#pragma once
+
+#include "daemon/worker/workshop.hpp"
+
+namespace bulkhead::worker {
+
+/// For a trial, whose config has `topology.trial`. It opens each Kafka component, which then checks
+/// its config and connects to nothing. Throws std::runtime_error.
+void check_builtin_configs(const config::Graph& graph, Workshop& workshop);
+
+}  // namespace bulkhead::worker

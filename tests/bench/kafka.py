@@ -1,0 +1,99 @@
+"""Copying one Kafka topic to another, beside a plain librdkafka loop."""
+
+import contextlib
+import itertools
+import socket
+import subprocess
+import time
+
+from product import NATIVE
+
+RECORDS = 3_000_000
+ROUNDS = 5
+GUARANTEES = ("at-least-once", "exactly-once")
+SETTINGS = """process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@{controller}
+listeners=PLAINTEXT://{address},CONTROLLER://{controller}
+controller.listener.names=CONTROLLER
+log.dirs=data
+num.partitions=6
+log.segment.delete.delay.ms=0
+group.initial.rebalance.delay.ms=0
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+"""
+
+
+def free_addresses(count):
+    with contextlib.ExitStack() as probes:
+        bound = [probes.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [f"127.0.0.1:{probe.getsockname()[1]}" for probe in bound]
+
+
+@contextlib.contextmanager
+def broker(folder, jars):
+    """Yields its address."""
+    folder.mkdir()
+    address, controller = free_addresses(2)
+    (folder / "settings").write_text(SETTINGS.format(address=address, controller=controller))
+    java = ["java", "-Xmx1g", "-XX:+UseParallelGC", "-cp", jars / "*"]
+    storage = ["kafka.tools.StorageTool", "format", "-t", "A" * 21 + "g", "-c", "settings"]
+    subprocess.run([*java, *storage], cwd=folder, check=True, capture_output=True)
+    log = folder / "log"
+    with log.open("w") as output:
+        server = subprocess.Popen([*java, "kafka.Kafka", "settings"], cwd=folder, stderr=output)
+    try:
+        while "Kafka Server started" not in log.read_text():
+            if server.poll() is not None:
+                raise RuntimeError(log.read_text())
+            time.sleep(0.1)
+        yield address
+    finally:
+        server.kill()
+        server.wait()
+
+
+def kafka(product):
+    loop = product.folder / "kafka_loop"
+    libraries = ["-lrdkafka++", "-lrdkafka"]
+    subprocess.run(["c++", "-O3", NATIVE / "kafka_loop.cpp", *libraries, "-o", loop], check=True)
+    with broker(product.folder / "kafka", product.folder.parent / "servers/kafka") as address:
+
+        def tool(*arguments, records=RECORDS):
+            subprocess.run([loop, address, str(records), *arguments], check=True, timeout=300)
+
+        @contextlib.contextmanager
+        def with_loop(guarantee, topic):
+            with subprocess.Popen([loop, address, str(RECORDS), guarantee, "in", topic]) as copy:
+                yield
+            assert copy.returncode == 0
+
+        @contextlib.contextmanager
+        def with_bulkhead(guarantee, topic):
+            spout = {"id": "kafka", "config": {"brokers": address, "topics": "in", "group": topic}}
+            config = {"brokers": address, "topic": topic, "format": "raw", "keyField": "key"}
+            sink = {"id": "kafka-sink", "config": config}
+            product.call("submit", product.write(spout, sink, bundle={}, guarantee=guarantee))
+            yield
+            product.call("kill", "bench", "--purge")
+
+        tool("fill", "in")
+        sides = {"Bulkhead": with_bulkhead, "librdkafka": with_loop}
+        for turn, guarantee, name in itertools.product(range(ROUNDS + 1), GUARANTEES, sides):
+            topic = f"{name}-{guarantee}-{turn}"
+            tool("await", topic, records=0)
+            began = time.monotonic()
+            with sides[name](guarantee, topic):
+                tool("await", topic)
+                seconds = time.monotonic() - began
+            tool("audit", topic)
+            # The first round warms the broker up.
+            if turn > 0:
+                yield f"{name}, {guarantee}", "k/s", RECORDS / seconds / 1000
+
+
+MEASUREMENTS = [kafka]

@@ -1,0 +1,101 @@
+// What `kafka-sink` does with records and batches that a broker refuses.
+#include <set>
+
+#include "tests/peers/kafka_jobs.hpp"
+#include "tests/support/catch.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+std::vector<json> dead_letters_in(const fs::path& state) {
+  std::vector<json> letters;
+  for (const std::string& line :
+       lines_of(run_checked(command({"dead-letters", "t", "--json", "--state-dir", state}))))
+    letters.push_back(json::parse(line));
+  return letters;
+}
+
+TEST_CASE("a compacted topic that refuses 20 of 10,000 records receives the others, in order") {
+  const Broker broker;
+  for (const std::string guarantee : {"at-least-once", "exactly-once"}) {
+    INFO(guarantee);
+    broker.tool({"create", guarantee, "set", guarantee, "cleanup.policy", "compact"});
+    const Folder folder;
+    const auto is_keyless = [](std::int64_t n) { return n % 490 == 77 && n < 9800; };
+    const fs::path input = folder.write(
+        "in", numbered_lines(0, 10'000, [&](std::int64_t n) { return is_keyless(n) ? "!" : ""; }));
+    const std::string yaml =
+        file_to_kafka(input, broker, "topic: " + guarantee, "guarantee: " + guarantee);
+    const Strings with_state{"--state-dir", folder / "state"};
+    CHECK(run_yaml(yaml, with_state).status == 1);
+
+    const std::string rows = broker.tool({"dump", guarantee});
+    CHECK(missing_and_repeated(rows, 10'000) == std::pair<std::int64_t, std::int64_t>(20, 0));
+    CHECK(keeps_order_of_keys(rows));
+    const std::vector<json> letters = dead_letters_in(folder / "state");
+    CHECK(letters.size() == 20);
+    for (const json& letter : letters) {
+      CHECK_THAT(letter["values"].dump(), has("!"));
+      CHECK_THAT(letter["error"].dump(), has("validate record"));
+    }
+
+    broker.tool({"set", guarantee, "cleanup.policy", "delete"});
+    run_checked(command({"dead-letters", "t", "--replay", "--state-dir", folder / "state"}));
+    CHECK(run_yaml(yaml, with_state).status == 0);
+    CHECK(missing_and_repeated(broker.tool({"dump", guarantee}), 10'000) == each_once);
+    CHECK(dead_letters_in(folder / "state").empty());
+  }
+}
+
+TEST_CASE("only the topic's own limit on size makes a dead letter") {
+  const Broker broker;
+  for (const std::string guarantee : {"at-least-once", "exactly-once"}) {
+    const std::string large = "large-" + guarantee;
+    const std::string small = "small-" + guarantee;
+    broker.tool({"create", large, "set", large, "max.message.bytes", "5000000", "create", small,
+                 "set", small, "max.message.bytes", "4000"});
+    const Folder folder;
+    const fs::path input = folder.write("in", numbered_lines(0, 2000, [](std::int64_t n) {
+                                          return std::string(n == 1000 ? 3'000'000 : 200, ' ');
+                                        }));
+    for (const std::string& topic : {large, small}) {
+      INFO(topic);
+      const Result result =
+          run_yaml(file_to_kafka(input, broker, "topic: " + topic, "guarantee: " + guarantee),
+                   {"--state-dir", folder / topic});
+      const std::int64_t refused = topic == small ? 1 : 0;
+      CHECK(result.status == refused);
+      CHECK(std::ssize(dead_letters_in(folder / topic)) == refused);
+      const std::string rows = broker.tool({"dump", topic});
+      CHECK(missing_and_repeated(rows, 2000) == std::pair<std::int64_t, std::int64_t>(refused, 0));
+      CHECK(keeps_order_of_keys(rows));
+    }
+  }
+}
+
+TEST_CASE("records that time out while their topic is missing arrive in the order of their keys") {
+  const Broker broker;
+  const Daemon daemon;
+  const Folder folder;
+  // Each of these is another name for a property that has a default of Bulkhead's, or rules one
+  // out.
+  daemon.submit(folder.write(
+      "t.yaml", file_to_kafka(folder.write("in", numbered_lines(0, 20'000)), broker,
+                              "topic: late, properties: {delivery.timeout.ms: 300, acks: 1}", "",
+                              "{stride: 4}")));
+  await_trouble(daemon, "t", "Unknown topic");
+  broker.tool({"create", "late"});
+  daemon.await("t", [](const json& now) { return now["state"] == "finished"; });
+  const std::string rows = broker.tool({"dump", "late"});
+  CHECK(missing_and_repeated(rows, 20'000).first == 0);
+  // A record that has timed out on its way may be there twice.
+  std::string first_copies;
+  std::set<std::int64_t> seen;
+  for (const std::string& row : lines_of(rows)) {
+    if (seen.insert(std::stoll(row)).second) first_copies += row + '\n';
+  }
+  CHECK(keeps_order_of_keys(first_copies));
+}
+
+}  // namespace
+}  // namespace bulkhead::test
