@@ -45,8 +45,8 @@ add_library(bulkhead-kafka MODULE
   builtins/kafka/commit_marker.cpp builtins/kafka/consumer.cpp builtins/kafka/offset_committer.cpp
   builtins/kafka/partition_reader.cpp builtins/kafka/positions.cpp builtins/kafka/producer.cpp
   builtins/kafka/record.cpp builtins/kafka/settings.cpp builtins/kafka/sink.cpp
-  builtins/kafka/spout.cpp builtins/kafka/start.cpp builtins/kafka/transactional_writer.cpp
-  builtins/kafka/two_phase_output.cpp builtins/rows.cpp)
+  builtins/kafka/spout.cpp builtins/kafka/start.cpp builtins/kafka/topic_rules.cpp
+  builtins/kafka/transactional_writer.cpp builtins/kafka/two_phase_output.cpp builtins/rows.cpp)
 target_link_libraries(bulkhead-kafka PRIVATE ${CCTZ})
 set(BULKHEAD_RDKAFKA "" CACHE PATH "A prefix with a librdkafka to use in place of the system's")
 if(BULKHEAD_RDKAFKA)

@@ -142,8 +142,10 @@ void Submission::try_loading() {
   const auto changed = [this, proceed = then(&Submission::stop_previous)] {
     node_.loop().post(proceed);
   };
-  trial_ = std::make_unique<Job>(node_.pool(), deployment_.for_trial(), trial_status_,
-                                 Job::Retry::never, Job::Listener{log, changed});
+  supervisor::Deployment trial = deployment_.for_trial();
+  trial.assignment.consent.seek = change_.consent.seek;
+  trial_ = std::make_unique<Job>(node_.pool(), std::move(trial), trial_status_, Job::Retry::never,
+                                 Job::Listener{log, changed});
   trial_->start();
 }
 

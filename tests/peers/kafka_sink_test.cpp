@@ -47,6 +47,45 @@ TEST_CASE("a compacted topic that refuses 20 of 10,000 records receives the othe
   }
 }
 
+TEST_CASE("records whose timestamps a topic refuses are found, and their neighbours arrive") {
+  const Broker broker;
+  const Daemon daemon;
+  const Folder folder;
+  // The numbers from 10^12 on have times in the future.
+  broker.tool({"create",
+               "in",
+               "produce",
+               "in",
+               "0",
+               "300",
+               "set",
+               "in",
+               "message.timestamp.after.max.ms",
+               "2000000000000",
+               "produce",
+               "in",
+               "1000000000000",
+               "1000000000002",
+               "produce",
+               "in",
+               "300",
+               "600",
+               "create",
+               "out"});
+  daemon.submit(folder.write(
+      "t.yaml", chain("t", {},
+                      {from_kafka(broker.address()),
+                       to_kafka(broker.address(), "topic: out, timestampField: timestamp")},
+                      "guarantee: exactly-once")));
+  await_caught_up(daemon, "t");
+  const std::string rows = broker.tool({"dump", "out"});
+  CHECK(missing_and_repeated(rows, 600) == each_once);
+  CHECK(keeps_order_of_keys(rows));
+  CHECK(eventually([&] {
+    return count_of("Invalid timestamp", daemon.call({"dead-letters", "t", "--json"}).out) == 2;
+  }));
+}
+
 TEST_CASE("only the topic's own limit on size makes a dead letter") {
   const Broker broker;
   for (const std::string guarantee : {"at-least-once", "exactly-once"}) {

@@ -19,7 +19,7 @@ Strings java(const Strings& arguments) {
               "-XX:TieredStopAtLevel=1",
               "-Djava.net.preferIPv4Stack=true",
               "-cp",
-              servers() / "kafka/*"};
+              (servers() / "kafka/*").string() + ":."};
   all.insert(all.end(), arguments.begin(), arguments.end());
   return all;
 }
@@ -77,6 +77,9 @@ log.cleaner.dedupe.buffer.size=2097152
       java({"kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", "server.properties",
             "--add-scram", "SCRAM-SHA-256=[name=app,password=open-sesame]"}),
       {.folder = folder_.path()});
+  run_checked(java({"com.sun.tools.javac.Main", "-proc:none", "-d", ".",
+                    source_dir() / "tests/peers/kafka/Tool.java"}),
+              {.folder = folder_.path()});
   start();
 }
 
@@ -92,9 +95,9 @@ void Broker::stop(int signal) {
 }
 
 std::string Broker::tool(Strings arguments) const {
-  arguments.insert(arguments.begin(), {"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                                       source_dir() / "tests/peers/kafka/Tool.java", address()});
-  return run_checked(java(arguments));
+  arguments.insert(arguments.begin(),
+                   {"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "Tool", address()});
+  return run_checked(java(arguments), {.folder = folder_.path()});
 }
 
 ObjectServer::ObjectServer() {

@@ -142,7 +142,9 @@ std::string Client::find_trouble() {
 
 void Client::watch() {
   while (!stopping_) {
-    context_.set_trouble(find_trouble());
+    const std::string trouble = find_trouble();
+    has_trouble_ = !trouble.empty();
+    context_.set_trouble(trouble);
     if (reachable_ && !stopping_) measure();
     std::unique_lock lock(mutex_);
     stopped_.wait_for(lock, 2s, [this] { return is_stopping(); });

@@ -35,6 +35,8 @@ class Client {
   /// Throws Stopped, also in the middle of the wait.
   void sleep(Clock::duration time);
   [[nodiscard]] bool is_reachable() const { return reachable_; }
+  /// As of the last look at the cluster.
+  [[nodiscard]] bool has_trouble() const { return has_trouble_; }
   /// Shows in `status` what the working thread cannot get done. Empty text takes that back.
   void set_obstacle(std::string text);
 
@@ -62,6 +64,7 @@ class Client {
   std::string login_advice_;
   std::atomic<bool> stopping_{false};
   std::atomic<bool> reachable_{true};
+  std::atomic<bool> has_trouble_{false};
   std::mutex mutex_;  ///< guards the texts below
   std::condition_variable stopped_;
   std::string connection_error_;

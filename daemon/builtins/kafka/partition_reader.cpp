@@ -24,18 +24,27 @@ PartitionReader::PartitionReader(Client& owner, const Partition& partition, std:
 
 PartitionReader::~PartitionReader() { rd_kafka_consume_stop(topic_.get(), partition_.second); }
 
+/// A record, the end, or null.
+Message PartitionReader::fetch() {
+  if (owner_.is_stopping()) throw Stopped();
+  Message message(rd_kafka_consume(topic_.get(), partition_.second, 100));
+  if (!message || message->err == no_error || message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF ||
+      message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET)
+    return message;
+  throw Error("cannot read " + name_of(partition_) + ": " + rd_kafka_message_errstr(message.get()));
+}
+
 Message PartitionReader::next() {
-  while (!owner_.is_stopping()) {
-    Message message(rd_kafka_consume(topic_.get(), partition_.second, 100));
-    if (!message) continue;
-    if (message->err == no_error) return message;
-    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF ||
-        message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET)
-      return {};
-    throw Error("cannot read " + name_of(partition_) + ": " +
-                rd_kafka_message_errstr(message.get()));
-  }
-  throw Stopped();
+  Message message;
+  while (!message) message = fetch();
+  if (message->err != no_error) return {};
+  return message;
+}
+
+Message PartitionReader::poll() {
+  Message message = fetch();
+  if (message && message->err != no_error) return {};
+  return message;
 }
 
 }  // namespace bulkhead::builtins::kafka

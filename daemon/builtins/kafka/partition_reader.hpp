@@ -16,8 +16,12 @@ class PartitionReader {
   /// Null if the partition has no more for now, or lacks the first offset. Any other error that
   /// librdkafka does not get over by itself is thrown.
   Message next();
+  /// The same, but it is also null if nothing comes within a moment.
+  Message poll();
 
  private:
+  Message fetch();
+
   Client& owner_;
   Partition partition_;
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;

@@ -10,6 +10,7 @@ class PositionStore {
  public:
   explicit PositionStore(Context& context)
       : header_(context.state<Header>("start", {.disposable = true})),
+        touches_(context.state<std::int64_t>("touches", {.disposable = true})),
         offsets_(context.table<Key, Pair>("offsets", {.disposable = true})),
         fingerprints_(context.table<Key, Pair>("fingerprints", {.disposable = true})) {
     std::tie(saved_.group, saved_.version, saved_.has_started, saved_.seek.id, saved_.seek.to) =
@@ -38,13 +39,11 @@ class PositionStore {
       fingerprints_.set(partition, {position.last_read.offset, position.last_read.hash});
     }
     saved_ = now;
-    touch();
+    header_.set({now.group, now.version, now.has_started, now.seek.id, now.seek.to});
   }
 
-  /// Writes to the state, since no checkpoint is taken while nothing changes.
-  void touch() {
-    header_.set({saved_.group, saved_.version, saved_.has_started, saved_.seek.id, saved_.seek.to});
-  }
+  /// Changes the state, since no checkpoint is taken while nothing changes.
+  void touch() { touches_.set(touches_.get() + 1); }
 
  private:
   using Header = std::tuple<std::string, std::int64_t, bool, std::int64_t, std::string>;
@@ -52,6 +51,7 @@ class PositionStore {
   using Pair = std::tuple<std::int64_t, std::int64_t>;
 
   State<Header> header_;
+  State<std::int64_t> touches_;
   Table<Key, Pair> offsets_;
   Table<Key, Pair> fingerprints_;
   SavedPositions saved_;

@@ -1,5 +1,6 @@
 #include "producer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace bulkhead::builtins::kafka {
@@ -27,6 +28,13 @@ bool is_refusal(ErrorCode error) {
          error == RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP || error == invalid_different_record;
 }
 
+/// The record has failed only because another has spoilt its transaction.
+bool is_side_effect(ErrorCode error) {
+  return error == RD_KAFKA_RESP_ERR__PURGE_QUEUE || error == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT ||
+         error == RD_KAFKA_RESP_ERR__STATE ||
+         error == RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER;
+}
+
 rd_kafka_vu_t text_part(rd_kafka_vtype_t type, const Text& text) {
   if (!text) return {type, {.mem = {nullptr, 0}}};
   return {type, {.mem = {const_cast<char*>(text->data()), text->size()}}};
@@ -51,8 +59,7 @@ Settings Producer::settings_for(const Context& context, const std::string& id) {
   } else if (settings.is_given("transactional.id")) {
     throw Error("properties: transactional.id needs `guarantee: exactly-once`");
   } else if (!settings.is_given("enable.idempotence")) {
-    const bool limits_requests = settings.is_given("max.in.flight") ||
-                                 settings.is_given("max.in.flight.requests.per.connection");
+    const bool limits_requests = settings.is_given("max.in.flight");
     const bool is_ruled_out = settings.number("acks") != -1 || settings.number("retries") == 0 ||
                               (limits_requests && settings.number("max.in.flight") > 5);
     settings.set("enable.idempotence", is_ruled_out ? "false" : "true");
@@ -76,8 +83,8 @@ Producer::Tuning::Tuning(Settings& settings)
   settings.set("linger.ms", std::to_string(std::min(timeout / 2, longest_linger_ms)));
   rd_kafka_conf_set_dr_msg_cb(
       settings.conf(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* client) {
-        *static_cast<Delivery*>(message->_private) = {Result::to_repeat, message->err,
-                                                      message->partition, message->offset};
+        *static_cast<Delivery*>(message->_private) = {
+            .error = message->err, .partition = message->partition, .offset = message->offset};
         if (message->err == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT)
           static_cast<Producer*>(static_cast<Client*>(client))->has_timed_out_ = true;
       });
@@ -124,7 +131,7 @@ void Producer::attend() {
   while_waiting_();
 }
 
-void Producer::enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
+bool Producer::enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
                        Delivery& delivery) {
   // As one list, since librdkafka 2.0 frees single headers twice when it refuses a record.
   Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(
@@ -141,12 +148,15 @@ void Producer::enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Re
                                             {RD_KAFKA_VTYPE_TIMESTAMP, {.i64 = record.timestamp}},
                                             {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &delivery}},
                                             {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}}}};
+  // It stays so until librdkafka reports on the record.
+  delivery.error = RD_KAFKA_RESP_ERR__IN_PROGRESS;
   const Fault fault(rd_kafka_produceva(handle(), parts.data(), parts.size() - (headers ? 0 : 1)));
   if (fault) {
     delivery.error = rd_kafka_error_code(fault.get());
   } else {
     std::ignore = headers.release();  // The message owns them now.
   }
+  return !fault;
 }
 
 void Producer::await_answers() {
@@ -162,62 +172,101 @@ std::span<const Producer::Delivery> Producer::send_round(std::span<const std::st
                                                          std::size_t earlier) {
   attend();
   deliveries_.assign(round.size(), {});
+  const auto is_keyless = [](std::string_view encoded) { return !Record::decode(encoded).key; };
+  const bool needs_key =
+      rules_.needs_key && std::ranges::any_of(round, is_keyless) && topic_needs_key();
   ErrorCode outage = no_error;
   for (std::size_t i = 0; i < round.size(); ++i) {
     Delivery& delivery = deliveries_[i];
-    if (outage != no_error) {
+    const Record record = Record::decode(round[i]);
+    if (needs_key && !record.key) {
+      delivery = {Result::refused, RD_KAFKA_RESP_ERR_INVALID_RECORD, true};
+    } else if (outage != no_error) {
       delivery.error = outage;
-      continue;
+    } else if (!enqueue(topic_.get(), RD_KAFKA_PARTITION_UA, record, delivery) &&
+               !is_refusal(delivery.error)) {
+      outage = delivery.error;
     }
-    enqueue(topic_.get(), RD_KAFKA_PARTITION_UA, Record::decode(round[i]), delivery);
-    if (!is_refusal(delivery.error)) outage = delivery.error;
   }
   await_answers();
   judge(round, earlier);
   return deliveries_;
 }
 
+void Producer::learn_rules() {
+  rules_ = TopicRules::of(*this, topics().front());
+  rules_expire_ = Clock::now() + 500ms;
+}
+
+bool Producer::topic_needs_key() {
+  if (Clock::now() >= rules_expire_) learn_rules();
+  return rules_.needs_key;
+}
+
 void Producer::judge(std::span<const std::string_view> round, std::size_t earlier) {
-  std::map<std::int32_t, std::size_t> refused_batches;
+  bool has_refusal = false;
   ErrorCode outage = no_error;
   for (Delivery& delivery : deliveries_) {
+    if (delivery.is_withheld) continue;
     if (delivery.error == no_error) {
       delivery.result = Result::delivered;
     } else if (is_refusal(delivery.error)) {
-      ++refused_batches[delivery.partition];
-    } else if (outage == no_error) {
+      has_refusal = true;
+    } else if (outage == no_error || is_side_effect(outage)) {
       outage = delivery.error;
     }
   }
-  if (refused_batches.empty() && outage == no_error) {
+  if (has_refusal) {
+    has_sequence_gap_ = is_transactional_;
+    judge_refusals(round, earlier);
+  } else if (outage == no_error) {
     limit_.note_delivered(round.size());
     set_obstacle({});
-    return;
-  }
-  if (refused_batches.empty()) {
-    limit_.note_outage();
+  } else if (!std::exchange(has_sequence_gap_, false) || !is_side_effect(outage)) {
+    // An abort takes the whole round back, so its order is safe however it was cut.
+    if (!is_transactional_) limit_.note_outage();
     wait_out(topics().front(), outage);
-    return;
   }
+}
 
+void Producer::judge_refusals(std::span<const std::string_view> round, std::size_t earlier) {
+  struct Batch {
+    std::size_t records = 0;
+    bool names_culprits = false;
+  };
+  std::map<std::int32_t, Batch> refused;  // by partition
+  for (const Delivery& delivery : deliveries_) {
+    if (delivery.is_withheld || !is_refusal(delivery.error)) continue;
+    ++refused[delivery.partition].records;
+    if (delivery.error == invalid_different_record)
+      refused[delivery.partition].names_culprits = true;
+  }
   std::size_t repeated = earlier;
   std::size_t suspects = 0;
   std::size_t oversized_bytes = 0;
   for (std::size_t i = 0; i < round.size(); ++i) {
     Delivery& delivery = deliveries_[i];
+    if (delivery.is_withheld) continue;
+    const bool is_suspect =
+        is_refusal(delivery.error) && delivery.error != invalid_different_record;
+    const Batch& batch = refused[delivery.partition];
     // Without a partition, librdkafka itself has refused the record.
-    const bool is_alone =
-        delivery.partition == RD_KAFKA_PARTITION_UA || refused_batches[delivery.partition] == 1;
-    if (is_refusal(delivery.error) && is_alone) {
+    if (is_suspect && (batch.records == 1 || batch.names_culprits ||
+                       delivery.partition == RD_KAFKA_PARTITION_UA)) {
       delivery.result = Result::refused;
       limit_.note_refused_record();
       continue;
     }
     if (delivery.error != no_error || is_transactional_) ++repeated;
-    if (is_refusal(delivery.error)) suspects = repeated;
+    if (is_refusal(delivery.error) && !batch.names_culprits) suspects = repeated;
     if (is_about_size(delivery.error)) oversized_bytes += round[i].size() + record_overhead;
   }
-  if (suspects > 0) limit_.note_refused_batch(suspects, oversized_bytes);
+
+  const bool knew_of_keys = rules_.needs_key;
+  learn_rules();
+  const bool has_learnt =
+      limit_.lower_bytes_to(rules_.most_bytes) || (rules_.needs_key && !knew_of_keys);
+  if (suspects > 0 && !has_learnt) limit_.note_refused_batch(suspects, oversized_bytes);
 }
 
 Producer::Delivery Producer::send_to(const std::string& topic, const Record& record) {

@@ -5,11 +5,16 @@
 // of their keys. So a round has at most one batch for each partition, and the next round starts
 // when all of them are answered. librdkafka is told to linger for long, and a flush sends the
 // round.
+//
+// A search for a bad record is slow in transactions, where each refusal costs an abort and a new
+// producer epoch. So after a refusal the producer asks for the topic's rules, and then applies
+// them.
 #pragma once
 
 #include "client.hpp"
 #include "record.hpp"
 #include "round_limit.hpp"
+#include "topic_rules.hpp"
 
 namespace bulkhead::builtins::kafka {
 
@@ -21,6 +26,7 @@ class Producer final : public Client {
 
     Result result = Result::to_repeat;  ///< `refused` is final, and is about this very record
     ErrorCode error = no_error;
+    bool is_withheld = false;  ///< it breaks the topic's rules, and has not been sent
     std::int32_t partition = RD_KAFKA_PARTITION_UA;
     std::int64_t offset = -1;
   };
@@ -57,10 +63,14 @@ class Producer final : public Client {
   };
 
   Producer(Context& context, const Tuning& tuning, Settings& settings);
-  void enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
+  /// False if librdkafka does not take it.
+  bool enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
                Delivery& delivery);
   void await_answers();
   void judge(std::span<const std::string_view> round, std::size_t earlier);
+  void judge_refusals(std::span<const std::string_view> round, std::size_t earlier);
+  void learn_rules();
+  bool topic_needs_key();
   void wait_out(const std::string& topic, ErrorCode error);
   Topic open_topic(const std::string& name);
 
@@ -71,6 +81,9 @@ class Producer final : public Client {
   Clock::time_point next_attendance_;
   std::vector<Delivery> deliveries_;
   bool has_timed_out_ = false;
+  TopicRules rules_;
+  Clock::time_point rules_expire_;
+  bool has_sequence_gap_ = false;  ///< so the next transaction may fail, and get a new epoch
   Topic topic_;
 };
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 namespace bulkhead::builtins::kafka {
 
@@ -36,6 +37,11 @@ class RoundLimit {
   void note_refused_batch(std::size_t suspects, std::size_t oversized_bytes) {
     suspects_ = suspects;
     oversized_bytes_ = oversized_bytes;
+  }
+
+  /// False if the limit was no higher.
+  bool lower_bytes_to(std::size_t bytes) {
+    return std::exchange(bytes_, std::min(bytes, bytes_)) > bytes;
   }
 
   /// The next bad record is expected as far from this one as this was from the last.

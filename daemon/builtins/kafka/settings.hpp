@@ -22,16 +22,20 @@ class Settings {
   void set(const std::string& name, const std::string& value);
   /// Sets a property, and refuses any other value for it in `properties`.
   void require(const std::string& name, const std::string& value);
-  [[nodiscard]] bool is_given(const std::string& name) const { return given_.contains(name); }
+  /// Whether `properties` has it, or changes it under another name. Ask before `set`.
+  [[nodiscard]] bool is_given(const std::string& name) const;
   [[nodiscard]] std::string get(const std::string& name) const;
   [[nodiscard]] std::int64_t number(const std::string& name) const { return std::stoll(get(name)); }
 
   [[nodiscard]] rd_kafka_conf_t* conf() const { return conf_.get(); }
+  /// Has librdkafka check that the properties go together, with a client that knows no broker.
+  void try_out(rd_kafka_type_t type) &&;
   /// The caller owns the new client.
   [[nodiscard]] rd_kafka_t* create_client(rd_kafka_type_t type) &&;
 
  private:
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf_{rd_kafka_conf_new()};
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> defaults_;
   std::map<std::string, std::optional<std::string>> given_;
 };
 

@@ -13,7 +13,7 @@ class Sink : public Bolt {
     const Config& config = context.config();
     const bool is_exactly_once = config.get<std::string>("topology.guarantee") == "exactly-once";
     if (is_trial(context)) {
-      Producer::settings_for(context, is_exactly_once ? "trial" : "");
+      Producer::settings_for(context, is_exactly_once ? "trial" : "").try_out(RD_KAFKA_PRODUCER);
       return;
     }
     component_ = context.component();

@@ -19,7 +19,10 @@ class Source : public Spout {
                config.get<std::string>("topology.seek.to")};
       parse_start("--to", seek_->to);
     }
-    if (is_trial(context)) return;
+    if (is_trial(context)) {
+      std::move(settings).try_out(RD_KAFKA_CONSUMER);
+      return;
+    }
 
     context_ = &context;
     context.declare_rewinding();

@@ -64,14 +64,19 @@ CommitMarker TransactionalWriter::read_marker(const std::string& lineage) {
     begin();
     end = commit_with({.key = "probe"});
   }
-  producer_.set_obstacle("waiting to read its commit marker from topic \"" + marker_topic_ +
-                         "\", where another transaction may be open");
+  const Clock::time_point report_from = Clock::now() + shortest_reported_wait;
   PartitionReader reader(producer_, {marker_topic_, 0}, RD_KAFKA_OFFSET_BEGINNING);
   CommitMarker marker;
   for (std::int64_t offset = -1; offset < *end;) {
     producer_.attend();
-    const Message message = reader.next();
-    if (!message) continue;
+    const Message message = reader.poll();
+    if (!message) {
+      if (Clock::now() >= report_from) {
+        producer_.set_obstacle("waiting to read its commit marker from topic \"" + marker_topic_ +
+                               "\", where another transaction is open");
+      }
+      continue;
+    }
     offset = message->offset;
     if (text_at(message->key, message->key_len) != lineage) continue;
     const Text value = text_at(message->payload, message->len);
@@ -125,7 +130,7 @@ std::optional<std::int64_t> TransactionalWriter::send_rounds(
     if (round.empty()) break;
     bool is_spoilt = false;
     for (std::size_t i = 0; const auto& delivery : producer_.send_round(round, sent)) {
-      is_spoilt = is_spoilt || delivery.result != Result::delivered;
+      if (delivery.result != Result::delivered && !delivery.is_withheld) is_spoilt = true;
       if (delivery.result == Result::refused) marker.refused[numbers[i]] = delivery.error;
       ++i;
     }

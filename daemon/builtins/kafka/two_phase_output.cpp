@@ -114,13 +114,14 @@ void TwoPhaseOutput::committed(std::uint64_t checkpoint) {
     await_writer(Clock::now() + longest_stop);
 }
 
-/// With a deadline it also gives up when Kafka is unreachable, and leaves the rows in the state.
+/// With a deadline it also gives up when the producer has trouble, and leaves the rows in the
+/// state.
 void TwoPhaseOutput::await_writer(std::optional<Clock::time_point> deadline) {
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, 50ms, [this] { return saved_.empty(); })) {
     if (!deadline && context_.stop_requested()) throw Error("Kafka has not taken the last rows");
     if (!deadline) continue;
-    if (Clock::now() < *deadline && producer_.is_reachable() && !context_.stop_requested())
+    if (Clock::now() < *deadline && !producer_.has_trouble() && !context_.stop_requested())
       continue;
     context_.log().warn("Kafka has not taken " + std::to_string(due_bytes_) +
                         " bytes of rows yet; they stay in the state until it does");
