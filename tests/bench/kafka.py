@@ -11,6 +11,8 @@ from product import NATIVE
 RECORDS = 3_000_000
 ROUNDS = 5
 GUARANTEES = ("at-least-once", "exactly-once")
+# As in the loop. With its default queue, librdkafka 2.0 idles for a second whenever that is full.
+LONG_QUEUE = {"queued.min.messages": 1_000_000, "queued.max.messages.kbytes": 262_144}
 SETTINGS = """process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@{controller}
@@ -64,7 +66,7 @@ def kafka(product):
     with broker(product.folder / "kafka", product.folder.parent / "servers/kafka") as address:
 
         def tool(*arguments, records=RECORDS):
-            subprocess.run([loop, address, str(records), *arguments], check=True, timeout=300)
+            subprocess.run([loop, address, str(records), *arguments], check=True, timeout=120)
 
         @contextlib.contextmanager
         def with_loop(guarantee, topic):
@@ -74,7 +76,8 @@ def kafka(product):
 
         @contextlib.contextmanager
         def with_bulkhead(guarantee, topic):
-            spout = {"id": "kafka", "config": {"brokers": address, "topics": "in", "group": topic}}
+            source = {"brokers": address, "topics": "in", "group": topic, "properties": LONG_QUEUE}
+            spout = {"id": "kafka", "config": source}
             config = {"brokers": address, "topic": topic, "format": "raw", "keyField": "key"}
             sink = {"id": "kafka-sink", "config": config}
             product.call("submit", product.write(spout, sink, bundle={}, guarantee=guarantee))

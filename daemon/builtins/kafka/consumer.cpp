@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 constexpr double most_ready = 10'000;
 constexpr double most_ready_bytes = 16 << 20;
 constexpr auto commit_poll_period = 20ms;
+/// 2.2.0, as rd_kafka_version has it.
+constexpr int first_version_with_queue_backoff = 0x02020000;
 
 bool is_cooperative(rd_kafka_t* handle) {
   return std::string_view(rd_kafka_rebalance_protocol(handle)) == "COOPERATIVE";
@@ -33,10 +35,14 @@ Settings Consumer::settings_for(const Context& context) {
   const std::string name = std::string(context.topology()).append(".").append(context.component());
   // The group waits for a session's timeout for a worker that has crashed, and so does its
   // successor.
-  Settings settings(context, {{"session.timeout.ms", "10000"},
-                              {"heartbeat.interval.ms", "1000"},
-                              {"topic.metadata.refresh.interval.ms", "30000"},
-                              {"group.id", config.get_or("group", name)}});
+  Properties defaults{{"session.timeout.ms", "10000"},
+                      {"heartbeat.interval.ms", "1000"},
+                      {"topic.metadata.refresh.interval.ms", "30000"},
+                      {"group.id", config.get_or("group", name)}};
+  // By default librdkafka stops fetching for a second whenever its queue is full.
+  if (rd_kafka_version() >= first_version_with_queue_backoff)
+    defaults["fetch.queue.backoff.ms"] = "10";
+  Settings settings(context, defaults);
   if (settings.is_given("transactional.id"))
     throw Error("properties: transactional.id is not supported in a spout");
   const std::int64_t start = parse_start("start", config.get_or<std::string>("start", "earliest"));

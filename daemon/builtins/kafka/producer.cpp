@@ -159,10 +159,19 @@ bool Producer::enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Re
   return !fault;
 }
 
+/// librdkafka tells that only by refusing a call. This one has no effect inside a transaction.
+bool Producer::must_abort() {
+  if (!is_transactional_) return false;
+  const Fault fault(rd_kafka_begin_transaction(handle()));
+  return fault && rd_kafka_error_txn_requires_abort(fault.get()) != 0;
+}
+
 void Producer::await_answers() {
   while (rd_kafka_flush(handle(), 100) != no_error) {
-    // The records behind one that has timed out must not get to the broker before it.
-    if (std::exchange(has_timed_out_, false)) rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE);
+    // The records behind one that has timed out must not get to the broker before it, and those
+    // of a spoilt transaction would wait for a retry until they time out.
+    if (std::exchange(has_timed_out_, false) || must_abort())
+      rd_kafka_purge(handle(), RD_KAFKA_PURGE_F_QUEUE);
     attend();
   }
   has_timed_out_ = false;

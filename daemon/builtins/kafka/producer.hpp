@@ -66,6 +66,7 @@ class Producer final : public Client {
   /// False if librdkafka does not take it.
   bool enqueue(rd_kafka_topic_t* topic, std::int32_t partition, const Record& record,
                Delivery& delivery);
+  bool must_abort();
   void await_answers();
   void judge(std::span<const std::string_view> round, std::size_t earlier);
   void judge_refusals(std::span<const std::string_view> round, std::size_t earlier);

@@ -49,11 +49,14 @@ std::unique_ptr<Client> connect(const std::string& broker, Properties properties
 }
 
 std::unique_ptr<RdKafka::KafkaConsumer> consumer_in(const std::string& broker,
-                                                    const std::string& group) {
-  return connect<RdKafka::KafkaConsumer>(broker, {{"group.id", group},
-                                                  {"auto.offset.reset", "earliest"},
-                                                  {"enable.auto.commit", "false"},
-                                                  {"allow.auto.create.topics", "true"}});
+                                                    const std::string& group,
+                                                    Properties more = {}) {
+  more.insert({{"group.id", group},
+               {"auto.offset.reset", "earliest"},
+               {"enable.auto.commit", "false"},
+               {"queued.min.messages", "1000000"},
+               {"queued.max.messages.kbytes", "262144"}});
+  return connect<RdKafka::KafkaConsumer>(broker, more);
 }
 
 void send(RdKafka::Producer& producer, const std::string& topic, std::string_view key,
@@ -117,7 +120,7 @@ void copy(const std::string& broker, std::size_t records, bool in_transactions,
 }
 
 void await(const std::string& broker, std::size_t records, const std::string& topic) {
-  const auto consumer = consumer_in(broker, "await");
+  const auto consumer = consumer_in(broker, "await", {{"allow.auto.create.topics", "true"}});
   std::string why;
   const std::unique_ptr<RdKafka::Topic> created(
       RdKafka::Topic::create(consumer.get(), topic, nullptr, why));
@@ -145,11 +148,7 @@ void delete_topic(RdKafka::Handle& client, const std::string& topic) {
 }
 
 void audit(const std::string& broker, std::size_t records, const std::string& topic) {
-  const auto consumer = connect<RdKafka::KafkaConsumer>(broker, {{"group.id", "audit-" + topic},
-                                                                 {"auto.offset.reset", "earliest"},
-                                                                 {"queued.min.messages", "1000000"},
-                                                                 {"fetch.wait.max.ms", "10"},
-                                                                 {"enable.partition.eof", "true"}});
+  const auto consumer = consumer_in(broker, "audit-" + topic, {{"enable.partition.eof", "true"}});
   check(consumer->subscribe({topic}));
   std::vector<int> seen(records);
   for (int ended = 0; ended < partitions;) {
@@ -166,7 +165,6 @@ void audit(const std::string& broker, std::size_t records, const std::string& to
   }
   if (seen != std::vector<int>(records, 1))
     throw std::runtime_error("records are lost or repeated");
-  delete_topic(*consumer, topic);
   check(consumer->close());
 }
 
@@ -183,6 +181,7 @@ int main(int argc, char** argv) try {
     await(broker, records, words.at(3));
   } else if (command == "audit") {
     audit(broker, records, words.at(3));
+    delete_topic(*connect<RdKafka::Producer>(broker, {}), words.at(3));
   } else {
     copy(broker, records, command == "exactly-once", words.at(3), words.at(4));
   }
