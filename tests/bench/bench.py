@@ -15,7 +15,9 @@ from product import Product
 from results import summarise
 
 MEASUREMENTS = {
-    each.__name__: each for part in (throughput, overheads, scale, kafka) for each in part.MEASUREMENTS
+    each.__name__: each
+    for part in (throughput, overheads, scale, kafka)
+    for each in part.MEASUREMENTS
 }
 
 
@@ -35,7 +37,9 @@ def measurements(product, options):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--build", type=Path, default="build", help="has install/, peers/ and servers/")
+    parser.add_argument(
+        "--build", type=Path, default="build", help="has install/, peers/ and servers/"
+    )
     parser.add_argument("--against", type=Path, help="the prefix of a release to compare with")
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(MEASUREMENTS)}")
     options = parser.parse_args()

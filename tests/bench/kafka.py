@@ -1,16 +1,15 @@
 """Copying one Kafka topic to another, beside a plain librdkafka loop."""
 
 import contextlib
-import itertools
 import socket
 import subprocess
 import time
+from functools import partial
 
 from product import NATIVE
 
 RECORDS = 3_000_000
 ROUNDS = 5
-GUARANTEES = ("at-least-once", "exactly-once")
 # As in the loop. With its default queue, librdkafka 2.0 idles for a second whenever that is full.
 LONG_QUEUE = {"queued.min.messages": 1_000_000, "queued.max.messages.kbytes": 262_144}
 SETTINGS = """process.roles=broker,controller
@@ -75,28 +74,36 @@ def kafka(product):
             assert copy.returncode == 0
 
         @contextlib.contextmanager
-        def with_bulkhead(guarantee, topic):
+        def with_bulkhead(guarantee, topic, pending=1024):
             source = {"brokers": address, "topics": "in", "group": topic, "properties": LONG_QUEUE}
             spout = {"id": "kafka", "config": source}
             config = {"brokers": address, "topic": topic, "format": "raw", "keyField": "key"}
             sink = {"id": "kafka-sink", "config": config}
-            product.call("submit", product.write(spout, sink, bundle={}, guarantee=guarantee))
+            settings = {"topology.max.spout.pending": pending}
+            topology = product.write(spout, sink, bundle={}, guarantee=guarantee, config=settings)
+            product.call("submit", topology)
             yield
             product.call("kill", "bench", "--purge")
 
         tool("fill", "in")
-        sides = {"Bulkhead": with_bulkhead, "librdkafka": with_loop}
-        for turn, guarantee, name in itertools.product(range(ROUNDS + 1), GUARANTEES, sides):
-            topic = f"{name}-{guarantee}-{turn}"
+        sides = {
+            "Bulkhead, at-least-once": partial(with_bulkhead, "at-least-once"),
+            "Bulkhead, 50,000 pending": partial(with_bulkhead, "at-least-once", pending=50_000),
+            "Bulkhead, exactly-once": partial(with_bulkhead, "exactly-once"),
+            "librdkafka, at-least-once": partial(with_loop, "at-least-once"),
+            "librdkafka, exactly-once": partial(with_loop, "exactly-once"),
+        }
+        for run, name in enumerate(list(sides) * (ROUNDS + 1)):
+            topic = f"out-{run}"
             tool("await", topic, records=0)
             began = time.monotonic()
-            with sides[name](guarantee, topic):
+            with sides[name](topic):
                 tool("await", topic)
                 seconds = time.monotonic() - began
             tool("audit", topic)
             # The first round warms the broker up.
-            if turn > 0:
-                yield f"{name}, {guarantee}", "k/s", RECORDS / seconds / 1000
+            if run >= len(sides):
+                yield name, "k/s", RECORDS / seconds / 1000
 
 
 MEASUREMENTS = [kafka]

@@ -28,7 +28,13 @@ TARGETS = [
     ("idle", "PSS of each of 100", ["PSS of each of 10"], "<=", 1),
     ("copy_file", "Bulkhead, verses", ["mawk, verses"], ">=", 1),
     ("copy_file", "Bulkhead, words", ["mawk, words"], ">=", 1),
-    ("kafka", "Bulkhead, exactly-once", ["Bulkhead, at-least-once"], ">=", 0.7),
+    (
+        "kafka",
+        "Bulkhead, exactly-once",
+        ["Bulkhead, at-least-once", "Bulkhead, 50,000 pending"],
+        ">=",
+        0.7,
+    ),
 ]
 CHARTS = {
     "word_count": "word count",
