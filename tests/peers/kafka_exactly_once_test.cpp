@@ -146,7 +146,7 @@ TEST_CASE("rows are written once after a kill before their commit, a kill after 
   CHECK_THAT(daemon.call({"rebalance", "t", "-e", "out=2"}).err, has("would be lost"));
   daemon.ask({"restart", "t", "--fresh"});
   const json before = await_unwritten();
-  const json id = daemon.await("t", [](const json& now) {
+  daemon.await("t", [](const json& now) {
     return now["components"][1]["stateBytes"] > 0 && !now["checkpoint"].is_null();
   });
   kill(before["pid"], SIGKILL);

@@ -15,6 +15,8 @@ constexpr std::size_t most_unsaved_bytes = 16 << 20;
 constexpr std::size_t most_due_bytes = 32 << 20;
 /// For how long a stop waits for Kafka to take the last rows.
 constexpr auto longest_stop = 15s;
+/// The same while the producer has trouble, which may have just ended.
+constexpr auto longest_troubled_stop = 2s;
 
 std::string id_in_state(Context& context) {
   State<std::int64_t> id = context.state<std::int64_t>("id", {.disposable = true});
@@ -89,7 +91,7 @@ void TwoPhaseOutput::snapshot(std::uint64_t checkpoint) {
     publish_backlog();
     changed_.notify_all();
   }
-  if (is_last) await_writer(std::nullopt);
+  if (is_last) await_writer(/*may_give_up=*/false);
 }
 
 void TwoPhaseOutput::mark_as_final() {
@@ -111,18 +113,17 @@ void TwoPhaseOutput::committed(std::uint64_t checkpoint) {
   // Not before the transactional id is durable, or no later run would know of it.
   if (!std::exchange(has_started_, true)) producer_.start([this] { work(); });
   if (phase() == BH_PHASE_ENDING && !std::exchange(has_awaited_end_, true))
-    await_writer(Clock::now() + longest_stop);
+    await_writer(/*may_give_up=*/true);
 }
 
-/// With a deadline it also gives up when the producer has trouble, and leaves the rows in the
-/// state.
-void TwoPhaseOutput::await_writer(std::optional<Clock::time_point> deadline) {
+/// If it may give up, it leaves the rows in the state then.
+void TwoPhaseOutput::await_writer(bool may_give_up) {
+  const Clock::time_point began = Clock::now();
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, 50ms, [this] { return saved_.empty(); })) {
-    if (!deadline && context_.stop_requested()) throw Error("Kafka has not taken the last rows");
-    if (!deadline) continue;
-    if (Clock::now() < *deadline && !producer_.has_trouble() && !context_.stop_requested())
-      continue;
+    if (!may_give_up && context_.stop_requested()) throw Error("Kafka has not taken the last rows");
+    const auto patience = producer_.has_trouble() ? longest_troubled_stop : longest_stop;
+    if (!may_give_up || (Clock::now() < began + patience && !context_.stop_requested())) continue;
     context_.log().warn("Kafka has not taken " + std::to_string(due_bytes_) +
                         " bytes of rows yet; they stay in the state until it does");
     break;

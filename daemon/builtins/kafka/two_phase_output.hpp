@@ -58,7 +58,7 @@ class TwoPhaseOutput final : public Output {
   void recover();
   void close_chunk();
   void mark_as_final();
-  void await_writer(std::optional<Clock::time_point> deadline);
+  void await_writer(bool may_give_up);
   void remove_written();
   void keep_dead_letter(const WrittenChunk::Refusal& refusal);
   [[nodiscard]] std::uint32_t phase() const;
