@@ -176,7 +176,8 @@ TEST_CASE("a stop does not wait for a join that the group holds up") {
   readers.daemon.ask({"log-level", "t", "debug"});
   readers.daemon.await_log("t", "Sent JoinGroupRequest", 2);
   readers.daemon.ask({"kill", "t"});
-  CHECK_THAT(readers.daemon.log("t"), !has("did not stop in time"));
+  // librdkafka by itself waits until its request to leave the group has timed out.
+  CHECK_THAT(readers.daemon.log("t"), !has("did not stop in time") && !has("request(s) timed out"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <functional>
 #include <thread>
 
+#include "connections.hpp"
 #include "settings.hpp"
 
 namespace bulkhead::builtins::kafka {
@@ -21,7 +22,7 @@ class Client {
  public:
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
-  virtual ~Client() = default;
+  virtual ~Client();
 
   [[nodiscard]] rd_kafka_t* handle() const { return handle_.get(); }
   [[nodiscard]] Context& context() const { return context_; }
@@ -71,6 +72,7 @@ class Client {
   std::string obstacle_;
   std::string refusal_;
   Clock::time_point refusal_stands_until_;
+  Connections connections_;
   Owned<rd_kafka_t, &Client::destroy> handle_;
   std::vector<std::thread> threads_;
 };
