@@ -9,7 +9,7 @@ from functools import partial
 from product import NATIVE
 
 RECORDS = 3_000_000
-ROUNDS = 5
+ROUNDS = 3
 # As in the loop. With its default queue, librdkafka 2.0 idles for a second whenever that is full.
 LONG_QUEUE = {"queued.min.messages": 1_000_000, "queued.max.messages.kbytes": 262_144}
 SETTINGS = """process.roles=broker,controller
