@@ -8,8 +8,10 @@
 #include <clocale>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "config/node_json.hpp"
+#include "daemon/bundle/companions.hpp"
 #include "isolation/posix/descriptor.hpp"
 #include "isolation/posix/scratch_folder.hpp"
 
@@ -164,6 +166,11 @@ bool is_ascii(std::string_view name) {
   return std::ranges::all_of(name, [](unsigned char byte) { return isascii(byte) != 0; });
 }
 
+/// Installed packages give a file several names with links. A zip holds it under the first.
+bool is_stored_once(const File& file) {
+  return file.path.starts_with(prefixes_folder) && !file.executable;
+}
+
 using Awaited = std::map<std::string, const File*>;
 
 /// A letter such as "é" is one code point or two. macOS and libarchive each convert names to the
@@ -198,6 +205,26 @@ void extract_by_content(Reader& reader, const std::string& name, Awaited& awaite
   awaited.erase(match);
 }
 
+/// Hard links, so that the loader takes the names of one library for one file.
+void link_further_names(const Manifest& manifest, Awaited& awaited, const fs::path& root) {
+  std::map<Digest, const File*> extracted;
+  for (const File& file : manifest.files) {
+    if (is_stored_once(file) && !awaited.contains(std::string(files_prefix) + file.path)) {
+      extracted.emplace(file.digest, &file);
+    }
+  }
+  std::erase_if(awaited, [&](const auto& entry) {
+    const File& file = *entry.second;
+    const auto first = extracted.find(file.digest);
+    if (!is_stored_once(file) || first == extracted.end()) return false;
+    fs::create_directories((root / file.path).parent_path());
+    std::error_code refused;
+    fs::create_hard_link(root / first->second->path, root / file.path, refused);
+    if (refused) fs::copy_file(root / first->second->path, root / file.path);
+    return true;
+  });
+}
+
 Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits) {
   const std::string text =
       reader.read_text(manifest_name, largest_manifest(limits), limits.bundle_files);
@@ -219,6 +246,7 @@ Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits)
       throw std::runtime_error(fmt::format("\"{}\" is repeated, or not in the manifest", *name));
     extract(reader, *entry.mapped(), root / entry.mapped()->path);
   }
+  link_further_names(packed.contents.manifest, awaited, root);
   if (!awaited.empty())
     throw std::runtime_error(fmt::format("\"{}\" is missing", awaited.begin()->first));
   packed.contents.make_empty_folders();
@@ -235,19 +263,24 @@ bool is_archive(const fs::path& file) {
   return std::string_view(magic.data(), magic.size()) == "PK\3\4";
 }
 
-void write_archive(const fs::path& file, const Packed& packed) {
+std::uint64_t write_archive(const fs::path& file, const Packed& packed) {
   const posix::ScratchFolder scratch(fs::absolute(file).parent_path() / ".bulkhead-pack-");
   const fs::path partial = scratch.path() / file.filename();
   const posix::Descriptor output = posix::open_file(partial, O_WRONLY | O_CREAT, 0666);
   Writer writer(output);
   writer.add_text(manifest_name, encode(packed.contents.manifest).dump());
   writer.add_text(yaml_name, packed.yaml);
+  std::set<Digest> stored;
+  std::uint64_t bytes = 0;
   for (const File& entry : packed.contents.manifest.files) {
+    if (is_stored_once(entry) && !stored.insert(entry.digest).second) continue;
+    bytes += entry.size;
     writer.begin(std::string(files_prefix) + entry.path, entry.size, entry.executable);
     packed.contents.read(entry, [&](std::string_view piece) { writer.write(piece); });
   }
   writer.close();
   fs::rename(partial, file);
+  return bytes;
 }
 
 Packed read_archive(const fs::path& file, const fs::path& root, const config::Limits& limits) {

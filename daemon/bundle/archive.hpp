@@ -15,7 +15,8 @@ struct Packed {
 bool is_archive(const std::filesystem::path& file);
 
 /// The same input gives the same bytes. `file` appears only once it is whole.
-void write_archive(const std::filesystem::path& file, const Packed& packed);
+/// Returns the size of the files in it, before compression.
+std::uint64_t write_archive(const std::filesystem::path& file, const Packed& packed);
 
 /// Lays the files out below the empty folder `root`. Throws unless each matches the manifest.
 Packed read_archive(const std::filesystem::path& file, const std::filesystem::path& root,

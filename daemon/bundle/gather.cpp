@@ -6,6 +6,7 @@
 #include <set>
 
 #include "config/node_json.hpp"
+#include "daemon/bundle/companions.hpp"
 #include "daemon/bundle/scan.hpp"
 #include "isolation/closure/closure.hpp"
 #include "isolation/closure/system_libraries.hpp"
@@ -28,9 +29,9 @@ fs::path place_in_bundle(const config::PathEntry& package) {
 
 class Gatherer {
  public:
-  Gatherer(const config::BundleSpec& spec, const config::Limits& limits,
+  Gatherer(const config::BundleSpec& spec, const config::Limits& limits, bool for_node,
            config::Diagnostics& faults)
-      : limits_(limits), faults_(faults) {
+      : limits_(limits), faults_(faults), ledger_{.for_node = for_node} {
     contents_.manifest.machine = this_machine();
     roots_ = spec.trees();
     for (const auto& script : spec.scripts) roots_.push_back(fs::canonical(script.entry.path));
@@ -45,7 +46,9 @@ class Gatherer {
     std::ranges::sort(contents_.manifest.files, {}, &File::path);
   }
 
-  Contents take() { return std::move(contents_); }
+  Gathered take() {
+    return {std::move(contents_), std::move(ledger_.additions), std::move(ledger_.warnings)};
+  }
 
  private:
   template <class Step>
@@ -180,17 +183,24 @@ class Gatherer {
       search.modules[path] = roots.packaged.at(path);
       if (!closure::matches_any(path, space.exclude)) listed.push_back(path);
     }
+    std::vector<LocatedLibrary> needed;
     for (const closure::Library& found : closure::resolve(listed, search)) {
       Library library{found.name, use_of(found, roots), {}, found.needed_by, found.demands};
       const auto packaged = roots.packaged.find(found.path);
-      if (packaged != roots.packaged.end()) {
-        library.path = packaged->second;
-      } else if (!found.path.empty()) {
-        library.path = fmt::format("_lib/{}/{}", space.name, found.name);
-        check_path(library.path);
-        add_file(library.path, found.path, false);
-      }
-      space.libraries.push_back(std::move(library));
+      if (packaged != roots.packaged.end()) library.path = packaged->second;
+      needed.push_back({std::move(library), found.path});
+    }
+    const Companions companions(std::move(needed), search, ledger_);
+    for (const auto& [path, place] : companions.files()) {
+      check_path(path);
+      add_file(path, place, false);
+    }
+    for (const LocatedLibrary& located : companions.libraries()) {
+      Library& library = space.libraries.emplace_back(located.library);
+      if (!library.path.empty() || located.place.empty()) continue;
+      library.path = fmt::format("_lib/{}/{}", space.name, library.name);
+      check_path(library.path);
+      add_file(library.path, located.place, false);
     }
   }
 
@@ -207,6 +217,7 @@ class Gatherer {
 
   const config::Limits& limits_;
   config::Diagnostics& faults_;
+  CompanionLedger ledger_;
   std::vector<fs::path> roots_;
   Contents contents_;
   std::uint64_t total_size_ = 0;
@@ -214,9 +225,9 @@ class Gatherer {
 
 }  // namespace
 
-Contents gather(const config::BundleSpec& spec, const config::Limits& limits,
+Gathered gather(const config::BundleSpec& spec, const config::Limits& limits, bool for_node,
                 config::Diagnostics& faults) {
-  return Gatherer(spec, limits, faults).take();
+  return Gatherer(spec, limits, for_node, faults).take();
 }
 
 }  // namespace bulkhead::bundle

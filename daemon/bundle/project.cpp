@@ -67,7 +67,10 @@ Contents gather_for(Project& project, config::Node document, const ProjectOption
                      options.limits.bundle_files, spec, faults);
   }
   const std::size_t before = faults.count();
-  Contents contents = gather(spec, options.limits, faults);
+  Gathered gathered = gather(spec, options.limits, options.for_node, faults);
+  if (options.for_node) project.additions = std::move(gathered.additions);
+  std::ranges::move(gathered.warnings, std::back_inserter(project.warnings));
+  Contents contents = std::move(gathered.contents);
   contents.root = folder;
   // Every class of a library that could not be read would be reported missing as well.
   if (faults.count() > before) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/substitution.hpp"
+#include "daemon/bundle/addition.hpp"
 #include "daemon/bundle/contents.hpp"
 #include "isolation/posix/scratch_folder.hpp"
 
@@ -12,6 +13,7 @@ struct ProjectOptions {
   config::Limits limits;
   std::string name;                ///< in place of the one in the file
   bool keep_placeholders = false;  ///< all but those under `bundle`
+  bool for_node = false;  ///< report what was added for libraries, and what a node would lack
   std::vector<std::filesystem::path> builtins;
 };
 
@@ -24,6 +26,7 @@ struct Project {
   config::Topology topology;
   config::Graph graph;  ///< may be empty if placeholders are kept
   Contents contents;
+  std::vector<Addition> additions;
   std::vector<std::string> warnings;
   std::shared_ptr<posix::ScratchFolder> unpacked;  ///< holds the files of a packed bundle
 };

@@ -22,6 +22,7 @@ json libraries_to_bundle(const LibsArguments& arguments) {
   posix::ScratchFolder::remove_when_interrupted();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.keep_placeholders = true;
+  options.for_node = true;
   const bundle::Project project = load_and_warn(arguments.subject, options);
   json all = json::array();
   for (const bundle::Namespace& space : project.contents.manifest.namespaces) {

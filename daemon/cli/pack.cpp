@@ -47,6 +47,7 @@ int pack(const PackArguments& arguments) {
     throw std::invalid_argument("name the file to write with -o FILE.zip");
   bundle::ProjectOptions options = arguments.project.resolve();
   options.keep_placeholders = true;
+  options.for_node = true;
   bundle::Project project = load_and_warn(arguments.path, options);
   const fs::path output = fs::weakly_canonical(fs::absolute(arguments.output));
   const bool is_input =
@@ -61,18 +62,28 @@ int pack(const PackArguments& arguments) {
   project.contents.compute_digests();
   const bundle::Manifest& manifest = project.contents.manifest;
   const std::string version = bundle::version_of(config::encode(project.definition), manifest);
-  bundle::write_archive(arguments.output, {project.yaml, project.contents});
+  const std::uint64_t bytes =
+      bundle::write_archive(arguments.output, {project.yaml, project.contents});
   if (!arguments.depfile.empty()) write_depfile(arguments, project);
 
   if (arguments.json) {
+    nlohmann::json added = nlohmann::json::array();
+    for (const bundle::Addition& it : project.additions) {
+      added.push_back({{"library", it.library},
+                       {"package", it.package},
+                       {"folders", it.folders},
+                       {"files", it.files},
+                       {"bytes", it.bytes}});
+    }
     print_json({{"path", arguments.output},
                 {"version", version},
                 {"files", manifest.files.size()},
-                {"bytes", manifest.total_size()}});
+                {"bytes", bytes},
+                {"added", added},
+                {"warnings", project.warnings}});
   } else {
     print_line(fmt::format("packed {}, version {}: {} files ({})", arguments.output,
-                           abbreviated(version), manifest.files.size(),
-                           byte_count(manifest.total_size())));
+                           abbreviated(version), manifest.files.size(), byte_count(bytes)));
   }
   return 0;
 }

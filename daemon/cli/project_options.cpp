@@ -3,10 +3,29 @@
 #include <fmt/core.h>
 
 #include "config/yaml.hpp"
+#include "daemon/cli/output.hpp"
 #include "daemon/logs/entry.hpp"
 #include "daemon/protocol/installation.hpp"
 
 namespace bulkhead::cli {
+namespace {
+
+std::string describe_addition(const bundle::Addition& addition) {
+  constexpr std::size_t most_folders = 4;
+  std::string text =
+      fmt::format("added {} {} ({}) for {}", addition.files, addition.files == 1 ? "file" : "files",
+                  byte_count(addition.bytes), addition.library);
+  if (!addition.package.empty()) text += " of " + addition.package;
+  std::size_t shown = 0;
+  for (const std::string& folder : addition.folders) {
+    if (shown == most_folders) return text + ", ...";
+    text += (shown == 0 ? ": " : ", ") + folder + '/';
+    ++shown;
+  }
+  return text;
+}
+
+}  // namespace
 
 Option limit_option(std::vector<std::string>& limits) {
   return {"--limit", &limits, "NAME=N", "Change a limit, such as bundle-bytes=8GiB"};
@@ -36,6 +55,10 @@ bundle::ProjectOptions ProjectOptions::resolve() const {
 
 bundle::Project load_and_warn(const std::string& path, const bundle::ProjectOptions& options) {
   bundle::Project project = bundle::load_project(path, options);
+  for (const bundle::Addition& addition : project.additions) {
+    fmt::print(stderr, "{}: note: {}\n", project.sources.front().string(),
+               logs::printable(describe_addition(addition)));
+  }
   for (const std::string& warning : project.warnings) {
     fmt::print(stderr, "{}: warning: {}\n", project.sources.front().string(),
                logs::printable(warning));

@@ -72,6 +72,7 @@ int submit(const SubmitArguments& arguments) {
   json request = arguments.change.request();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.name = arguments.name;
+  options.for_node = true;
   bundle::Project project = load_and_warn(arguments.path, options);
   if (fleet.is_several() && !project.topology.pipelines.empty()) {
     throw std::runtime_error(

@@ -1,0 +1,227 @@
+#include "daemon/bundle/opened_files.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "config/bundle_spec.hpp"
+#include "daemon/bundle/runtime_files.hpp"
+#include "daemon/bundle/scan.hpp"
+#include "isolation/closure/system_libraries.hpp"
+#include "isolation/elf/shared_object.hpp"
+
+namespace bulkhead::bundle {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_file(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_regular_file(path, unreadable);
+}
+
+bool is_below_any(const fs::path& path, const OpenedFiles::Paths& roots) {
+  return std::ranges::any_of(roots, [&](const auto& root) { return config::is_below(path, root); });
+}
+
+/// A program, or a linker script that stands in for a library.
+bool is_tool(const fs::path& file) {
+  if (elf::is_native(file) || is_library_name(file)) return true;
+  std::string start(2, '\0');
+  std::ifstream(file).read(start.data(), 2);
+  return start == "#!" && (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms{};
+}
+
+/// A library that has a link libNAME.so beside it is there for programs to link against.
+bool is_for_linking(const fs::path& library) {
+  const std::string name = library.filename();
+  const fs::path link = library.parent_path() / (name.substr(0, name.find(".so")) + ".so");
+  return fs::is_symlink(link) || (link != library && is_file(link) && !elf::is_native(link));
+}
+
+/// Of a library's file and the links to it, the one that the loader would ask for.
+bool is_main_name(const fs::path& library, const std::string& soname) {
+  if (!soname.empty() && is_file(library.parent_path() / soname)) {
+    return library.filename() == soname;
+  }
+  return !fs::is_symlink(library);
+}
+
+/// The folder that holds the lib folder which a library is in; else the library's own folder.
+fs::path prefix_of(const fs::path& library) {
+  for (fs::path at = library.parent_path(); at.has_relative_path(); at = at.parent_path()) {
+    if (at.filename() == "lib" || at.filename() == "lib64") return at.parent_path();
+  }
+  return library.parent_path();
+}
+
+}  // namespace
+
+std::optional<std::string> soname_if_library(const fs::path& file) {
+  if (!is_file(file) || !elf::is_native(file)) return std::nullopt;
+  try {
+    return elf::read_shared_object(file).soname;
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
+OpenedFiles::OpenedFiles(fs::path library, References references, const InstalledPackage* package,
+                         std::vector<std::string> exclude)
+    : library_(std::move(library)),
+      folder_(library_.parent_path()),
+      references_(std::move(references)),
+      run_path_(read_run_path(library_)),
+      package_(package),
+      root_(package != nullptr ? package->root : folder_),
+      exclude_(std::move(exclude)) {}
+
+/// Where it can find a library that it opens, wherever the two are moved together.
+OpenedFiles::Paths OpenedFiles::library_folders() const {
+  if (!references_.loads_libraries) return {};
+  Paths folders = run_path_.relative;
+  if (references_.locates_itself) folders.insert(folder_);
+  std::erase_if(folders, [&](const fs::path& folder) { return !config::is_below(folder, root_); });
+  return folders;
+}
+
+OpenedFiles::Paths OpenedFiles::named_relative_paths() const {
+  Paths paths;
+  if (!references_.locates_itself) return paths;
+  for (const fs::path& written : references_.relative_paths) {
+    if (!is_runtime_path(written)) continue;
+    const fs::path path = (folder_ / written).lexically_normal();
+    std::error_code unreadable;
+    if (is_common_folder(path) || config::is_below(folder_, path)) continue;
+    if (fs::exists(path, unreadable)) paths.insert(path);
+  }
+  return paths;
+}
+
+/// Only those among installed software. What is in /etc or /var is meant to be the node's own.
+OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
+  static const Paths nodes_own{"/usr/lib/os-release", "/usr/share/zoneinfo", "/usr/tmp"};
+  Paths prefixes{"/lib", "/opt", "/usr", prefix_of(library_)};
+  if (package_ != nullptr && !package_->is_system) prefixes.insert(root_);
+  prefixes.erase("/");
+  Paths paths;
+  for (const fs::path& path : references_.absolute_paths) {
+    if (is_below_any(path, nodes_own) || closure::is_glibc(path / "") || closure::is_glibc(path))
+      continue;
+    if (is_common_folder(path) || config::is_below(library_, path)) continue;
+    const auto is_installed_in = [&](const fs::path& prefix) {
+      return config::is_below(path, prefix) && is_runtime_path(path.lexically_relative(prefix));
+    };
+    std::error_code gone;
+    if (std::ranges::any_of(prefixes, is_installed_in) && !fs::is_empty(path, gone) && !gone) {
+      paths.insert(path);
+    }
+  }
+  return paths;
+}
+
+/// With what other packages have put into the folders that it names, such as plugins and grids.
+OpenedFiles::Paths OpenedFiles::package_files() const {
+  Paths paths = named_relative_paths();
+  for (const fs::path& file : package_->files) {
+    if (!is_runtime_path(file.lexically_relative(root_))) continue;
+    const fs::path folder = file.parent_path();
+    const bool is_named = references_.path_parts.contains(folder.filename()) &&
+                          !is_common_folder(folder) && !config::is_below(folder_, folder);
+    if (is_named) paths.insert(folder);
+    if (fs::is_symlink(file) || is_file(file)) paths.insert(file);
+  }
+  Paths files;
+  for (const fs::path& path : paths) {
+    if (!config::is_below(path, root_)) continue;
+    for (fs::path& file : runtime_files_at(path, root_)) files.insert(std::move(file));
+  }
+  if (package_->is_system) {
+    // A system's library that has a folder's path compiled in looks there, and nowhere else.
+    const Paths absolute = unreachable_paths();
+    std::erase_if(files, [&](const fs::path& file) { return is_below_any(file, absolute); });
+  }
+  return files;
+}
+
+bool OpenedFiles::may_open(const fs::path& file, const Paths& searched) const {
+  const auto soname = soname_if_library(file);
+  if (!soname) return references_.locates_itself && !is_tool(file);
+  const fs::path folder = file.parent_path();
+  const bool is_searched = searched.contains(folder);
+  if (folder != folder_ && !is_common_folder(folder)) {
+    return references_.locates_itself || is_searched;
+  }
+  const bool reaches = is_searched || (references_.loads_libraries && references_.locates_itself);
+  if (!reaches) return false;
+  return references_.names_library(file) || (is_main_name(file, *soname) && !is_for_linking(file));
+}
+
+OpenedFiles::Paths OpenedFiles::relative() const {
+  const Paths searched = library_folders();
+  Paths files;
+  if (package_ != nullptr && (references_.locates_itself || !searched.empty())) {
+    files = package_files();
+    std::erase_if(files, [&](const fs::path& file) { return !may_open(file, searched); });
+  }
+  for (const fs::path& folder : searched) {
+    for (const std::string& name : references_.libraries) {
+      if (name.find('*') == std::string::npos) {
+        if (soname_if_library(folder / name)) files.insert(folder / name);
+        continue;
+      }
+      std::error_code unreadable;
+      for (const fs::path& file : fs::directory_iterator(folder, unreadable)) {
+        if (closure::matches_any(file, {name}) && soname_if_library(file)) files.insert(file);
+      }
+    }
+  }
+  std::erase_if(files, [&](const fs::path& file) {
+    return fs::equivalent(file, library_) || closure::is_glibc(file) ||
+           is_excluded(file, root_, exclude_);
+  });
+  return files;
+}
+
+OpenedFiles::Paths OpenedFiles::by_name() const {
+  Paths files;
+  if (package_ == nullptr || !references_.loads_libraries || !library_folders().empty()) return {};
+  for (const fs::path& file : package_->files) {
+    if (file.parent_path() != folder_ || !references_.names_library(file)) continue;
+    if (is_excluded(file, root_, exclude_) || closure::is_glibc(file)) continue;
+    if (soname_if_library(file) == file.filename().string()) files.insert(file);
+  }
+  return files;
+}
+
+OpenedFiles::Paths OpenedFiles::unreachable_paths() const {
+  Paths paths = named_absolute_paths();
+  const Paths relative = named_relative_paths();
+  std::erase_if(paths, [&](const fs::path& path) { return is_below_any(path, relative); });
+  for (const fs::path& path : relative) {
+    if (package_ == nullptr || !config::is_below(path, root_)) paths.insert(path);
+  }
+  return paths;
+}
+
+std::set<std::string> OpenedFiles::unreachable_libraries() const {
+  std::set<std::string> names;
+  if (!references_.loads_libraries) return names;
+  const closure::SystemLibraries system;
+  const Paths searched = library_folders();
+  for (const std::string& name : references_.libraries) {
+    if (closure::is_glibc(name) || closure::matches_any(name, exclude_)) continue;
+    const auto has_it = [&](const fs::path& folder) { return is_file(folder / name); };
+    const auto bundles_it = [&](const fs::path& folder) {
+      return searched.contains(folder) && has_it(folder);
+    };
+    if (std::ranges::any_of(run_path_.relative, bundles_it)) continue;
+    if (std::ranges::any_of(run_path_.relative, has_it) ||
+        std::ranges::any_of(run_path_.absolute, has_it) ||
+        std::ranges::any_of(system.candidates(name), is_file)) {
+      names.insert(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace bulkhead::bundle

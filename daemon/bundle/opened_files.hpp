@@ -1,0 +1,52 @@
+// Decides which files one library may open, and which of them a bundle can give it.
+//
+// A library finds a file in the bundle only if it looks relative to itself: by a path that it makes
+// from its own, or through $ORIGIN in its run path. For such a library, the file list of its
+// package says what there is to find. What it opens by an absolute path, it will look for on the
+// node.
+#pragma once
+
+#include "daemon/bundle/owners.hpp"
+#include "daemon/bundle/references.hpp"
+
+namespace bulkhead::bundle {
+
+class OpenedFiles {
+ public:
+  using Paths = std::set<std::filesystem::path>;
+
+  /// `library` is canonical. `package` is its owner, if it has one.
+  OpenedFiles(std::filesystem::path library, References references, const InstalledPackage* package,
+              std::vector<std::string> exclude);
+
+  /// The folder whose layout has to be kept. Every file of `relative` is below it.
+  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+  /// The libraries and data that it can find from its own location.
+  [[nodiscard]] Paths relative() const;
+  /// The libraries of its package that it can open only by name, which works once they are loaded.
+  [[nodiscard]] Paths by_name() const;
+  /// The files and folders of this machine that it refers to, and will not find in a bundle.
+  [[nodiscard]] Paths unreachable_paths() const;
+  /// The names of this machine's libraries that it refers to, and finds in a bundle only if loaded.
+  [[nodiscard]] std::set<std::string> unreachable_libraries() const;
+
+ private:
+  [[nodiscard]] Paths library_folders() const;
+  [[nodiscard]] Paths named_relative_paths() const;
+  [[nodiscard]] Paths named_absolute_paths() const;
+  [[nodiscard]] Paths package_files() const;
+  [[nodiscard]] bool may_open(const std::filesystem::path& file, const Paths& searched) const;
+
+  std::filesystem::path library_;
+  std::filesystem::path folder_;
+  References references_;
+  RunPath run_path_;
+  const InstalledPackage* package_;
+  std::filesystem::path root_;
+  std::vector<std::string> exclude_;
+};
+
+/// What it says of itself, if the file is a shared object that this machine can load.
+std::optional<std::string> soname_if_library(const std::filesystem::path& file);
+
+}  // namespace bulkhead::bundle

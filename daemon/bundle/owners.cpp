@@ -1,0 +1,166 @@
+#include "daemon/bundle/owners.hpp"
+
+#include <dirent.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "config/bundle_spec.hpp"
+#include "isolation/posix/descriptor.hpp"
+
+namespace bulkhead::bundle {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Not directory_iterator, which takes milliseconds to build the paths of a system's folder.
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing) return names;
+  while (const dirent* entry = readdir(listing.get())) names.emplace_back(entry->d_name);
+  return names;
+}
+
+/// Empty if it cannot be opened: a package that is being removed owns nothing.
+std::string text_of_list(const std::string& file) {
+  const posix::Descriptor input(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string text;
+  if (!input) return text;
+  std::array<char, 16 << 10> buffer;
+  while (const std::size_t size = posix::read_some(input, buffer, file)) {
+    text.append(buffer.data(), size);
+  }
+  return text;
+}
+
+/// NAME of NAME-VERSION-BUILD.json.
+std::string conda_name(std::string file) {
+  for (int part = 0; part < 2; ++part) file.resize(std::min(file.size(), file.rfind('-')));
+  return file;
+}
+
+/// The first column of a line of CSV.
+std::string first_column(const std::string& line) {
+  if (!line.starts_with('"')) return line.substr(0, line.find(','));
+  std::string column;
+  for (std::size_t at = 1; at < line.size(); ++at) {
+    if (line[at] == '"') {
+      ++at;
+      if (line[at] != '"') break;
+    }
+    column += line[at];
+  }
+  return column;
+}
+
+/// Greater for a package whose name is more like that of the library, and is a library's.
+int likeness(std::string_view package, std::string_view library) {
+  const bool is_library = package.starts_with("lib") && !package.ends_with("-dev");
+  if (package.starts_with("lib")) package.remove_prefix(3);
+  if (library.starts_with("lib")) library.remove_prefix(3);
+  const auto common = std::ranges::mismatch(package, library).in1 - package.begin();
+  return (common < 3 ? 0 : 2 * static_cast<int>(common)) + (is_library ? 1 : 0);
+}
+
+bool dpkg_installs_to(const fs::path& relative) {
+  const std::string path = relative;
+  return path.starts_with("lib") || path.starts_with("opt/") ||
+         (path.starts_with("usr/") && !path.starts_with("usr/local/"));
+}
+
+}  // namespace
+
+const InstalledPackage* Owners::owner_of(const fs::path& file) {
+  const std::string name = file.filename();
+  for (fs::path folder = file; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    std::error_code unreadable;
+    const bool is_system_root = fs::exists(folder / "var/lib/dpkg/info", unreadable);
+    if (is_system_root && !dpkg_installs_to(file.lexically_relative(folder))) break;
+    if (!lists_.contains(folder)) lists_[folder] = lists_in(folder);
+
+    std::vector<std::pair<int, FileList*>> order;
+    for (FileList& list : lists_[folder]) order.emplace_back(-likeness(list.name, name), &list);
+    std::ranges::sort(order);
+    for (const auto& [rank, list] : order) {
+      if (!list->text) list->text = text_of_list(list->file);
+      if (list->text->find(name) == std::string::npos) continue;
+      if (!list->package) list->package = parse(*list, folder);
+      if (std::ranges::binary_search(list->package->files, file)) return &*list->package;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<Owners::FileList> Owners::lists_in(const fs::path& folder) {
+  std::vector<FileList> lists;
+  const std::string conda = folder / "conda-meta/";
+  for (const std::string& name : names_in(conda)) {
+    if (name.ends_with(".json")) lists.push_back({Format::conda, conda_name(name), conda + name});
+  }
+  const std::string dpkg = folder / "var/lib/dpkg/info/";
+  for (const std::string& name : names_in(dpkg)) {
+    if (!name.ends_with(".list")) continue;
+    const std::string package = name.substr(0, std::min(name.find(':'), name.rfind('.')));
+    lists.push_back({Format::dpkg, package, dpkg + name});
+  }
+  add_wheels(folder, lists);
+  std::ranges::sort(lists, {}, &FileList::file);
+  return lists;
+}
+
+void Owners::add_wheels(const fs::path& folder, std::vector<FileList>& lists) {
+  for (const std::string& name : names_in(folder)) {
+    if (name.ends_with(".dist-info")) {
+      lists.push_back({Format::wheel, name.substr(0, name.find('-')), folder / name / "RECORD"});
+    } else if (name.starts_with("python3")) {
+      // A wheel may install into the environment's own lib folder, as MKL's does.
+      add_wheels(folder / name / "site-packages", lists);
+    }
+  }
+}
+
+InstalledPackage Owners::parse(const FileList& list, const fs::path& folder) {
+  InstalledPackage package{.root = folder, .is_system = list.format == Format::dpkg};
+  fs::path base = folder;
+  std::vector<std::string> entries;
+  std::istringstream lines(list.text.value_or(""));
+  if (list.format == Format::conda) {
+    package.label = "conda package " + list.name;
+    try {
+      nlohmann::json::parse(lines).at("files").get_to(entries);
+    } catch (const nlohmann::json::exception&) {
+      throw std::runtime_error(list.file + " is damaged");
+    }
+  } else if (list.format == Format::wheel) {
+    package.label = "wheel " + list.name;
+    base = fs::canonical(list.file).parent_path().parent_path();
+    const bool in_environment = base.parent_path().filename().string().starts_with("python3");
+    package.root = in_environment ? base.parent_path().parent_path().parent_path() : base;
+    for (std::string line; std::getline(lines, line);) entries.push_back(first_column(line));
+  } else {
+    package.label = "dpkg package " + list.name;
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with("/etc/") && !line.starts_with("/var/")) entries.push_back("." + line);
+    }
+  }
+
+  // dpkg lists /lib where that is a link to /usr/lib.
+  std::map<fs::path, fs::path> real_folders;
+  for (const std::string& entry : entries) {
+    const fs::path file = (base / entry).lexically_normal();
+    const auto [real, added] = real_folders.try_emplace(file.parent_path());
+    std::error_code gone;
+    if (added) real->second = fs::canonical(file.parent_path(), gone);
+    if (real->second.empty() || !config::is_below(real->second, package.root)) continue;
+    if (file.has_filename()) package.files.push_back(real->second / file.filename());
+  }
+  std::ranges::sort(package.files);
+  return package;
+}
+
+}  // namespace bulkhead::bundle

@@ -1,0 +1,314 @@
+// The files that a library opens at run time, in made-up installations of each kind.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "daemon/bundle/archive.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/daemon.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+const std::string beside_itself = "-DBESIDE";
+const std::string origin_run_path = "-Wl,-rpath,$ORIGIN";
+
+std::string defining(const std::string& macro, const std::string& text) {
+  return fmt::format("-D{}=\"{}\"", macro, text);
+}
+
+/// A prefix with liba.so in it, and a topology that prints what that library finds.
+class Installation {
+ public:
+  explicit Installation(std::string kind) : kind_(std::move(kind)) {}
+
+  /// The path of a file in the folder that holds lib and share.
+  fs::path operator/(const fs::path& name) const { return root_ / base() / name; }
+
+  void write(const fs::path& name, std::string_view content) const {
+    root_.write(base() / name, content);
+  }
+
+  void add_opener(Strings flags) const { compile("opener.c", "lib/liba.so", std::move(flags)); }
+
+  /// A library whose function `name` returns that name.
+  void add_library(const fs::path& file, const std::string& name, Strings flags = {}) const {
+    flags.push_back("-DOWN=" + name);
+    compile("link.c", file, std::move(flags));
+  }
+
+  /// Lists the files that no package has yet as those of a new one.
+  void record(const std::string& package) {
+    Strings files;
+    for (const auto& entry : fs::recursive_directory_iterator(root_ / base())) {
+      const bool is_folder = entry.is_directory() && !entry.is_symlink();
+      if (is_folder || !recorded_.insert(entry.path()).second) continue;
+      files.push_back(entry.path().lexically_relative(root_ / base()));
+    }
+    std::string list;
+    if (kind_ == "conda") {
+      recorded_.insert(
+          root_.write("conda-meta/" + package + "-1.0-h0_0.json", json{{"files", files}}.dump()));
+    } else if (kind_ == "wheel") {
+      for (const std::string& file : files) list += "\"a/" + file + "\",sha256=,1\r\n";
+      root_.write("lib/python3.11/site-packages/" + package + "-1.0.dist-info/RECORD", list);
+    } else {
+      // As on a system with a merged /usr, the list knows lib by another name.
+      if (!fs::exists(root_ / "lib")) fs::create_directory_symlink("usr/lib", root_ / "lib");
+      for (const std::string& file : files) {
+        list += (file.starts_with("lib/") ? "/" : "/usr/") + file + '\n';
+      }
+      root_.write("var/lib/dpkg/info/" + package + ":amd64.list", "/.\n/usr\n/usr/share\n" + list);
+    }
+  }
+
+  fs::path topology(const Strings& exclude = {}) const {
+    const json bundle{
+        {"libraries", {plugin("libnumbers.so"), plugin("libchain-user.so"), *this / "lib/liba.so"}},
+        {"exclude", exclude}};
+    return project_.write("t.yaml", chain("t", {}, {"id: numbers", "id: chain-user", to_stdout},
+                                          "bundle: " + bundle.dump()));
+  }
+
+  [[nodiscard]] fs::path zip() const { return project_ / "t.zip"; }
+
+  Result pack(const Strings& exclude = {}) const {
+    Result result = bulkhead({"pack", topology(exclude), "-o", zip(), "--json"});
+    CAPTURE(result.err);
+    REQUIRE(result.status == 0);
+    return result;
+  }
+
+  /// The names of the zip's files that have kept their layout.
+  [[nodiscard]] Strings packed() const {
+    Strings names;
+    for (const fs::path entry : lines_of(run_checked({"unzip", "-Z1", zip()}))) {
+      if (entry.string().starts_with("bundle/_prefix/")) names.push_back(entry.filename());
+    }
+    return names;
+  }
+
+  void remove() const { fs::remove_all(root_.path()); }
+
+  /// What the zip prints where nothing is installed.
+  [[nodiscard]] std::string run_bare() const {
+    remove();
+    const Result result = bulkhead({"run", zip()});
+    CHECK_THAT(result.err, !has("came from this node"));
+    return result.out;
+  }
+
+ private:
+  [[nodiscard]] fs::path base() const {
+    if (kind_ == "wheel") return "lib/python3.11/site-packages/a";
+    return kind_ == "dpkg" ? "usr" : "";
+  }
+
+  void compile(const std::string& source, const fs::path& file, Strings flags) const {
+    fs::create_directories((*this / file).parent_path());
+    flags.insert(flags.begin(),
+                 {"cc", "-shared", "-fPIC", source_dir() / "tests/plugins/closure" / source, "-o",
+                  file, "-Wl,--no-as-needed", "-Wl,-soname," + file.filename().string()});
+    run_checked(flags, {.folder = root_ / base()});
+  }
+
+  std::string kind_;
+  Folder root_;
+  Folder project_;
+  std::set<fs::path> recorded_;
+};
+
+TEST_CASE("a library's data travels with it, and its headers, docs and programs do not") {
+  const std::string kind = GENERATE("conda", "wheel", "dpkg");
+  Installation prefix(kind);
+  prefix.write("share/other/table", "another package's");
+  prefix.record("other");
+  prefix.add_opener({beside_itself, defining("DATA", "../share/a/table")});
+  prefix.write("share/a/table", "found");
+  prefix.write("share/a/more/index, old", "12345");
+  for (const char* unused : {"include/a.h", "share/doc/a/guide.html", "share/man/man3/a.3",
+                             "lib/liba.a", "lib/pkgconfig/a.pc", "bin/a-tool"}) {
+    prefix.write(unused, "unused");
+  }
+  fs::copy_file("/bin/true", prefix / "share/a/helper");
+  prefix.record("liba1");
+
+  const Result result = prefix.pack();
+  CHECK_THAT(result.err, has("note: added 2 files (10 B) for liba.so of " + kind) &&
+                             has("liba1: ") && has("share/a/") && !has("warning"));
+  CHECK(json::parse(result.out)["added"][0]["bytes"] == 10);
+  CHECK(prefix.packed() == Strings{"liba.so", "index, old", "table"});
+  CHECK(prefix.run_bare() == "found\n");
+}
+
+TEST_CASE("a library that is loaded later travels, with what it needs in turn") {
+  Installation prefix(GENERATE("conda", "wheel", "dpkg"));
+  const bool has_run_path = GENERATE(true, false);
+  const Folder elsewhere;
+  prefix.add_library("lib/libc1.so", "c");
+  prefix.record("needed");
+  if (!has_run_path) fs::rename(prefix / "lib/libc1.so", elsewhere / "libc1.so");
+  const fs::path needed = has_run_path ? prefix / "lib" : elsewhere.path();
+  prefix.add_library("lib/libkernel.so.1", "b",
+                     {"-DNEXT=c", needed / "libc1.so",
+                      has_run_path ? origin_run_path : "-Wl,-rpath," + needed.string()});
+  fs::create_symlink("libkernel.so.1", prefix / "lib/libkernel.so");
+  prefix.add_library("lib/libunrelated.so.1", "d");
+  fs::create_symlink("libunrelated.so.1", prefix / "lib/libunrelated.so");
+  prefix.add_opener({beside_itself, defining("LIBRARY", "libkernel.so.1")});
+  prefix.record("a");
+
+  CHECK_THAT(prefix.pack().err, has("added 2 files") && !has("warning"));
+  std::map<std::string, std::string> uses;
+  for (const json& it : json::parse(run_checked(command({"libs", prefix.zip(), "--json"})))) {
+    uses[it["name"]] = it["use"];
+  }
+  CHECK(uses["libkernel.so.1"] == "on-demand");
+  CHECK(uses["libc1.so"] == (has_run_path ? "on-demand" : "dependency"));
+  CHECK_FALSE(uses.contains("libunrelated.so.1"));
+  fs::remove(elsewhere / "libc1.so");
+  CHECK(prefix.run_bare() == "[b c]\n");
+}
+
+TEST_CASE("a folder of plugins travels, with those that other packages have put there") {
+  Installation prefix(GENERATE("conda", "wheel", "dpkg"));
+  prefix.add_opener({beside_itself, defining("PLUGINS", "a-plugins")});
+  prefix.add_library("lib/a-plugins/one.so", "b");
+  prefix.record("a");
+  prefix.add_library("lib/libc1.so", "c");
+  prefix.add_library("lib/a-plugins/two.so", "b",
+                     {"-DNEXT=c", "lib/libc1.so", "-Wl,-rpath,$ORIGIN/.."});
+  prefix.record("a-extras");
+  prefix.pack();
+  CHECK(prefix.run_bare() == "[b][b c]\n");
+}
+
+TEST_CASE("a library that is opened by its bare name is found, with or without a run path") {
+  const auto [kind, flag] = GENERATE(table<std::string, std::string>(
+      {{"dpkg", "-O0"}, {"conda", origin_run_path}, {"unowned", origin_run_path}}));
+  Installation prefix(kind);
+  prefix.add_opener({flag, defining("LIBRARY", "libkernel.so.1")});
+  prefix.add_library("lib/libkernel.so.1", "b");
+  if (kind != "unowned") prefix.record("a");
+  CHECK_THAT(prefix.pack().err, has("added 1 file ") && !has("warning"));
+  CHECK(prefix.run_bare() == "[b]\n");
+}
+
+TEST_CASE("a daemon lays a library's files out as they were, and a run in place knows them") {
+  Installation prefix("conda");
+  prefix.add_opener(
+      {beside_itself, defining("DATA", "../share/a/table"), defining("LIBRARY", "libkernel.so")});
+  prefix.add_library("lib/libkernel.so", "b");
+  prefix.write("share/a/table", "found");
+  prefix.record("a");
+  const Result in_place = bulkhead({"run", prefix.topology()});
+  CHECK(in_place.out == "found[b]\n");
+  CHECK_THAT(in_place.err, !has("came from this node") && !has("note:"));
+
+  const Daemon daemon;
+  CHECK_THAT(daemon.call({"submit", prefix.topology()}).err, has("note: added 2 files"));
+  prefix.pack();
+  prefix.remove();
+  daemon.submit(prefix.zip(), {"--name", "bare"});
+  daemon.await_log("bare", "found[b]");
+}
+
+TEST_CASE("a file with several names is packed once, and the same way from any prefix") {
+  const auto install = [](Installation& prefix) {
+    prefix.add_opener({beside_itself, defining("DATA", "../share/a/latest/second")});
+    prefix.write("share/a/1.0/first", "found");
+    fs::create_symlink("first", prefix / "share/a/1.0/second");
+    fs::create_directory_symlink("1.0", prefix / "share/a/latest");
+    fs::create_directory_symlink(".", prefix / "share/a/loop");
+    fs::create_symlink("nowhere", prefix / "share/a/dangling");
+    prefix.record("a");
+    CHECK_THAT(prefix.pack().err, has("added 1 file (5 B)"));
+    return run_checked({"unzip", "-p", prefix.zip(), "manifest.json", "bundle/*"});
+  };
+  Installation prefix("conda");
+  Installation other("conda");
+  CHECK((install(prefix) == install(other)));
+  const std::string first = read_file(prefix.zip());
+  prefix.pack();
+  CHECK((read_file(prefix.zip()) == first));
+  CHECK(prefix.packed() == Strings{"liba.so", "first"});
+  CHECK(prefix.run_bare() == "found\n");
+}
+
+TEST_CASE("a stored zip that holds a file under one of its names opens with all of them") {
+  const Folder root;
+  bundle::read_archive(source_dir() / "tests/fixtures/zip-links/bundle.zip", root.path(), {});
+  CHECK(read_file(root / "_prefix/1/share/b/second") == "one file, two names\n");
+  CHECK(fs::equivalent(root / "_prefix/1/share/a/first", root / "_prefix/1/share/b/second"));
+}
+
+TEST_CASE("exclude leaves a library's files out by name or by path") {
+  Installation prefix("conda");
+  prefix.add_opener({beside_itself, defining("LIBRARY", "libkernel.so")});
+  prefix.add_library("lib/libkernel.so", "b");
+  prefix.add_library("lib/libkernel-gpu.so", "b");
+  prefix.write("share/a/table", "table");
+  prefix.write("share/a/grids/large", "large");
+  prefix.record("a");
+  prefix.pack();
+  CHECK(prefix.packed() ==
+        Strings{"liba.so", "libkernel-gpu.so", "libkernel.so", "large", "table"});
+  prefix.pack({"*-gpu.so", "share/a/grids"});
+  CHECK(prefix.packed() == Strings{"liba.so", "libkernel.so", "table"});
+}
+
+TEST_CASE("a path that is compiled into a library draws a warning, until it is excluded") {
+  Installation prefix(GENERATE("conda", "dpkg"));
+  const std::string table = prefix / "share/a/table";
+  prefix.add_opener({defining("DATA", table)});
+  prefix.write("share/a/table", "found");
+  prefix.record("a");
+  const std::string warning = "warning: liba.so refers to " + table + ", which a node will lack";
+  CHECK_THAT(prefix.pack().err, has(warning));
+  CHECK(prefix.packed().empty());
+  CHECK_THAT(Daemon().call({"submit", prefix.topology()}).err, has(warning));
+  CHECK(prefix.pack({prefix / "share/a"}).err.empty());
+  CHECK(prefix.run_bare() == "missing\n");
+}
+
+TEST_CASE("what a library opens and a bundle cannot give it draws a warning") {
+  Installation prefix("conda");
+  SECTION("data that no package lists") {
+    prefix.add_opener({beside_itself, defining("DATA", "../share/a/table")});
+    prefix.write("share/a/table", "found");
+    CHECK_THAT(prefix.pack().err, has("liba.so refers to " + (prefix / "share/a/table").string()));
+  }
+  SECTION("a library of the system") {
+    prefix.add_opener({defining("LIBRARY", "libz.so.1")});
+    CHECK_THAT(prefix.pack().err, has("warning: liba.so may open libz.so.1 by name"));
+    CHECK(prefix.pack({"libz.so*"}).err.empty());
+  }
+  SECTION("a plugin that needs a library which is not installed") {
+    prefix.add_opener({beside_itself, defining("PLUGINS", "a")});
+    prefix.add_library("lib/libgpu.so", "c");
+    prefix.add_library("lib/a/gpu.so", "b", {"-DNEXT=c", "lib/libgpu.so"});
+    fs::remove(prefix / "lib/libgpu.so");
+    prefix.record("a");
+    CHECK_THAT(prefix.pack().err, has("liba.so may open gpu.so, but gpu.so needs libgpu.so"));
+  }
+  SECTION("a damaged file list") {
+    prefix.add_opener({beside_itself, defining("DATA", "table")});
+    prefix.write("conda-meta/a-1.0-0.json", R"({"files": ["lib/liba.so")");
+    CHECK_THAT(prefix.pack().err, has("which files belong with liba.so") && has("is damaged"));
+  }
+}
+
+TEST_CASE("nothing is added for the system's libstdc++, zlib and OpenSSL") {
+  const Folder project;
+  const std::string library = GENERATE("zlib", "openssl");
+  const fs::path yaml = project.write(
+      "t.yaml", chain("t", {"libnumbers.so", "libraries/libexercise-" + library + ".so"},
+                      {"id: numbers", "id: exercise"}));
+  const json report =
+      json::parse(run_checked(command({"pack", yaml, "-o", project / "t.zip", "--json"})));
+  CHECK(report.at("added").empty());
+  CHECK(report.at("warnings").empty() == (library == "zlib"));
+}
+
+}  // namespace
+}  // namespace bulkhead::test
