@@ -13,17 +13,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Whether the loader finds all of a closure through $ORIGIN, so long as `root` keeps its layout.
-bool finds_itself(const std::vector<closure::Library>& libraries, const fs::path& root) {
+/// The names in a closure that the loader would not find through $ORIGIN in a copy of `root`, and
+/// those that they need in turn.
+std::set<std::string> lost_in_copy(const std::vector<closure::Library>& libraries,
+                                   const fs::path& root, std::set<std::string> lost) {
+  std::map<std::string, RunPath> run_paths;
   for (const closure::Library& library : libraries) {
-    if (library.source != closure::Library::Source::found) continue;
-    if (!config::is_below(library.path, root)) return false;
-    for (const closure::Library& user : libraries) {
-      if (std::ranges::count(library.needed_by, user.name) == 0) continue;
-      if (!read_run_path(user.path).relative.contains(library.path.parent_path())) return false;
+    if (!library.path.empty()) run_paths[library.name] = read_run_path(library.path);
+  }
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (const closure::Library& library : libraries) {
+      if (library.source != closure::Library::Source::found) continue;
+      const auto misses_it = [&](const std::string& user) {
+        return lost.contains(user) || !config::is_below(library.path, root) ||
+               !run_paths[user].relative.contains(library.path.parent_path());
+      };
+      if (!std::ranges::any_of(library.needed_by, misses_it)) continue;
+      if (lost.insert(library.name).second) grew = true;
     }
   }
-  return true;
+  return lost;
 }
 
 }  // namespace
@@ -60,7 +70,7 @@ void Companions::examine(LocatedLibrary& opener) {
   const bool is_packaged = packaged_.contains(&opener);
   const InstalledPackage* package = nullptr;
   try {
-    if (opens_files && !is_packaged) package = ledger_.owners.owner_of(real);
+    if (!is_packaged && needs_owner(real, references)) package = ledger_.owners.owner_of(real);
   } catch (const std::runtime_error& error) {
     warn(fmt::format("cannot tell which files belong with {}: {}", opener.library.name,
                      error.what()));
@@ -131,11 +141,13 @@ void Companions::add_needs(const LocatedLibrary& user, const fs::path& root, Add
                      error.what()));
     return;
   }
-  const bool can_wait = !user.library.is_loaded() && finds_itself(needs, root);
+  std::set<std::string> lost;
+  if (user.library.is_loaded()) lost.insert(needs.front().name);
+  lost = lost_in_copy(needs, root, std::move(lost));
   for (const closure::Library& needed : needs) {
     if (needed.source != closure::Library::Source::found) continue;
     LocatedLibrary& entry = add_library(needed.path, needed.needed_by.front(), addition);
-    if (can_wait) {
+    if (!lost.contains(needed.name)) {
       const std::string path = add_file(needed.path, needed.path, root);
       if (entry.library.path.empty()) entry.library.path = path;
     } else if (!entry.library.is_loaded()) {

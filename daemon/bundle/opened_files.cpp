@@ -46,6 +46,14 @@ bool is_main_name(const fs::path& library, const std::string& soname) {
   return !fs::is_symlink(library);
 }
 
+/// False for another name of a folder that `own` is in.
+bool is_link_to_other_folder(const fs::path& path, const fs::path& own) {
+  std::error_code gone;
+  if (!fs::is_symlink(path, gone)) return false;
+  const fs::path target = fs::canonical(path, gone);
+  return !gone && !config::is_below(own, target);
+}
+
 /// The folder that holds the lib folder which a library is in; else the library's own folder.
 fs::path prefix_of(const fs::path& library) {
   for (fs::path at = library.parent_path(); at.has_relative_path(); at = at.parent_path()) {
@@ -63,6 +71,17 @@ std::optional<std::string> soname_if_library(const fs::path& file) {
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }
+}
+
+bool needs_owner(const fs::path& library, const References& references) {
+  if (references.locates_itself) return true;
+  if (!references.loads_libraries) return false;
+  const auto may_be_beside = [&](const std::string& name) {
+    if (name.find('*') != std::string::npos) return true;
+    return !closure::is_glibc(name) && is_file(library.parent_path() / name);
+  };
+  return std::ranges::any_of(references.libraries, may_be_beside) ||
+         !read_run_path(library).relative.empty();
 }
 
 OpenedFiles::OpenedFiles(fs::path library, References references, const InstalledPackage* package,
@@ -103,8 +122,16 @@ OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
   Paths prefixes{"/lib", "/opt", "/usr", prefix_of(library_)};
   if (package_ != nullptr && !package_->is_system) prefixes.insert(root_);
   prefixes.erase("/");
+  // An interpreter has only its prefix compiled in, and appends a folder that is named after it.
+  Paths named = references_.absolute_paths;
+  const std::string name = library_.filename();
+  const std::string stem = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
+  for (const fs::path& prefix : prefixes) {
+    if (!references_.absolute_paths.contains(prefix)) continue;
+    named.insert({prefix / "lib" / stem, prefix / "share" / stem});
+  }
   Paths paths;
-  for (const fs::path& path : references_.absolute_paths) {
+  for (const fs::path& path : named) {
     if (is_below_any(path, nodes_own) || closure::is_glibc(path / "") || closure::is_glibc(path))
       continue;
     if (is_common_folder(path) || config::is_below(library_, path)) continue;
@@ -121,14 +148,18 @@ OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
 
 /// With what other packages have put into the folders that it names, such as plugins and grids.
 OpenedFiles::Paths OpenedFiles::package_files() const {
+  const Paths absolute = unreachable_paths();
   Paths paths = named_relative_paths();
   for (const fs::path& file : package_->files) {
     if (!is_runtime_path(file.lexically_relative(root_))) continue;
     const fs::path folder = file.parent_path();
     const bool is_named = references_.path_parts.contains(folder.filename()) &&
                           !is_common_folder(folder) && !config::is_below(folder_, folder);
-    if (is_named) paths.insert(folder);
-    if (fs::is_symlink(file) || is_file(file)) paths.insert(file);
+    // Beside a package's settings, users keep their own, and their keys.
+    const bool has_settings =
+        is_below_any(folder, absolute) || config::is_below(folder, root_ / "etc");
+    if (is_named && !has_settings) paths.insert(folder);
+    if (is_file(file) || is_link_to_other_folder(file, folder_)) paths.insert(file);
   }
   Paths files;
   for (const fs::path& path : paths) {
@@ -137,7 +168,6 @@ OpenedFiles::Paths OpenedFiles::package_files() const {
   }
   if (package_->is_system) {
     // A system's library that has a folder's path compiled in looks there, and nowhere else.
-    const Paths absolute = unreachable_paths();
     std::erase_if(files, [&](const fs::path& file) { return is_below_any(file, absolute); });
   }
   return files;
@@ -156,6 +186,33 @@ bool OpenedFiles::may_open(const fs::path& file, const Paths& searched) const {
   return references_.names_library(file) || (is_main_name(file, *soname) && !is_for_linking(file));
 }
 
+/// Whichever package they are in.
+OpenedFiles::Paths OpenedFiles::named_libraries(const Paths& searched) const {
+  Paths files;
+  for (const fs::path& folder : searched) {
+    for (const std::string& name : references_.libraries) {
+      if (name.find('*') == std::string::npos) {
+        files.insert(folder / name);
+        continue;
+      }
+      std::error_code unreadable;
+      for (const fs::path& file : fs::directory_iterator(folder, unreadable)) {
+        if (closure::matches_any(file, {name})) files.insert(file);
+      }
+    }
+  }
+  // A system's folder has every library in it, so there only those of its family count: libmkl*.
+  constexpr std::size_t family_letters = 6;
+  const std::string family = library_.filename().string().substr(0, family_letters);
+  const bool is_system = package_ != nullptr && package_->is_system;
+  std::erase_if(files, [&](const fs::path& file) {
+    const bool is_stranger = is_system && is_common_folder(file.parent_path()) &&
+                             !file.filename().string().starts_with(family);
+    return is_stranger || !soname_if_library(file);
+  });
+  return files;
+}
+
 OpenedFiles::Paths OpenedFiles::relative() const {
   const Paths searched = library_folders();
   Paths files;
@@ -163,18 +220,7 @@ OpenedFiles::Paths OpenedFiles::relative() const {
     files = package_files();
     std::erase_if(files, [&](const fs::path& file) { return !may_open(file, searched); });
   }
-  for (const fs::path& folder : searched) {
-    for (const std::string& name : references_.libraries) {
-      if (name.find('*') == std::string::npos) {
-        if (soname_if_library(folder / name)) files.insert(folder / name);
-        continue;
-      }
-      std::error_code unreadable;
-      for (const fs::path& file : fs::directory_iterator(folder, unreadable)) {
-        if (closure::matches_any(file, {name}) && soname_if_library(file)) files.insert(file);
-      }
-    }
-  }
+  files.merge(named_libraries(searched));
   std::erase_if(files, [&](const fs::path& file) {
     return fs::equivalent(file, library_) || closure::is_glibc(file) ||
            is_excluded(file, root_, exclude_);
@@ -210,6 +256,7 @@ std::set<std::string> OpenedFiles::unreachable_libraries() const {
   const Paths searched = library_folders();
   for (const std::string& name : references_.libraries) {
     if (closure::is_glibc(name) || closure::matches_any(name, exclude_)) continue;
+    if (name == library_.filename()) continue;
     const auto has_it = [&](const fs::path& folder) { return is_file(folder / name); };
     const auto bundles_it = [&](const fs::path& folder) {
       return searched.contains(folder) && has_it(folder);

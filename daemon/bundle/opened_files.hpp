@@ -35,6 +35,7 @@ class OpenedFiles {
   [[nodiscard]] Paths named_relative_paths() const;
   [[nodiscard]] Paths named_absolute_paths() const;
   [[nodiscard]] Paths package_files() const;
+  [[nodiscard]] Paths named_libraries(const Paths& searched) const;
   [[nodiscard]] bool may_open(const std::filesystem::path& file, const Paths& searched) const;
 
   std::filesystem::path library_;
@@ -46,7 +47,10 @@ class OpenedFiles {
   std::vector<std::string> exclude_;
 };
 
-/// What it says of itself, if the file is a shared object that this machine can load.
+/// Whether the file list of its package could add to what is known of a library.
+bool needs_owner(const std::filesystem::path& library, const References& references);
+
+/// The soname, which may be empty, if the file is a shared object that this machine can load.
 std::optional<std::string> soname_if_library(const std::filesystem::path& file);
 
 }  // namespace bulkhead::bundle

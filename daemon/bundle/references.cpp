@@ -1,6 +1,7 @@
 #include "daemon/bundle/references.hpp"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 
 #include "isolation/closure/system_libraries.hpp"
@@ -39,6 +40,12 @@ void note_library(std::string_view text, References& found) {
   found.libraries.insert(std::move(name));
 }
 
+/// Assertions put the paths of thousands of source files into a library.
+bool is_source_name(std::string_view text) {
+  constexpr std::array endings{".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".rs"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return text.ends_with(ending); });
+}
+
 void note_path(std::string text, References& found) {
   if (text == "/proc/self/maps" || text.find("ORIGIN/") != std::string::npos ||
       text.find("ORIGIN}/") != std::string::npos) {
@@ -70,7 +77,7 @@ void note_strings(std::string_view bytes, References& found) {
       std::string_view text = bytes.substr(start, at - start);
       while (!text.empty() && static_cast<unsigned char>(text.front()) > '~') text.remove_prefix(1);
       note_library(text, found);
-      if (text.find('/') != std::string_view::npos) {
+      if (text.find('/') != std::string_view::npos && !is_source_name(text)) {
         for (std::string& entry : split_at(':', text)) note_path(std::move(entry), found);
       }
     }

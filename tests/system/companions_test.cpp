@@ -242,6 +242,16 @@ TEST_CASE("a stored zip that holds a file under one of its names opens with all 
   CHECK(fs::equivalent(root / "_prefix/1/share/a/first", root / "_prefix/1/share/b/second"));
 }
 
+TEST_CASE("what users keep beside a package's settings stays out") {
+  Installation prefix("conda");
+  prefix.add_opener({beside_itself, defining("DATA", "etc/a/defaults")});
+  prefix.write("etc/a/defaults", "defaults");
+  prefix.record("a");
+  prefix.write("etc/a/password", "secret");
+  prefix.pack();
+  CHECK(prefix.packed() == Strings{"defaults", "liba.so"});
+}
+
 TEST_CASE("exclude leaves a library's files out by name or by path") {
   Installation prefix("conda");
   prefix.add_opener({beside_itself, defining("LIBRARY", "libkernel.so")});
@@ -277,6 +287,11 @@ TEST_CASE("what a library opens and a bundle cannot give it draws a warning") {
     prefix.add_opener({beside_itself, defining("DATA", "../share/a/table")});
     prefix.write("share/a/table", "found");
     CHECK_THAT(prefix.pack().err, has("liba.so refers to " + (prefix / "share/a/table").string()));
+  }
+  SECTION("a folder that is named after the library, in a prefix that is compiled in") {
+    prefix.add_opener({defining("DATA", (prefix / "lib").parent_path())});
+    prefix.write("lib/a/module", "found");
+    CHECK_THAT(prefix.pack().err, has("liba.so refers to " + (prefix / "lib/a").string() + ","));
   }
   SECTION("a library of the system") {
     prefix.add_opener({defining("LIBRARY", "libz.so.1")});
