@@ -64,17 +64,17 @@ Companions::Companions(std::vector<LocatedLibrary> libraries, closure::Search se
 
 void Companions::examine(LocatedLibrary& opener) {
   const fs::path real = fs::canonical(opener.place);
-  References references = read_references(real, ledger_.for_node);
-  const bool opens_files = references.loads_libraries || references.locates_itself;
-  if (!opens_files && !ledger_.for_node) return;
+  References references;
   const bool is_packaged = packaged_.contains(&opener);
   const InstalledPackage* package = nullptr;
   try {
+    references = read_references(real, ledger_.for_node);
     if (!is_packaged && needs_owner(real, references)) package = ledger_.owners.owner_of(real);
   } catch (const std::runtime_error& error) {
     warn(fmt::format("cannot tell which files belong with {}: {}", opener.library.name,
                      error.what()));
   }
+  if (!references.loads_libraries && !references.locates_itself && !ledger_.for_node) return;
   // What lies beside a library of the user's own packages is the user's to choose.
   if (is_packaged) references.relative_paths.clear();
   OpenedFiles opened(real, std::move(references), package, search_.exclude);

@@ -132,7 +132,7 @@ OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
   }
   Paths paths;
   for (const fs::path& path : named) {
-    if (is_below_any(path, nodes_own) || closure::is_glibc(path / "") || closure::is_glibc(path))
+    if (is_below_any(path, nodes_own) || path.filename() == "gconv" || closure::is_glibc(path))
       continue;
     if (is_common_folder(path) || config::is_below(library_, path)) continue;
     const auto is_installed_in = [&](const fs::path& prefix) {

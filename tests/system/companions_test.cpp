@@ -62,11 +62,11 @@ class Installation {
     }
   }
 
-  fs::path topology(const Strings& exclude = {}) const {
+  fs::path topology(const Strings& exclude = {}, const std::string& sink = to_stdout) const {
     const json bundle{
         {"libraries", {plugin("libnumbers.so"), plugin("libchain-user.so"), *this / "lib/liba.so"}},
         {"exclude", exclude}};
-    return project_.write("t.yaml", chain("t", {}, {"id: numbers", "id: chain-user", to_stdout},
+    return project_.write("t.yaml", chain("t", {}, {"id: numbers", "id: chain-user", sink},
                                           "bundle: " + bundle.dump()));
   }
 
@@ -206,8 +206,10 @@ TEST_CASE("a daemon lays a library's files out as they were, and a run in place 
   CHECK_THAT(in_place.err, !has("came from this node") && !has("note:"));
 
   const Daemon daemon;
-  CHECK_THAT(daemon.call({"submit", prefix.topology()}).err, has("note: added 2 files"));
-  prefix.pack();
+  const fs::path yaml = prefix.topology({}, "id: log");
+  CHECK_THAT(daemon.call({"submit", yaml}).err, has("note: added 2 files"));
+  daemon.await_log("t", "found[b]");
+  run_checked(command({"pack", yaml, "-o", prefix.zip()}));
   prefix.remove();
   daemon.submit(prefix.zip(), {"--name", "bare"});
   daemon.await_log("bare", "found[b]");
@@ -276,7 +278,7 @@ TEST_CASE("a path that is compiled into a library draws a warning, until it is e
   const std::string warning = "warning: liba.so refers to " + table + ", which a node will lack";
   CHECK_THAT(prefix.pack().err, has(warning));
   CHECK(prefix.packed().empty());
-  CHECK_THAT(Daemon().call({"submit", prefix.topology()}).err, has(warning));
+  CHECK_THAT(Daemon().call({"submit", prefix.topology({}, "id: log")}).err, has(warning));
   CHECK(prefix.pack({prefix / "share/a"}).err.empty());
   CHECK(prefix.run_bare() == "missing\n");
 }
