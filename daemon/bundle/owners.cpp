@@ -57,13 +57,21 @@ std::string first_column(const std::string& line) {
   return column;
 }
 
-/// Greater for a package whose name is more like that of the library, and is a library's.
+/// Greater for a package that is more likely to have the library: one with a name like its own, or
+/// at least a library's package that ends in its major version, as libssl3 has libcrypto.so.3.
 int likeness(std::string_view package, std::string_view library) {
   const bool is_library = package.starts_with("lib") && !package.ends_with("-dev");
   if (package.starts_with("lib")) package.remove_prefix(3);
+  if (package.ends_with("t64")) package.remove_suffix(3);
   if (library.starts_with("lib")) library.remove_prefix(3);
   const auto common = std::ranges::mismatch(package, library).in1 - package.begin();
-  return (common < 3 ? 0 : 2 * static_cast<int>(common)) + (is_library ? 1 : 0);
+  int score = common < 3 ? 0 : static_cast<int>(common);
+  if (!is_library) return score;
+  if (const std::size_t at = library.find(".so."); at != std::string_view::npos) {
+    const std::string_view version = library.substr(at + 4);
+    if (package.ends_with(version.substr(0, version.find('.')))) ++score;
+  }
+  return score + 1;
 }
 
 bool dpkg_installs_to(const fs::path& relative) {
