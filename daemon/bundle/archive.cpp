@@ -268,12 +268,17 @@ std::uint64_t write_archive(const fs::path& file, const Packed& packed) {
   const fs::path partial = scratch.path() / file.filename();
   const posix::Descriptor output = posix::open_file(partial, O_WRONLY | O_CREAT, 0666);
   Writer writer(output);
-  writer.add_text(manifest_name, encode(packed.contents.manifest).dump());
-  writer.add_text(yaml_name, packed.yaml);
-  std::set<Digest> stored;
-  std::uint64_t bytes = 0;
+  std::set<Digest> digests;
+  std::vector<File> stored;
   for (const File& entry : packed.contents.manifest.files) {
-    if (is_stored_once(entry) && !stored.insert(entry.digest).second) continue;
+    if (!is_stored_once(entry) || digests.insert(entry.digest).second) stored.push_back(entry);
+  }
+  nlohmann::json manifest = encode(packed.contents.manifest);
+  if (stored.size() < packed.contents.manifest.files.size()) manifest["format"] = linking_format;
+  writer.add_text(manifest_name, manifest.dump());
+  writer.add_text(yaml_name, packed.yaml);
+  std::uint64_t bytes = 0;
+  for (const File& entry : stored) {
     bytes += entry.size;
     writer.begin(std::string(files_prefix) + entry.path, entry.size, entry.executable);
     packed.contents.read(entry, [&](std::string_view piece) { writer.write(piece); });

@@ -16,7 +16,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int format = 1;
 constexpr std::array<std::string_view, 5> use_names{"plugin", "dependency", "on-demand", "excluded",
                                                     "glibc"};
 
@@ -46,9 +45,9 @@ Library decode_library(const json& entry) {
 }
 
 Manifest decode_unchecked(const json& root, const config::Limits& limits) {
-  if (root.at("format") != format) {
-    refuse(fmt::format("has format {}, and this release reads format {}; upgrade Bulkhead",
-                       root.at("format").dump(), format));
+  if (root.at("format") != first_format && root.at("format") != linking_format) {
+    refuse(fmt::format("has format {}, and this release reads up to format {}; upgrade Bulkhead",
+                       root.at("format").dump(), linking_format));
   }
   Manifest manifest{.machine = root.at("machine"), .attachments = root.at("attachments")};
   limits.bundle_files.enforce(list(root, "files").size(), "the bundle's number of files");
@@ -138,7 +137,7 @@ json encode(const Manifest& manifest) {
     namespaces.push_back(
         {{"name", space.name}, {"libraries", libraries}, {"exclude", space.exclude}});
   }
-  json root{{"format", format},
+  json root{{"format", first_format},
             {"machine", manifest.machine},
             {"files", std::move(files)},
             {"namespaces", std::move(namespaces)},

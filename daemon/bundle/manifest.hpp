@@ -11,6 +11,10 @@
 
 namespace bulkhead::bundle {
 
+constexpr int first_format = 1;
+/// Only in a zip, and only if that holds some file under just one of its names.
+constexpr int linking_format = 2;
+
 struct File {
   std::string path;  ///< relative to the bundle's root
   std::uint64_t size = 0;

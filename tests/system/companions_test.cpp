@@ -239,7 +239,7 @@ TEST_CASE("a file with several names is packed once, and the same way from any p
 
 TEST_CASE("a stored zip that holds a file under one of its names opens with all of them") {
   const Folder root;
-  bundle::read_archive(source_dir() / "tests/fixtures/zip-links/bundle.zip", root.path(), {});
+  bundle::read_archive(source_dir() / "tests/fixtures/format-2/linked.zip", root.path(), {});
   CHECK(read_file(root / "_prefix/1/share/b/second") == "one file, two names\n");
   CHECK(fs::equivalent(root / "_prefix/1/share/a/first", root / "_prefix/1/share/b/second"));
 }

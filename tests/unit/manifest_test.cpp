@@ -51,7 +51,7 @@ TEST_CASE("each fault of a manifest is named") {
   CHECK_THROWS_WITH(with("/files/0/size", -1), has("no whole number"));
   CHECK_THROWS_WITH(with("/files/0/size", ~0ULL), has("bundle-bytes"));
   CHECK_THROWS_WITH(with("/files", "none"), has("malformed manifest"));
-  CHECK_THROWS_WITH(with("/format", 2), has("has format 2, and this release reads format 1"));
+  CHECK_THROWS_WITH(with("/format", 3), has("has format 3, and this release reads up to format 2"));
   CHECK_THROWS_WITH(with("/namespaces/0/libraries/0/path", "/lib/libx.so"), has("lacks the file"));
   CHECK_THROWS_WITH(decode_manifest(stored, config::Limits::with({"bundle-files=1"})),
                     has("bundle-files=1"));
