@@ -8,7 +8,7 @@ source=$work/bulkhead
 usr=$source/staged/usr
 
 cmake --install "$1" --prefix "$usr" >/dev/null
-cp -r packaging/debian README.md docs "$source"
+cp -r packaging/debian CHANGELOG.md README.md docs "$source"
 install -D -m 644 packaging/debian/bulkhead.yaml -t "$source/staged/etc/bulkhead"
 mkdir -p "$usr/share/man/man1" "$usr/share/bash-completion/completions" "$2"
 "$usr/bin/bulkhead" generate man >"$usr/share/man/man1/bulkhead.1"
