@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <fstream>
 #include <utility>
@@ -52,6 +53,17 @@ void CallWatch::watch(const std::function<void()>& body) {
   threads_.erase(entry);
 }
 
+void CallWatch::note_plugin_on_this_thread() {
+  const std::lock_guard lock(mutex_);
+  const auto own = std::ranges::find(threads_, gettid(), &Watched::id);
+  if (own != threads_.end()) own->has_plugin = true;
+}
+
+void CallWatch::expect_further_threads() {
+  const std::lock_guard lock(mutex_);
+  knows_all_threads_ = false;
+}
+
 bool CallWatch::sample(std::chrono::milliseconds patience) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
@@ -97,8 +109,10 @@ std::vector<CallWatch::Watched*> CallWatch::deadlocked_calls() {
       calls.push_back(&watched);
       threads.push_back(watched.id);
       topology = call->topology;
-    } else if (watched.has_moved || caller.context() != nullptr) {
-      // What it is doing may yet end the wait of another.
+    } else if (watched.has_plugin ||
+               (caller.context() != nullptr &&
+                caller.context()->linker_namespace != config::builtin_namespace)) {
+      // What it is doing, or the next call that it makes, may yet end the wait of another.
       may_stand_still = false;
     }
   }

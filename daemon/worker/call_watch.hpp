@@ -21,6 +21,10 @@ class CallWatch {
 
   /// Runs `body` with the calling thread watched.
   void watch(const std::function<void()>& body);
+  /// The calling thread runs a task of a plugin, which may end a wait whenever it is next called.
+  void note_plugin_on_this_thread();
+  /// Plugins may be called on threads that do not exist yet, so no standstill is final.
+  void expect_further_threads();
   /// Has each call that has lasted `patience` reported, once. True if the last of those returned.
   bool sample(std::chrono::milliseconds patience);
   /// To be called after each `sample`. True once, when a call has been deadlocked for some seconds.
@@ -40,6 +44,7 @@ class CallWatch {
     Clock::time_point since = Clock::now();
     bool has_moved = true;  ///< a call has begun since the sample before
     bool reported = false;
+    bool has_plugin = false;
     std::string_view sleeper;
     std::uint16_t sleeps = 0;  ///< a bit for each sample
   };

@@ -3,7 +3,8 @@
 // A restart would break a call that legitimately takes an hour, so only two things count. One is a
 // cycle of threads, each waiting for a mutex that the next one holds or for the next one's end. The
 // other is a standstill, in which every thread that runs the plugins' code waits for another thread
-// with no timeout. A thread that computes, sleeps or waits for a descriptor may yet end the wait.
+// with no timeout. A thread that computes, sleeps or waits for a descriptor may yet end the wait,
+// and so may a plugin's task that is idle.
 #pragma once
 
 #include <sys/types.h>

@@ -104,6 +104,7 @@ void HostedTopology::load() {
     patience_ = std::chrono::milliseconds(500) * limits.load_seconds.value;
   }
   code_.load(graph_);
+  if (!graph_.plans.empty()) calls_.expect_further_threads();
 
   topology_.config.set("topology.limit.tuple-bytes",
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
@@ -261,6 +262,7 @@ void HostedTopology::attend(const std::function<void()>& body, bool watched) {
 std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
                                                         const host::Services& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
+  if (type.linker_namespace != config::builtin_namespace) calls_.note_plugin_on_this_thread();
   if (!component.command.arguments.empty()) {
     return multilang::make_spout(shell_setup(assignment_, topology_, graph_, task, *workshop_),
                                  services);
@@ -271,6 +273,7 @@ std::unique_ptr<host::Spout> HostedTopology::make_spout(engine::TaskId task,
 std::unique_ptr<host::Bolt> HostedTopology::make_bolt(engine::TaskId task,
                                                       const host::Services& services) {
   const auto& [component, type] = graph_.vertices[task.vertex];
+  if (type.linker_namespace != config::builtin_namespace) calls_.note_plugin_on_this_thread();
   if (!component.command.arguments.empty()) {
     return multilang::make_bolt(shell_setup(assignment_, topology_, graph_, task, *workshop_),
                                 services);
@@ -281,6 +284,7 @@ std::unique_ptr<host::Bolt> HostedTopology::make_bolt(engine::TaskId task,
 std::unique_ptr<host::Grouping> HostedTopology::make_grouping(const config::Graph::Vertex& custom,
                                                               std::uint32_t task_index,
                                                               host::TaskServices& emitter) {
+  calls_.note_plugin_on_this_thread();
   return host::make_native_grouping(workshop_->native(custom.component, custom.type, task_index),
                                     emitter);
 }

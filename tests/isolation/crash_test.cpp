@@ -174,6 +174,35 @@ TEST_CASE("a deadlock restarts its topology, and a wait for a slow thread does n
   CHECK_THAT(daemon.call({"list"}).out, !has("TROUBLE"));
 }
 
+TEST_CASE("a standstill is a deadlock only if no idle task of a plugin could end it") {
+  const Daemon daemon;
+  const Folder folder;
+  const std::string lines = folder.write("in", "x\n");
+  daemon.submit(folder.write("t.yaml", fmt::format(R"(
+name: waiting
+bundle: {{libraries: ['{}']}}
+spouts: [{{id: in, className: file-lines, config: {{path: '{}', follow: true}}}}]
+bolts:
+  - {{id: waiter, className: await-tick}}
+  - {{id: ticker, className: await-tick, threads: own, config: {{topology.tick.tuple.freq.secs: 16}}}}
+streams: [{{from: in, to: waiter}}, {{from: in, to: ticker}}]
+)",
+                                                   plugin("libprobes.so").string(), lines)));
+  daemon.submit(folder.write(
+      "t.yaml",
+      chain(
+          "stuck", {"libprobes.so"},
+          {fmt::format("id: in, className: file-lines, config: {{path: '{}', follow: true}}",
+                       lines),
+           fmt::format("id: misbehave, threads: own, config: {{does: await-for-ever, once: '{}'}}",
+                       folder.write("once", "").string())})));
+  const auto has_moved_on = [](const json& now) {
+    return now["restarts"] > 0 || now["components"].at(0)["acked"] > 0;
+  };
+  CHECK(daemon.await("waiting", has_moved_on)["restarts"] == 0);
+  daemon.await_log("stuck", "it is deadlocked");
+}
+
 TEST_CASE("kill ends a topology that hangs in cleanup, or whose worker is frozen") {
   const Daemon daemon;
   const Folder folder;

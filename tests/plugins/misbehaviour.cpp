@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <bulkhead/bulkhead.hpp>
+#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
@@ -157,6 +158,28 @@ class Misbehave : public bulkhead::Bolt {
   bulkhead::Context* context_ = nullptr;
 };
 BULKHEAD_BOLT(Misbehave, "misbehave", "value");
+
+/// With a tick, it lets the tasks go on that have none, and that wait for that in `execute`.
+class AwaitTick : public bulkhead::Bolt {
+  void prepare(bulkhead::Context& context) override {
+    waits_ = !context.config().has("topology.tick.tuple.freq.secs");
+  }
+  void execute(const bulkhead::Tuple& /*input*/, bulkhead::Collector& /*out*/) override {
+    std::unique_lock lock(mutex);
+    if (waits_) ticked.wait(lock, [] { return has_ticked; });
+  }
+  void tick(bulkhead::Collector& /*out*/) override {
+    const std::lock_guard lock(mutex);
+    has_ticked = true;
+    ticked.notify_all();
+  }
+
+  static inline std::mutex mutex;
+  static inline std::condition_variable ticked;
+  static inline bool has_ticked = false;
+  bool waits_ = false;
+};
+BULKHEAD_BOLT(AwaitTick, "await-tick");
 
 /// Writes the file `message` to the descriptor that its input names, and removes the file.
 class Stray : public bulkhead::Bolt {
