@@ -123,9 +123,14 @@ void Catalog::record(const Version& version, std::string_view status) {
         "INSERT INTO topologies (name, version, status) VALUES (?, last_insert_rowid(), ?)"
         " ON CONFLICT (name) DO UPDATE SET version = excluded.version, status = excluded.status",
         {version.topology, status});
+    // Besides the last rows, the last versions that were not undone stay, each with its newest row.
+    // One that may yet be undone takes no other's place.
     database_.query(
-        "DELETE FROM versions WHERE id IN (SELECT id FROM versions WHERE topology = ?"
-        " ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        "DELETE FROM versions WHERE id IN (SELECT id FROM versions WHERE topology = ?1"
+        " ORDER BY id DESC LIMIT -1 OFFSET ?2)"
+        " AND id NOT IN (SELECT max(id) FROM versions WHERE topology = ?1 AND NOT undone"
+        " GROUP BY digest ORDER BY 1 DESC"
+        " LIMIT ?2 + (SELECT count(*) FROM pending_changes WHERE topology = ?1))",
         {version.topology, versions_kept});
   });
 }
