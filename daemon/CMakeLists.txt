@@ -97,12 +97,13 @@ bulkhead_library(supervisor
 
 bulkhead_library(node
   SOURCES node/changes.cpp node/dead_letters.cpp node/disk.cpp node/environment_vault.cpp
-          node/input_files.cpp node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
+          node/input_files.cpp node/input_watch.cpp
+          node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
           node/replaced_outputs.cpp node/repository_care.cpp node/runs.cpp node/service_manager.cpp
           node/state_dir.cpp
           node/state_folders.cpp node/status_answer.cpp node/status_record.cpp node/steering.cpp
           node/submission.cpp node/tap.cpp node/token.cpp node/trash.cpp node/uploads.cpp
-  USES bulkhead_engine_data bulkhead_supervisor)
+  USES bulkhead_engine_data bulkhead_supervisor ZLIB::ZLIB)
 
 if(Boost_VERSION VERSION_LESS 1.82)
   add_library(bulkhead_url STATIC api/url_library.cpp)

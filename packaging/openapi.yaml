@@ -339,6 +339,7 @@ paths:
               type: object
               properties:
                 to: {type: string}
+                undo: {type: boolean, description: Marks the version that it replaces as undone}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
                 acceptLoss: {type: boolean}
@@ -529,6 +530,7 @@ paths:
               type: object
               properties:
                 id: {type: integer, description: By default the newest}
+                undo: {type: boolean, description: Marks the version that it replaces as undone}
                 acceptLoss: {type: boolean}
                 settle: {type: number, description: Seconds}
       responses:
@@ -678,6 +680,7 @@ components:
         time: {type: string}
         expires: {type: string}
         bytes: {type: integer}
+        hasState: {type: boolean}
     Manifest:
       type: object
       description: The manifest.json of a packed bundle

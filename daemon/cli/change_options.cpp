@@ -57,8 +57,8 @@ std::string format_set_aside(const nlohmann::json& answer) {
   const nlohmann::json entry = answer.value("setAside", nlohmann::json());
   if (entry.is_null()) return {};
   return fmt::format(
-      "\n  the state that it had is in the trash for 7 days; `bulkhead trash restore {}` brings it "
-      "back",
+      "\n  {} is in the trash for 7 days; `bulkhead trash restore {}` brings it back",
+      entry.value("hasState", true) ? "the state that it had" : "it had no state, and its version",
       cell(entry.at("name")));
 }
 

@@ -30,15 +30,16 @@ std::string restore_node(const api::Client& node, const std::string& name, const
                                  : "it is killed again, and the state from before is in the trash";
     }
     if (!set_aside.is_null()) {
-      const json request{{"id", set_aside.at("id")}};
+      const json request{{"id", set_aside.at("id")}, {"undo", true}};
       std::ignore = node.call("POST", api::trash_target(name, "/restore"), request.dump());
       return fmt::format(
-          "it is back at {}, with the state that it had; what the new version has written stays, "
+          "it is back at {}, with the state that it had; what the new version has appended or sent "
+          "stays, "
           "and its records may be repeated",
           format_version(before));
     }
     if (answer.at("version") == before) return "it still has " + format_version(before);
-    const json request{{"to", before}, {"dropMisfits", true}};
+    const json request{{"to", before}, {"dropMisfits", true}, {"undo", true}};
     std::ignore = node.call("POST", api::topology_target(name, "/rollback"), request.dump());
     return "it is back at " + format_version(before);
   } catch (const std::runtime_error& error) {

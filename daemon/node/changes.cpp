@@ -19,6 +19,7 @@ Change change_to(storage::Version version, std::string cause, const json& reques
   change.consent.accept_loss = request.value("acceptLoss", false);
   change.consent.drop_misfits = request.value("dropMisfits", false);
   change.consent.refuse_keyed_state = request.value("refuseKeyedState", false);
+  change.undoes_current = request.value("undo", false);
   const auto settle = config::parse_duration(request.value("settle", json(0)).dump());
   if (!settle) throw std::runtime_error("settle must be a number of seconds");
   change.settle = *settle;

@@ -22,6 +22,8 @@ namespace {
 
 /// Removing more files than this would hold the event loop up.
 constexpr std::size_t most_files_removed_in_place = 100;
+/// Each record is a sync on the event loop.
+constexpr std::chrono::seconds checkpoint_record_period{5};
 
 /// S3 is one more backup, with the state folder's repository as its cache.
 NodeOptions with_local_repository(NodeOptions options) {
@@ -48,7 +50,8 @@ Node::Node(supervisor::EventLoop& loop, NodeOptions options)
       reserve_(options_.state_dir / "reserve"),
       repository_(options_.repository, options_.backups),
       pool_(loop, {.control_group = options_.control_group}),
-      tending_(loop.every(std::chrono::seconds(1), [this] { tend_logs(); })) {
+      tending_(loop.every(std::chrono::seconds(1), [this] { tend_logs(); })),
+      recording_(loop.every(checkpoint_record_period, [this] { record_new_checkpoints(); })) {
   fs::remove_all(options_.state_dir / "bundles");
   for (const std::string_view part : {"bundles", "data", "logs"}) {
     fs::create_directory(options_.state_dir / part);
@@ -93,8 +96,11 @@ supervisor::Deployment Node::deploy(const storage::Version& version, bool back_u
 
 config::Masks Node::masks_of(const std::string& name) {
   const auto stored = catalog_.find(name);
-  if (!stored) return {};
-  const json definition = vault_.definition_of(stored->current);
+  return stored ? masks_of(stored->current) : config::Masks();
+}
+
+config::Masks Node::masks_of(const storage::Version& version) {
+  const json definition = vault_.definition_of(version);
   return config::masks_of(config::read_secrets(config::decode(definition), options_.secrets_dir),
                           masks_in(definition));
 }
@@ -245,6 +251,25 @@ void Node::record_last_checkpoint(const std::string& name) {
   } catch (const std::runtime_error& error) {
     logs::print({"error", fmt::format("cannot record its last checkpoint: {}", error.what())},
                 name);
+  }
+}
+
+void Node::record_new_checkpoints() {
+  std::vector<std::string> names;
+  for (auto& [name, topology] : topologies_) {
+    const auto& last = topology.status.checkpoint;
+    // During a change, the record may be that of another version.
+    if (last && !current_claim(name) &&
+        std::exchange(topology.recorded_checkpoint, last->id) != last->id)
+      names.push_back(name);
+  }
+  if (names.empty()) return;
+  try {
+    catalog_.atomically([&] {
+      for (const std::string& name : names) record_last_checkpoint(name);
+    });
+  } catch (const std::runtime_error& error) {
+    logs::print({"error", fmt::format("cannot record the last checkpoints: {}", error.what())});
   }
 }
 

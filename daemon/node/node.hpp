@@ -44,6 +44,7 @@ struct Topology {  // NOLINT(bugprone-exception-escape): json's destructor alloc
   /// While an outage keeps its bundle from being laid out.
   supervisor::EventLoop::Watch next_deploy;
   std::chrono::milliseconds deploy_delay{};
+  std::uint64_t recorded_checkpoint = 0;  ///< what `record_new_checkpoints` has last stored
 };
 
 /// Reserves a name for one operation, for as long as it is held.
@@ -100,6 +101,7 @@ class Node {
                                 const repository::Lease& upload = {});
   /// What must be hidden in the answers about a topology. Throws if its secrets cannot be read.
   config::Masks masks_of(const std::string& name);
+  config::Masks masks_of(const storage::Version& version);
   /// Those on record, and those that have written state which is kept or in the trash.
   std::vector<storage::Version> versions_in_use();
   [[nodiscard]] const config::Limits& limits() const { return options_.limits; }
@@ -119,6 +121,7 @@ class Node {
 
  private:
   void record_last_checkpoint(const std::string& name);
+  void record_new_checkpoints();
   void retry_start(const storage::Version& version);
   void tend_logs();
 
@@ -134,6 +137,7 @@ class Node {
   std::map<std::string, Topology> topologies_;
   bool shutting_down_ = false;
   supervisor::EventLoop::Watch tending_;
+  supervisor::EventLoop::Watch recording_;
 };
 
 }  // namespace bulkhead::node

@@ -27,8 +27,11 @@ std::optional<TrashEntry> commit(StateFolders& folders, const std::string& name,
 std::optional<TrashEntry> undo(StateFolders& folders, const std::string& name,
                                const PendingChange& change) {
   if (change.reverts_state()) {
-    if (change.has_run && change.had_state && change.sources_rewind)
-      folders.mark_backup_as_reverted(name);
+    if (change.has_run && change.had_state) {
+      change.sources_rewind ? folders.mark_backup_as_reverted(name)
+                            : folders.mark_backup_as_superseded(name);
+    }
+    if (!change.reverts_outputs()) folders.remove_outputs_from_backup(name);
     return folders.revert(name, change.has_run);
   }
   if (!folders.has_backup(name)) return std::nullopt;
@@ -39,6 +42,13 @@ std::optional<TrashEntry> undo(StateFolders& folders, const std::string& name,
 }
 
 }  // namespace
+
+void PendingChange::assume_it_has_run() {
+  if (phase != Phase::starting) return;
+  has_run = true;
+  // A path that has a hidden value is then not found, so the state stays as it is.
+  check_inputs({});
+}
 
 std::string PendingChange::encode() const {
   const json written_previous = previous ? storage::encode(*previous) : json();
@@ -74,17 +84,11 @@ PendingChange PendingChange::decode(const std::string& text) {
 
 std::optional<TrashEntry> conclude_change(storage::Catalog& catalog, StateFolders& folders,
                                           const std::string& name) {
-  using Phase = PendingChange::Phase;
   const auto changes = catalog.pending_changes();
   if (!changes.contains(name)) return std::nullopt;
   PendingChange change = PendingChange::decode(changes.at(name));
-  // A version can come up and read records in the moment before that is recorded.
-  if (change.phase == Phase::starting) {
-    change.has_run = true;
-    // A path that has a hidden value is then not found, so the state stays as it is.
-    change.check_inputs({});
-  }
-  const bool stays = change.phase == Phase::settling || change.phase == Phase::committed;
+  change.assume_it_has_run();
+  const bool stays = !change.is_to_be_undone();
   auto entry = stays ? commit(folders, name, change) : undo(folders, name, change);
   catalog.remove_pending_change(name);
   return entry;

@@ -30,10 +30,23 @@ struct PendingChange {
     sources_rewind = sources_rewind && inputs.can_be_read_again(masks);
   }
 
+  /// For a record that is found still starting: a version can come up and read records in the
+  /// moment before that is recorded.
+  void assume_it_has_run();
+  /// If it is concluded as it stands.
+  [[nodiscard]] bool is_to_be_undone() const {
+    return phase == Phase::starting || phase == Phase::undone;
+  }
+
   /// Whether undoing it takes the state back too. If the change has dropped nothing and a source
   /// cannot rewind, that would lose the effect of records which a queue has deleted since.
   [[nodiscard]] bool reverts_state() const {
     return !drop_cause.empty() || !had_state || sources_rewind;
+  }
+
+  /// Whether undoing it has to give output files their content back.
+  [[nodiscard]] bool reverts_outputs() const {
+    return reverts_state() && (has_run || drop_cause == causes::restore);
   }
 
   [[nodiscard]] std::string encode() const;
@@ -42,7 +55,8 @@ struct PendingChange {
 
 /// Does with the folders what the record of the topology's change says, if there is one, and ends
 /// that record. A change that is starting is undone, and one that is settling is committed. No
-/// worker may run while one is undone. Returns what has gone to the trash.
+/// worker may run while one is undone. Output files are to be reverted before, or else
+/// their copies go to the trash. Returns what has gone there.
 std::optional<TrashEntry> conclude_change(storage::Catalog& catalog, StateFolders& folders,
                                           const std::string& name);
 

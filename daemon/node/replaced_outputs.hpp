@@ -1,29 +1,48 @@
 // The files that a version's sinks will empty, as `file-sink` does with `mode: replace`. They are
-// copied with the state, so that undoing the version gives their rows back too.
+// copied with the state, so that going back to that state gives their rows back too.
+//
+// A folder of copies has the file `index.json`, which gives for each copy its name, and the path,
+// inode and birth time of its original. Secrets are masked in the path. This is a stored format.
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
+#include <vector>
+
+#include "config/secrets.hpp"
 
 namespace bulkhead::node {
 
 class ReplacedOutputs {
  public:
-  /// Each file, by the name that its copy gets.
-  using Files = std::map<std::string, std::filesystem::path>;
+  /// The originals of a folder's copies, as far as each is still the file that was copied and has
+  /// the same path. The paths are revealed with whichever of the masks fit.
+  static ReplacedOutputs originals_of(const std::filesystem::path& folder,
+                                      const std::vector<config::Masks>& masks);
 
-  ReplacedOutputs() = default;
-  explicit ReplacedOutputs(Files files) : files_(std::move(files)) {}
+  /// `name` is for its copy. What the masks hide is not stored.
+  void add(const std::string& name, const std::filesystem::path& path, const config::Masks& masks);
+  void add(const ReplacedOutputs& others);
+  [[nodiscard]] bool is_empty() const { return files_.empty(); }
 
-  /// Copies those that exist into a folder, which it makes if there are any.
+  /// Copies those that exist into a folder, which it makes if there are any. It overwrites no copy,
+  /// and makes no second one of the same content.
   void save(const std::filesystem::path& folder) const;
-  /// Each file that has a copy there gets its content back. It keeps its inode, by which the sink's
-  /// state knows it.
-  void restore(const std::filesystem::path& folder) const;
+  /// Gives the result of `originals_of` its content back. Each file keeps its inode, by which the
+  /// sink's state knows it, and one that a sink holds is left alone. It can be repeated. Returns
+  /// whether the folder now has nothing that its files lack.
+  [[nodiscard]] bool restore(const std::filesystem::path& folder) const;
 
  private:
-  Files files_;
+  struct File {
+    std::string name;
+    std::filesystem::path path;
+    std::string masked_path;
+  };
+
+  [[nodiscard]] bool has(const std::filesystem::path& path) const;
+
+  std::vector<File> files_;
 };
 
 }  // namespace bulkhead::node

@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 constexpr std::array places{"topologies", "backups", "trash"};
 constexpr std::string_view kept_file = "kept";
 constexpr std::string_view outputs_folder = "outputs";
+constexpr std::string_view unrestored_folder = "outputs/before";
 constexpr std::string_view label_file = "version.json";
 /// Starts the name of a folder that is half copied or half deleted. No topology's name has it.
 constexpr char unfinished_mark = '~';
@@ -36,16 +37,19 @@ std::vector<fs::path> children_of(const fs::path& folder) {
   return {fs::directory_iterator(folder), fs::directory_iterator()};
 }
 
-bool holds_state(const fs::path& folder) {
-  return std::ranges::any_of(children_of(folder), [](const fs::path& file) {
-    return file.filename() != kept_file && file.filename() != label_file &&
-           file.filename() != outputs_folder;
+bool holds_state(const fs::path& folder, std::string_view apart_from = {}) {
+  return std::ranges::any_of(children_of(folder), [&](const fs::path& file) {
+    return file.filename() != apart_from && file.filename() != kept_file &&
+           file.filename() != label_file && file.filename() != outputs_folder &&
+           !is_unfinished(file);
   });
 }
 
+/// Copies of output files are left out.
 void copy_synced(const fs::path& from, const fs::path& to) {
   fs::create_directory(to);
   for (const fs::path& child : children_of(from)) {
+    if (child.filename() == outputs_folder) continue;
     const fs::path copy = to / child.filename();
     if (fs::is_directory(child)) {
       copy_synced(child, copy);
@@ -203,10 +207,25 @@ void StateFolders::back_up(const std::string& name,
   }
 }
 
-void StateFolders::revert_outputs(const std::string& name, const ReplacedOutputs& outputs) {
-  if (!fs::exists(backup_of(name) / outputs_folder)) return;
-  outputs.save(path_of(name) / outputs_folder);
-  outputs.restore(backup_of(name) / outputs_folder);
+bool StateFolders::revert_outputs(const std::string& name,
+                                  const std::vector<config::Masks>& masks) {
+  const fs::path earlier = backup_of(name) / outputs_folder;
+  if (!fs::exists(earlier)) return true;
+  const ReplacedOutputs files = ReplacedOutputs::originals_of(earlier, masks);
+  // Once it is there, the files may be half overwritten.
+  if (const fs::path later = path_of(name) / outputs_folder; !fs::exists(later)) {
+    fs::remove_all(unfinished(later));
+    fs::create_directories(unfinished(later));
+    files.save(unfinished(later));
+    move(unfinished(later), later);
+  }
+  if (!files.restore(earlier)) return false;
+  remove(earlier);
+  return true;
+}
+
+void StateFolders::remove_outputs_from_backup(const std::string& name) {
+  remove(backup_of(name) / outputs_folder);
 }
 
 bool StateFolders::has_backup(const std::string& name) const { return fs::exists(backup_of(name)); }
@@ -215,17 +234,23 @@ void StateFolders::mark_backup_as_reverted(const std::string& name) {
   if (has_backup(name)) storage::CheckpointFiles::mark_as_reverted(backup_of(name));
 }
 
+void StateFolders::mark_backup_as_superseded(const std::string& name) {
+  if (holds_state(backup_of(name))) storage::CheckpointFiles::mark_as_superseded(backup_of(name));
+}
+
 std::optional<TrashEntry> StateFolders::revert(const std::string& name, bool has_run) {
   if (!has_backup(name)) return std::nullopt;
   const fs::path backup = backup_of(name);
   const fs::path folder = path_of(name);
   std::optional<TrashEntry> replaced;
-  if (has_run && fs::exists(folder)) {
+  if (fs::exists(backup / outputs_folder))
+    move(backup / outputs_folder, folder / unrestored_folder);
+  if ((has_run && fs::exists(folder)) || fs::exists(folder / unrestored_folder)) {
     if (holds_state(backup)) copy_pipeline_history(folder, backup);
     replaced = move_to_trash(folder, causes::failed_change);
   }
   remove(folder);
-  fs::remove_all(backup / outputs_folder);
+  fs::remove_all(unfinished(backup / outputs_folder));
   move(backup, folder);
   if (fs::is_empty(folder)) remove(folder);
   return replaced;
@@ -255,6 +280,13 @@ bool StateFolders::is_superseded(const TrashEntry& entry) const {
                              [&](const TrashEntry& other) { return other.id > entry.id; });
 }
 
+fs::path StateFolders::outputs_in(const TrashEntry& entry) { return entry.folder / outputs_folder; }
+
+bool StateFolders::has_state(const TrashEntry& entry) {
+  // A worker makes the head as its lock, also if it has nothing to store.
+  return holds_state(entry.folder, "head");
+}
+
 void StateFolders::copy_back(const TrashEntry& entry) {
   const fs::path folder = path_of(entry.topology);
   if (!has_backup(entry.topology)) throw std::logic_error(folder.string() + " has no backup");
@@ -278,7 +310,8 @@ void StateFolders::erase(const TrashEntry& entry) { remove(entry.folder); }
 
 std::optional<TrashEntry> StateFolders::move_to_trash(const fs::path& folder,
                                                       const std::string& cause) {
-  if (!holds_state(folder) && !fs::exists(folder / label_file)) {
+  if (!holds_state(folder) && !fs::exists(folder / label_file) &&
+      !fs::exists(folder / unrestored_folder)) {
     remove(folder);
     return std::nullopt;
   }

@@ -7,8 +7,8 @@
 // A folder that no running topology owns describes itself. Its label, the file `version.json`, has
 // the version that wrote the state, and an empty file `kept` reserves it for the next submit. So
 // each move is one rename, which needs no free space and which a crash cannot leave half done.
-// A backup, and the state of an undone version, may have copies of output files in `outputs/`.
-// This layout is a stored format.
+// A backup or an entry of the trash may have copies of output files in `outputs/`, and those that
+// an undo could not put back are in `outputs/before/`. This layout is a stored format.
 #pragma once
 
 #include <mutex>
@@ -81,11 +81,17 @@ class StateFolders {
   /// Copies the folder, which takes time. The copy gets `writer` as its label.
   void back_up(const std::string& name, const std::optional<storage::StoredTopology>& writer,
                const ReplacedOutputs& outputs);
-  /// Gives the files the content that they have in the backup. What they held goes into the folder.
-  void revert_outputs(const std::string& name, const ReplacedOutputs& outputs);
+  /// Gives output files the content that they have in the backup. What they held goes into the
+  /// folder. After a crash, call it again. If it returns false or throws, `revert` puts the
+  /// backup's copies in the trash.
+  bool revert_outputs(const std::string& name, const std::vector<config::Masks>& masks);
+  /// Only if nothing has changed those files since.
+  void remove_outputs_from_backup(const std::string& name);
   [[nodiscard]] bool has_backup(const std::string& name) const;
   /// Has the next start on it take back what sinks have written since.
   void mark_backup_as_reverted(const std::string& name);
+  /// Has that start take back nothing, even if the backup's own run was interrupted.
+  void mark_backup_as_superseded(const std::string& name);
   /// Puts the backup in the folder's place, with the newer history of pipelines, since those runs
   /// have happened. If `has_run`, what it replaces is set aside. After a crash, call it again.
   std::optional<TrashEntry> revert(const std::string& name, bool has_run);
@@ -97,7 +103,11 @@ class StateFolders {
   [[nodiscard]] std::vector<TrashEntry> trash(const std::string& name = {}) const;
   /// Whether the topology has had other state since the entry's.
   [[nodiscard]] bool is_superseded(const TrashEntry& entry) const;
-  /// Fills the topology's folder with a copy of the entry. The folder must have a backup.
+  /// Where the entry has its copies of output files.
+  [[nodiscard]] static std::filesystem::path outputs_in(const TrashEntry& entry);
+  /// False if it has no more than a version.
+  [[nodiscard]] static bool has_state(const TrashEntry& entry);
+  /// Fills the topology's folder with a copy of the entry's state. The folder must have a backup.
   void copy_back(const TrashEntry& entry);
   /// Moves the entry back as kept state, and sets aside what it replaces.
   std::optional<TrashEntry> move_back(const TrashEntry& entry);

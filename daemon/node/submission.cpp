@@ -16,6 +16,15 @@ namespace {
 
 constexpr std::size_t trial_lines_kept = 1000;
 
+/// The paths in a file system's error may hold secrets, so only its cause is passed on.
+void concealing_paths(const std::function<void()>& copy) {
+  try {
+    copy();
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "cannot copy an output file");
+  }
+}
+
 std::string first_line_of(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
@@ -44,6 +53,8 @@ void Submission::resume(Node& node, storage::Version version, PendingChange pend
   self->change_.version = std::move(version);
   self->pending_ = std::move(pending);
   self->has_begun_ = true;
+  // The next worker counts from zero.
+  if (reports_possible_losses(node.find(self->name()).status)) self->note_lost_input();
   node.find(self->name())
       .log->write(
           {"info", fmt::format("starting again, since the daemon has restarted; the {} "
@@ -90,13 +101,25 @@ bool Submission::needs_backup() const {
 }
 
 void Submission::note_deployment() {
-  masks_ = deployment_.settings.concealed;
-  // A version that does not come up writes nothing.
-  if (pending_.settle.count() == 0) return;
-  ReplacedOutputs::Files files;
-  for (const auto& [task, path] : deployment_.replaced_outputs)
-    files[task] = fs::path(deployment_.assignment.data_folder) / path;
-  outputs_ = ReplacedOutputs(std::move(files));
+  const config::Secrets secrets = deployment_.secrets();
+  masks_ = config::masks_of(secrets, deployment_.settings.concealed);
+  input_patterns_ = deployment_.input_patterns(secrets);
+  if (pending_.phase == Phase::starting)
+    pending_.sources_rewind = deployment_.sources_rewind(secrets);
+  for (const auto& [task, path] : deployment_.replaced_outputs(secrets))
+    outputs_.add(task, path, masks_);
+  if (!pending_.previous) return;
+  try {
+    previous_masks_ = node_.masks_of(pending_.previous->current);
+    if (!previous_deployment_ || !pending_.drop_cause.empty()) return;
+    // If it has to go on from the state of a sink that has another path, it empties its own file.
+    for (const auto& [task, path] :
+         previous_deployment_->replaced_outputs(previous_deployment_->secrets()))
+      outputs_.add(task, path, previous_masks_);
+  } catch (const std::runtime_error&) {
+    // A version whose secrets have gone cannot run again, and must not keep its successor from it.
+    previous_masks_.clear();
+  }
 }
 
 void Submission::admit() {
@@ -188,23 +211,45 @@ void Submission::prepare_state() {
   // An entry of which a part is lost on the way back stays in the trash.
   if (change_.restored && !change_.consent.accept_loss)
     pending_.restored_entry = change_.restored->id;
-  pending_.sources_rewind = deployment_.sources_rewind();
   note_deployment();
   is_superseded_ = change_.restored && folders.is_superseded(*change_.restored);
   had_data_ = fs::exists(node_.data_folder(name()));
-  if (!needs_backup()) {
+  if (needs_backup() || (!pending_.had_state && !outputs_.is_empty())) {
+    in_background([this] { back_up(); }, &Submission::start);
+  } else {
     start();
-    return;
   }
-  in_background(
-      [this] {
-        if (pending_.sources_rewind)
-          pending_.inputs = InputFiles::at(deployment_.input_patterns(), masks_);
-        node_.folders().back_up(name(), pending_.previous, outputs_);
-        node_.catalog().set_pending_change(name(), pending_.encode());
-        if (change_.restored) node_.folders().copy_back(*change_.restored);
-      },
-      &Submission::start);
+}
+
+void Submission::back_up() {
+  StateFolders& folders = node_.folders();
+  ReplacedOutputs originals;
+  if (change_.restored) {
+    originals = ReplacedOutputs::originals_of(StateFolders::outputs_in(*change_.restored),
+                                              {masks_, previous_masks_});
+    outputs_.add(originals);
+  }
+  // After a kill, the rows in the files go with the state that was set aside last.
+  if (const auto entries = folders.trash(name()); !pending_.had_state && !entries.empty()) {
+    const TrashEntry& last = entries.front();
+    const bool is_resumed = change_.restored && change_.restored->id == last.id;
+    if (StateFolders::label_in(last.folder)) {
+      concealing_paths(
+          [&] { (is_resumed ? originals : outputs_).save(StateFolders::outputs_in(last)); });
+    }
+  }
+  if (!needs_backup()) return;
+  if (pending_.sources_rewind) pending_.inputs = InputFiles::at(input_patterns_, masks_);
+  folders.back_up(name(), pending_.previous, outputs_);
+  node_.catalog().set_pending_change(name(), pending_.encode());
+  if (change_.restored) bring_back(*change_.restored, originals);
+}
+
+void Submission::bring_back(const TrashEntry& entry, const ReplacedOutputs& originals) {
+  node_.folders().copy_back(entry);
+  concealing_paths(
+      [&] { keeps_output_copies_ = !originals.restore(StateFolders::outputs_in(entry)); });
+  if (keeps_output_copies_) pending_.restored_entry = 0;
 }
 
 void Submission::start() {
@@ -220,6 +265,7 @@ void Submission::start() {
     topology.follows_undone_version = false;
   topology.log->announce({"info", fmt::format("{} by {}, as version {}", pending_.cause,
                                               change_.origin, topology.version)});
+  if (keeps_output_copies_) topology.log->announce({"warn", topology.status.repeats});
   deployment_.assignment.consent = change_.consent;
   launch();
 }
@@ -249,6 +295,11 @@ supervisor::Status Submission::first_status(const supervisor::Status& current) c
     status.checkpoint = of_state.checkpoint;
   }
   if (is_superseded_) status.repeats = superseded_state_warning;
+  if (change_.restored && keeps_output_copies_) {
+    status.repeats += fmt::format(
+        "{}not every output file could be given its rows back, so their copies stay in {}",
+        status.repeats.empty() ? "" : "; ", StateFolders::outputs_in(*change_.restored).string());
+  }
   // Other code gets tries of its own.
   std::erase_if(status.setbacks, [this](const protocol::Setback& known) {
     return (change_.kind != Change::Kind::restart && !known.skip) ||
@@ -278,9 +329,29 @@ void Submission::status_changed() {
       settling_ = node_.loop().after(pending_.settle, [weak = weak_from_this()] {
         if (const auto self = weak.lock()) self->then (&Submission::end_settling)();
       });
+      watch_inputs();
     }
   } catch (const std::exception&) {
     abort(std::current_exception());
+  }
+}
+
+void Submission::watch_inputs() {
+  if (!pending_.sources_rewind) return;
+  input_watch_ =
+      std::make_shared<InputWatch>(node_.loop(), node_.find(name()).status, pending_.inputs, masks_,
+                                   [this] { note_lost_input(); });
+  input_watch_->look();
+}
+
+void Submission::note_lost_input() {
+  pending_.sources_rewind = false;
+  logs::TopologyLog& log = *node_.find(name()).log;
+  log.write({"info", "an input may not be there to be read again, so an undo will not rewind"});
+  try {
+    node_.reserve().draw_on([&] { node_.catalog().set_pending_change(name(), pending_.encode()); });
+  } catch (const std::runtime_error& error) {
+    log.announce({"error", fmt::format("cannot record this: {}", error.what())});
   }
 }
 
@@ -305,6 +376,7 @@ void Submission::record() {
     if (change_.kind == Change::Kind::restart) {
       catalog.set_status(name(), node_.stored_status(name()));
     } else {
+      if (change_.undoes_current) catalog.mark_as_undone(name());
       catalog.record(sealed, node_.stored_status(name()));
     }
     if (needs_backup()) catalog.set_pending_change(name(), recorded.encode());
@@ -323,6 +395,7 @@ void Submission::commit() {
     pending_ = std::move(committed);
   }
   settling_.reset();
+  input_watch_.reset();
   Topology& topology = node_.find(name());
   topology.watcher.reset();
   if (pending_.settle.count() > 0)
@@ -349,7 +422,8 @@ void Submission::abort(const std::exception_ptr& error) {
   }
   failure_ = error;
   settling_.reset();
-  const auto proceed = then(&Submission::copy_for_undoing);
+  input_watch_.reset();
+  const auto proceed = then(&Submission::decide_on_undoing);
   if (node_.has(name())) {
     Topology& topology = node_.find(name());
     topology.log->announce(
@@ -363,32 +437,64 @@ void Submission::abort(const std::exception_ptr& error) {
   proceed();
 }
 
-void Submission::copy_for_undoing() {
+void Submission::decide_on_undoing() {
   if (!pending_.has_run) {
-    undo();
+    begin_undoing();
     return;
   }
-  const auto copy = [this] {
+  if (node_.has(name()) && reports_possible_losses(node_.find(name()).status))
+    pending_.sources_rewind = false;
+  const auto decide = [this] {
     pending_.check_inputs(masks_);
+    if (pending_.reverts_state() || !pending_.previous) return;
     try {
-      if (pending_.reverts_state()) {
-        node_.folders().revert_outputs(name(), outputs_);
-      } else if (const auto failed = node_.catalog().find(name()); failed && pending_.previous) {
-        // The version before will drop the states that only the failed one has.
+      // The version before will drop the states that only the failed one has.
+      if (const auto failed = node_.catalog().find(name()))
         failed_state_ = node_.folders().copy_aside(name(), *failed, causes::failed_change);
-      }
     } catch (const std::runtime_error& error) {
       copy_error_ = config::conceal(error.what(), masks_);
     }
   };
-  in_background(copy, &Submission::undo);
+  in_background(decide, &Submission::begin_undoing);
+}
+
+void Submission::begin_undoing() {
+  try {
+    node_.reserve().draw_on([this] { record_undoing(); });
+  } catch (const std::runtime_error& error) {
+    give_up_undoing(error.what());
+    return;
+  }
+  if (!needs_backup() || !pending_.reverts_outputs()) {
+    undo();
+    return;
+  }
+  const auto revert = [this] {
+    try {
+      if (!node_.folders().revert_outputs(name(), {masks_, previous_masks_}))
+        copy_error_ = "it is no longer the file that was copied, or is in use";
+    } catch (const std::system_error& error) {
+      copy_error_ = error.code().message();
+    }
+  };
+  in_background(revert, &Submission::undo);
+}
+
+void Submission::give_up_undoing(const std::string& why) {
+  const std::string reason =
+      fmt::format("the {} has failed, and cannot be undone: {}", pending_.cause, why);
+  if (node_.catalog().find(name())) {
+    node_.mark_failed(name(), reason);
+  } else {
+    node_.forget(name());
+  }
+  fail(failure_, "\n  " + reason);
 }
 
 void Submission::undo() {
   StateFolders& folders = node_.folders();
   std::optional<TrashEntry> set_aside;
   try {
-    node_.reserve().draw_on([this] { record_undoing(); });
     set_aside = conclude_change(node_.catalog(), folders, name());
     if (pending_.previous) {
       folders.adopt(name());
@@ -400,14 +506,7 @@ void Submission::undo() {
       folders.remove_unused(name());
     }
   } catch (const std::runtime_error& error) {
-    const std::string reason =
-        fmt::format("the {} has failed, and cannot be undone: {}", pending_.cause, error.what());
-    if (node_.catalog().find(name())) {
-      node_.mark_failed(name(), reason);
-    } else {
-      node_.forget(name());
-    }
-    fail(failure_, "\n  " + reason);
+    give_up_undoing(error.what());
     return;
   }
   const std::string more = consequences(set_aside);
@@ -472,6 +571,13 @@ std::string Submission::consequences(const std::optional<TrashEntry>& set_aside)
   std::string lines;
   if (pending_.previous && pending_.previous->current.digest != change_.version.digest)
     lines = "\n  it goes back to version " + pending_.previous->current.digest;
+  if (pending_.reverts_state() && !copy_error_.empty()) {
+    lines += "\n  an output file could not be put back: " + copy_error_;
+    if (set_aside) {
+      lines += fmt::format("; its earlier rows are in {}",
+                           (StateFolders::outputs_in(*set_aside) / "before").string());
+    }
+  }
   if (!pending_.has_run) return lines;
   if (!pending_.reverts_state()) {
     lines += "\n  the state stays as the failed version left it, since a spout cannot rewind";
@@ -491,13 +597,8 @@ std::string Submission::consequences(const std::optional<TrashEntry>& set_aside)
     lines += fmt::format("\n  a copy of the failed version's state is in the trash, with the id {}",
                          failed_state_->id);
   }
-  if (!copy_error_.empty()) {
-    lines +=
-        fmt::format("\n  {}: {}",
-                    pending_.reverts_state() ? "its output could not be put back"
-                                             : "the failed version's state could not be copied",
-                    copy_error_);
-  }
+  if (!pending_.reverts_state() && !copy_error_.empty())
+    lines += "\n  the failed version's state could not be copied: " + copy_error_;
   return lines;
 }
 

@@ -3,6 +3,7 @@
 // any point puts back what was there, and pending_change.hpp says how that survives a crash.
 #pragma once
 
+#include "daemon/node/input_watch.hpp"
 #include "daemon/node/node.hpp"
 #include "daemon/node/pending_change.hpp"
 
@@ -19,6 +20,7 @@ struct Change {
   std::optional<protocol::Setback> skip;  ///< takes the place of what is known of that record
   std::optional<TrashEntry> restored;     ///< takes the place of the state
   bool continues_run = false;             ///< so spouts that have finished stay so
+  bool undoes_current = false;            ///< marks the version that it replaces as undone
   std::string origin;                     ///< who asked, for the log
 };
 
@@ -48,8 +50,14 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   [[nodiscard]] const std::string& name() const { return change_.version.topology; }
   [[nodiscard]] bool needs_backup() const;
 
-  /// Takes what undoing will need from the deployment.
+  /// Takes what undoing will need from the deployments.
   void note_deployment();
+  /// These two run in the background.
+  void back_up();
+  void bring_back(const TrashEntry& entry, const ReplacedOutputs& originals);
+  /// Looks for input that has gone while the version settles, and puts that on record.
+  void watch_inputs();
+  void note_lost_input();
 
   // The steps, in their order.
   void admit();
@@ -65,10 +73,13 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   [[nodiscard]] supervisor::Status first_status(const supervisor::Status& current) const;
   /// Stops the new version, and then undoes the change.
   void abort(const std::exception_ptr& error);
-  /// Does the part of undoing that takes time, off the event loop.
-  void copy_for_undoing();
+  // The steps of undoing, in their order. Nothing is overwritten until the undo is on record.
+  void decide_on_undoing();
+  void begin_undoing();
   void undo();
+
   void record_undoing();
+  void give_up_undoing(const std::string& why);
   void start_previous();
   [[nodiscard]] std::string consequences(const std::optional<TrashEntry>& set_aside) const;
 
@@ -93,13 +104,17 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   PendingChange pending_;   ///< it is on record if `needs_backup`
   std::optional<supervisor::Deployment> previous_deployment_;
   config::Masks masks_;
+  config::Masks previous_masks_;
+  std::vector<posix::PathPattern> input_patterns_;
   ReplacedOutputs outputs_;
+  bool keeps_output_copies_ = false;        ///< a restore could not put all of its entry's back
   std::optional<TrashEntry> failed_state_;  ///< a copy, if the version before goes on from it
   std::string copy_error_;
   bool had_data_ = true;
   bool is_superseded_ = false;          ///< it restores state after which other state has run
   std::optional<TrashEntry> leftover_;  ///< a folder of that name that no topology owned
   supervisor::EventLoop::Watch settling_;
+  std::shared_ptr<InputWatch> input_watch_;
   std::exception_ptr failure_;
 };
 

@@ -21,7 +21,8 @@ json describe(const TrashEntry& entry) {
           {"version", writer ? json(writer->current.digest) : json()},
           {"time", config::format_time(entry.time())},
           {"expires", config::format_time(entry.expiry())},
-          {"bytes", bytes}};
+          {"bytes", bytes},
+          {"hasState", StateFolders::has_state(entry)}};
 }
 
 json list_trash(const StateFolders& folders) {

@@ -1,5 +1,6 @@
 #include "daemon/supervisor/deployment.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "config/node_json.hpp"
@@ -8,51 +9,74 @@
 namespace bulkhead::supervisor {
 namespace {
 
-std::optional<std::vector<std::string>> input_paths_of(const config::Graph& graph) {
-  std::vector<std::string> paths;
+/// As in the worker, the component's own key hides the topology's.
+config::Node value_of(std::string_view key, const config::Component& component,
+                      const config::Node& shared) {
+  const config::Node* own = component.config.find(key);
+  const config::Node* value = own != nullptr ? own : shared.find(key);
+  return value != nullptr ? *value : config::Node();
+}
+
+std::string revealed_text(config::Node value, const config::Secrets& secrets) {
+  config::reveal(value, secrets);
+  return value.text;
+}
+
+bool is_builtin(const config::ClassInfo& type, std::string_view name) {
+  return type.linker_namespace == config::builtin_namespace && type.name == name;
+}
+
+std::optional<std::vector<config::Node>> input_paths_of(const config::Graph& graph,
+                                                        const config::Node& shared) {
+  std::vector<config::Node> paths;
   for (const auto& [component, type] : graph.vertices) {
     if (component.role != config::Role::spout) continue;
-    const config::Node* path = component.config.find("path");
-    if (type.linker_namespace != config::builtin_namespace || type.name != "file-lines" ||
-        path == nullptr || path->kind != config::Node::Kind::scalar)
-      return std::nullopt;
-    paths.push_back(path->text);
+    if (!is_builtin(type, "file-lines")) return std::nullopt;
+    paths.push_back(value_of("path", component, shared));
   }
   return paths;
 }
 
-std::map<std::string, std::string> replaced_outputs_of(const config::Graph& graph) {
-  std::map<std::string, std::string> paths;
+std::vector<FileSink> file_sinks_of(const config::Graph& graph, const config::Node& shared) {
+  std::vector<FileSink> sinks;
   for (const auto& [component, type] : graph.vertices) {
-    const config::Node* path = component.config.find("path");
-    const config::Node* mode = component.config.find("mode");
-    if (type.linker_namespace != config::builtin_namespace || type.name != "file-sink" ||
-        mode == nullptr || mode->text != "replace" || path == nullptr ||
-        path->kind != config::Node::Kind::scalar)
-      continue;
-    for (std::uint32_t task = 0; task < component.parallelism; ++task) {
-      const std::string index = std::to_string(task);
-      paths[component.id.text + '.' + index] =
-          boost::replace_last_copy(path->text, "{task}", index);
-    }
+    if (!is_builtin(type, "file-sink")) continue;
+    sinks.push_back({component.id.text, component.parallelism, value_of("path", component, shared),
+                     value_of("mode", component, shared)});
   }
-  return paths;
+  return sinks;
 }
 
 }  // namespace
 
-bool Deployment::sources_rewind() const {
-  return input_paths && std::ranges::none_of(input_patterns(), [](const posix::PathPattern& path) {
+bool Deployment::sources_rewind(const config::Secrets& secrets) const {
+  return input_paths &&
+         std::ranges::none_of(input_patterns(secrets), [](const posix::PathPattern& path) {
            std::error_code is_a_pattern_or_absent;
            return std::filesystem::is_other(path.text(), is_a_pattern_or_absent);
          });
 }
 
-std::vector<posix::PathPattern> Deployment::input_patterns() const {
+std::vector<posix::PathPattern> Deployment::input_patterns(const config::Secrets& secrets) const {
   std::vector<posix::PathPattern> patterns;
-  for (const std::string& path : input_paths.value_or(std::vector<std::string>()))
-    patterns.emplace_back(assignment.data_folder, path);
+  for (const config::Node& path : input_paths.value_or(std::vector<config::Node>()))
+    patterns.emplace_back(assignment.data_folder, revealed_text(path, secrets));
   return patterns;
+}
+
+std::map<std::string, std::filesystem::path> Deployment::replaced_outputs(
+    const config::Secrets& secrets) const {
+  std::map<std::string, std::filesystem::path> paths;
+  for (const FileSink& sink : file_sinks) {
+    if (!boost::iequals(revealed_text(sink.mode, secrets), "replace")) continue;
+    const auto path =
+        std::filesystem::path(assignment.data_folder) / revealed_text(sink.path, secrets);
+    for (std::uint32_t task = 0; task < sink.parallelism; ++task) {
+      const std::string index = std::to_string(task);
+      paths[sink.id + '.' + index] = boost::replace_last_copy(path.string(), "{task}", index);
+    }
+  }
+  return paths;
 }
 
 config::Secrets Deployment::secrets() const {
@@ -106,8 +130,8 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   for (const config::Pipeline& pipeline : topology.pipelines)
     deployment.pipelines.push_back(pipeline.id.text);
   for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);
-  deployment.input_paths = input_paths_of(graph);
-  deployment.replaced_outputs = replaced_outputs_of(graph);
+  deployment.input_paths = input_paths_of(graph, topology.config);
+  deployment.file_sinks = file_sinks_of(graph, topology.config);
   deployment.guarantee = topology.guarantee;
   deployment.assignment.bundle_folder = contents.root;
   return deployment;

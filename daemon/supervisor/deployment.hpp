@@ -8,6 +8,14 @@
 
 namespace bulkhead::supervisor {
 
+/// Its keys may name secrets.
+struct FileSink {
+  std::string id;
+  std::uint32_t parallelism = 1;
+  config::Node path;
+  config::Node mode;
+};
+
 struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor allocates
   protocol::Assignment assignment;
   std::string worker;  ///< the name of a shared one, or empty
@@ -20,10 +28,9 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   std::vector<std::string> components;
   std::vector<std::string> pipelines;
   std::vector<std::string> tasks;
-  /// The paths that its spouts read, if all are `file-lines`.
-  std::optional<std::vector<std::string>> input_paths;
-  /// What `file-sink` empties with `mode: replace`: the paths as written, by "ID.TASK".
-  std::map<std::string, std::string> replaced_outputs;
+  /// The paths that its spouts read, if all are `file-lines`. They may name secrets.
+  std::optional<std::vector<config::Node>> input_paths;
+  std::vector<FileSink> file_sinks;
   std::filesystem::path secrets_folder;
   std::shared_ptr<const void> files;  ///< keeps them in place
 
@@ -33,8 +40,12 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   /// Whether its state alone says where each spout goes on. That is known only of `file-lines` on
   /// files: a spout that declares rewinding may still, as `kafka` does, obey a later position that
   /// it has committed elsewhere.
-  [[nodiscard]] bool sources_rewind() const;
-  [[nodiscard]] std::vector<posix::PathPattern> input_patterns() const;
+  [[nodiscard]] bool sources_rewind(const config::Secrets& secrets) const;
+  [[nodiscard]] std::vector<posix::PathPattern> input_patterns(
+      const config::Secrets& secrets) const;
+  /// What `file-sink` empties with `mode: replace`, by "ID.TASK".
+  [[nodiscard]] std::map<std::string, std::filesystem::path> replaced_outputs(
+      const config::Secrets& secrets) const;
   /// The same, to be loaded in a worker of its own and not started.
   [[nodiscard]] Deployment for_trial() const;
 };

@@ -157,6 +157,9 @@ TEST_CASE("Ctrl-C in a rollout puts back what it had changed, and says what each
   for (const Daemon& node : three.nodes)
     CHECK(node.await("t", [](const json& now) { return now["state"] == "active"; })["version"] ==
           old);
+  // So a plain rollback passes over it on both nodes that have run it.
+  for (const std::size_t node : {0, 1})
+    CHECK(three.nodes[node].ask({"history", "t"}).at(1)["undone"] == true);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "tests/system/lineage.hpp"
 #include "tests/system/summing.hpp"
+#include "tests/system/undoing.hpp"
 
 namespace bulkhead::test {
 namespace {
@@ -174,30 +175,6 @@ TEST_CASE("where all spouts rewind, a failed version leaves no trace in the stat
   CHECK_THAT(client.wait().err, has("the records since then are read again"));
   append_numbers(folder / "in", 200, 300);
   check_exact(folder, 300);
-}
-
-/// Copies the lines of `${in}` to the file "out" of the folder, exactly once.
-fs::path write_copying(const Folder& folder, const std::string& mode = "append") {
-  return folder.write("topology.yaml", fmt::format(R"(
-name: t
-guarantee: exactly-once
-config: {{topology.checkpoint.interval.secs: 20ms, mark: "${{mark:-one}}"}}
-spouts: [{{id: in, className: file-lines, config: {{path: "{0}/${{in}}", follow: true}}}}]
-bolts: [{{id: out, className: file-sink, config: {{path: "{0}/out", mode: {1}}}}}]
-streams: [{{from: in, to: out}}]
-)",
-                                                   folder.path().string(), mode));
-}
-
-bool comes_to_hold(const fs::path& file, const std::string& text) {
-  return eventually([&] { return fs::exists(file) && read_file(file) == text; });
-}
-
-/// Returns its worker's pid.
-int await_settling(const Daemon& daemon) {
-  return daemon.await("t", [](const json& now) {
-    return now["settling"] == true && now["state"] == "active";
-  })["pid"];
 }
 
 TEST_CASE("an undo takes no rows back whose input has gone") {
