@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "daemon/node/status_record.hpp"
+
 namespace bulkhead::node {
 
 using nlohmann::json;
@@ -24,10 +26,16 @@ std::optional<TrashEntry> commit(StateFolders& folders, const std::string& name,
   return std::nullopt;
 }
 
+/// Its sinks then have the rows of `finish` to take back, which its next run writes again.
+bool had_finished(const PendingChange& change) {
+  return change.previous &&
+         StatusRecord::decode(change.previous->status).state == supervisor::State::finished;
+}
+
 std::optional<TrashEntry> undo(StateFolders& folders, const std::string& name,
                                const PendingChange& change) {
   if (change.reverts_state()) {
-    if (change.has_run && change.had_state) {
+    if (change.has_run && change.had_state && (change.sources_rewind || !had_finished(change))) {
       change.sources_rewind ? folders.mark_backup_as_reverted(name)
                             : folders.mark_backup_as_superseded(name);
     }

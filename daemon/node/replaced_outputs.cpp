@@ -77,6 +77,11 @@ ReplacedOutputs ReplacedOutputs::originals_of(const fs::path& folder,
   return originals;
 }
 
+bool ReplacedOutputs::are_all_in_place(const fs::path& folder,
+                                       const std::vector<config::Masks>& masks) {
+  return originals_of(folder, masks).files_.size() == read_output_index(folder).size();
+}
+
 bool ReplacedOutputs::has(const fs::path& path) const {
   return std::ranges::count(files_, path, &File::path) > 0;
 }

@@ -20,10 +20,15 @@ class ReplacedOutputs {
   static ReplacedOutputs originals_of(const std::filesystem::path& folder,
                                       const std::vector<config::Masks>& masks);
 
+  /// Whether `originals_of` finds the original of each copy.
+  static bool are_all_in_place(const std::filesystem::path& folder,
+                               const std::vector<config::Masks>& masks);
+
   /// `name` is for its copy. What the masks hide is not stored.
   void add(const std::string& name, const std::filesystem::path& path, const config::Masks& masks);
   void add(const ReplacedOutputs& others);
   [[nodiscard]] bool is_empty() const { return files_.empty(); }
+  [[nodiscard]] bool has(const std::filesystem::path& path) const;
 
   /// Copies those that exist into a folder, which it makes if there are any. It overwrites no copy,
   /// and makes no second one of the same content.
@@ -39,8 +44,6 @@ class ReplacedOutputs {
     std::filesystem::path path;
     std::string masked_path;
   };
-
-  [[nodiscard]] bool has(const std::filesystem::path& path) const;
 
   std::vector<File> files_;
 };

@@ -207,6 +207,11 @@ void StateFolders::back_up(const std::string& name,
   }
 }
 
+bool StateFolders::can_revert_outputs(const std::string& name,
+                                      const std::vector<config::Masks>& masks) const {
+  return ReplacedOutputs::are_all_in_place(backup_of(name) / outputs_folder, masks);
+}
+
 bool StateFolders::revert_outputs(const std::string& name,
                                   const std::vector<config::Masks>& masks) {
   const fs::path earlier = backup_of(name) / outputs_folder;
@@ -297,12 +302,23 @@ void StateFolders::copy_back(const TrashEntry& entry) {
   move(unfinished(folder), folder);
 }
 
+void StateFolders::note_restored_sinks(const std::string& name,
+                                       const std::vector<std::string>& ids) {
+  storage::CheckpointFiles::mark_as_superseded(path_of(name), ids);
+}
+
 std::optional<TrashEntry> StateFolders::move_back(const TrashEntry& entry) {
-  if (is_superseded(entry)) storage::CheckpointFiles::mark_as_superseded(entry.folder);
-  posix::open_file(entry.folder / kept_file, O_WRONLY | O_CREAT);
-  posix::sync(entry.folder);
+  fs::path state = entry.folder;
+  if (fs::exists(outputs_in(entry))) {
+    state = unfinished(entry.folder);
+    fs::remove_all(state);
+    copy_synced(entry.folder, state);
+  }
+  if (is_superseded(entry)) storage::CheckpointFiles::mark_as_superseded(state);
+  posix::open_file(state / kept_file, O_WRONLY | O_CREAT);
+  posix::sync(state);
   auto replaced = set_aside(entry.topology, causes::restore);
-  move(entry.folder, path_of(entry.topology));
+  move(state, path_of(entry.topology));
   return replaced;
 }
 

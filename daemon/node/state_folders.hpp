@@ -81,6 +81,9 @@ class StateFolders {
   /// Copies the folder, which takes time. The copy gets `writer` as its label.
   void back_up(const std::string& name, const std::optional<storage::StoredTopology>& writer,
                const ReplacedOutputs& outputs);
+  /// False once a file that has a copy in the backup has been renamed or deleted.
+  [[nodiscard]] bool can_revert_outputs(const std::string& name,
+                                        const std::vector<config::Masks>& masks) const;
   /// Gives output files the content that they have in the backup. What they held goes into the
   /// folder. After a crash, call it again. If it returns false or throws, `revert` puts the
   /// backup's copies in the trash.
@@ -109,7 +112,10 @@ class StateFolders {
   [[nodiscard]] static bool has_state(const TrashEntry& entry);
   /// Fills the topology's folder with a copy of the entry's state. The folder must have a backup.
   void copy_back(const TrashEntry& entry);
-  /// Moves the entry back as kept state, and sets aside what it replaces.
+  /// After `copy_back` of a superseded entry: these sinks' files have only its own rows again.
+  void note_restored_sinks(const std::string& name, const std::vector<std::string>& ids);
+  /// Moves the entry back as kept state, and sets aside what it replaces. One that has copies of
+  /// output files stays in the trash too.
   std::optional<TrashEntry> move_back(const TrashEntry& entry);
   void erase(const TrashEntry& entry);
 

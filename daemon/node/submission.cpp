@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "daemon/node/status_record.hpp"
 #include "daemon/node/trash.hpp"
 
@@ -250,6 +252,19 @@ void Submission::bring_back(const TrashEntry& entry, const ReplacedOutputs& orig
   concealing_paths(
       [&] { keeps_output_copies_ = !originals.restore(StateFolders::outputs_in(entry)); });
   if (keeps_output_copies_) pending_.restored_entry = 0;
+  if (keeps_output_copies_ || !is_superseded_) return;
+  // Such a sink must still take back the rows that it will write again, as those of `finish`.
+  const auto paths = deployment_.replaced_outputs(deployment_.secrets());
+  std::vector<std::string> ids;
+  for (const supervisor::FileSink& sink : deployment_.file_sinks) {
+    const auto is_restored = [&](std::uint32_t task) {
+      const auto path = paths.find(sink.name_of_task(task));
+      return path != paths.end() && originals.has(path->second);
+    };
+    if (std::ranges::all_of(std::views::iota(0U, sink.parallelism), is_restored))
+      ids.push_back(sink.id);
+  }
+  node_.folders().note_restored_sinks(name(), ids);
 }
 
 void Submission::start() {
@@ -446,6 +461,10 @@ void Submission::decide_on_undoing() {
     pending_.sources_rewind = false;
   const auto decide = [this] {
     pending_.check_inputs(masks_);
+    // Rows that cannot be taken back must not be written again.
+    has_lost_output_ = pending_.sources_rewind && pending_.drop_cause.empty() &&
+                       !node_.folders().can_revert_outputs(name(), {masks_, previous_masks_});
+    if (has_lost_output_) pending_.sources_rewind = false;
     if (pending_.reverts_state() || !pending_.previous) return;
     try {
       // The version before will drop the states that only the failed one has.
@@ -580,7 +599,9 @@ std::string Submission::consequences(const std::optional<TrashEntry>& set_aside)
   }
   if (!pending_.has_run) return lines;
   if (!pending_.reverts_state()) {
-    lines += "\n  the state stays as the failed version left it, since a spout cannot rewind";
+    lines += "\n  the state stays as the failed version left it, since ";
+    lines +=
+        has_lost_output_ ? "an output file has been renamed or deleted" : "a spout cannot rewind";
   } else if (pending_.had_state && pending_.sources_rewind) {
     lines += "\n  the state is as it was before, and the records since then are read again";
   } else if (pending_.had_state) {

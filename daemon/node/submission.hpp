@@ -107,6 +107,7 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   config::Masks previous_masks_;
   std::vector<posix::PathPattern> input_patterns_;
   ReplacedOutputs outputs_;
+  bool has_lost_output_ = false;            ///< that alone keeps an undo from rewinding
   bool keeps_output_copies_ = false;        ///< a restore could not put all of its entry's back
   std::optional<TrashEntry> failed_state_;  ///< a copy, if the version before goes on from it
   std::string copy_error_;

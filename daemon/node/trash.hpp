@@ -6,7 +6,8 @@
 namespace bulkhead::node {
 
 constexpr const char* superseded_state_warning =
-    "the topology has run on other state since this was set aside: what it wrote then stays, and "
+    "the topology has run on other state since this was set aside: what it appended or sent then "
+    "stays, and "
     "the records that it read then may be repeated";
 
 /// The cause in the trash of the state that such a start drops. Empty if it drops none.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <fstream>
 
 #include "config/problem.hpp"
 
@@ -64,9 +65,18 @@ void CheckpointFiles::mark_as_reverted(const fs::path& folder) {
   posix::sync(folder);
 }
 
-void CheckpointFiles::mark_as_superseded(const fs::path& folder) {
-  posix::open_file(folder / superseded_file, O_WRONLY | O_CREAT);
-  posix::sync(folder);
+void CheckpointFiles::mark_as_superseded(const fs::path& folder,
+                                         const std::vector<std::string>& restored_sinks) {
+  std::string lines;
+  for (const std::string& id : restored_sinks) lines += id + '\n';
+  posix::replace_file(folder / superseded_file, lines);
+}
+
+std::vector<std::string> CheckpointFiles::restored_sinks() const {
+  std::vector<std::string> ids;
+  std::ifstream file(folder_ / superseded_file);
+  for (std::string id; std::getline(file, id);) ids.push_back(id);
+  return ids;
 }
 
 void CheckpointFiles::confirm_newest(std::uint64_t id) {

@@ -35,12 +35,14 @@ class CheckpointFiles final : public engine::CheckpointStore {
   /// tell.
   static void mark_as_reverted(const std::filesystem::path& folder);
   /// Other state has run since the folder's, which `is_superseded` will tell.
-  static void mark_as_superseded(const std::filesystem::path& folder);
+  static void mark_as_superseded(const std::filesystem::path& folder,
+                                 const std::vector<std::string>& restored_sinks = {});
 
   /// Throws config::ProblemError if a committed checkpoint is missing or damaged.
   void read(const std::function<void(std::string_view)>& take) override;
   void confirm_newest(std::uint64_t id) override;
   [[nodiscard]] bool is_superseded() const override { return is_superseded_; }
+  [[nodiscard]] std::vector<std::string> restored_sinks() const override;
   [[nodiscard]] bool has_lost_any() const override { return has_lost_any_; }
   [[nodiscard]] bool wants_full() const override;
   void begin(bool full) override;

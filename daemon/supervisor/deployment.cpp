@@ -73,7 +73,7 @@ std::map<std::string, std::filesystem::path> Deployment::replaced_outputs(
         std::filesystem::path(assignment.data_folder) / revealed_text(sink.path, secrets);
     for (std::uint32_t task = 0; task < sink.parallelism; ++task) {
       const std::string index = std::to_string(task);
-      paths[sink.id + '.' + index] = boost::replace_last_copy(path.string(), "{task}", index);
+      paths[sink.name_of_task(task)] = boost::replace_last_copy(path.string(), "{task}", index);
     }
   }
   return paths;

@@ -14,6 +14,10 @@ struct FileSink {
   std::uint32_t parallelism = 1;
   config::Node path;
   config::Node mode;
+
+  [[nodiscard]] std::string name_of_task(std::uint32_t task) const {
+    return id + '.' + std::to_string(task);
+  }
 };
 
 struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor allocates

@@ -94,6 +94,20 @@ class Forgetful : public Bolt {
 };
 BULKHEAD_BOLT(Forgetful, "forgetful");
 
+/// Emits the number of its inputs when it finishes.
+class FinalCount : public bulkhead::Bolt {
+  void prepare(bulkhead::Context& context) override {
+    count_ = context.state<std::int64_t>("count");
+  }
+  void execute(const bulkhead::Tuple& /*input*/, Collector& /*out*/) override {
+    count_.set(count_.get() + 1);
+  }
+  void finish(Collector& out) override { out.emit(count_.get()); }
+
+  bulkhead::State<std::int64_t> count_;
+};
+BULKHEAD_BOLT(FinalCount, "final-count", "count");
+
 /// Counts the numbers in each ten, as times.
 class Tens : public WindowedBolt {
   Windowing prepare_windows(Context& context) override {

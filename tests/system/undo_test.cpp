@@ -137,6 +137,41 @@ TEST_CASE("a restore gives a replaced output its rows back, and sets aside those
   CHECK(daemon.has_in_trash("a\nb\n"));
 }
 
+TEST_CASE("a restore of a topology that had finished gives its totals once") {
+  const Folder folder;
+  const Daemon daemon;
+  const fs::path out = folder / "out";
+  folder.write(
+      "topology.yaml",
+      chain("t", {"libstateful-one.so"},
+            {fmt::format("id: file-lines, config: {{path: '{}/${{in}}'}}", folder.path().string()),
+             "id: final-count",
+             fmt::format("id: file-sink, config: {{path: '{}', mode: replace}}", out.string())}));
+  folder.write("old", "a\na\n");
+  folder.write("new", "b\n");
+  const auto rows_after = [&](const Strings& arguments) {
+    daemon.ask(arguments);
+    daemon.await("t", [](const json& now) { return now["state"] == "finished"; });
+    return read_file(out);
+  };
+  REQUIRE(rows_after({"submit", folder.path(), "--set", "in=old"}) == "2\n");
+  REQUIRE(rows_after({"submit", folder.path(), "--set", "in=new", "--replace", "--fresh"}) ==
+          "1\n");
+  CHECK(rows_after({"trash", "restore", "t"}) == "2\n");
+  CHECK(rows_after({"trash", "restore", "t"}) == "1\n");
+}
+
+TEST_CASE("an entry that has no version keeps its copy of an output when it is restored") {
+  const CopyingDaemon daemon("replace");
+  daemon.ask(daemon.replacing("new", {"--fresh"}));
+  REQUIRE(daemon.shows("new\n"));
+  fs::remove(fs::directory_iterator(daemon.state() / "trash")->path() / "version.json");
+  daemon.ask({"kill", "t"});
+  CHECK_THAT(daemon.restore("fresh"), has("resumes from that state"));
+  daemon.ask(daemon.replacing("old"));
+  CHECK(daemon.has_in_trash("a\n"));
+}
+
 TEST_CASE("a restore of a failed change brings back what that had written") {
   const CopyingDaemon daemon("replace");
   const auto client = daemon.begin_fresh_start();
@@ -176,6 +211,19 @@ TEST_CASE("neither an undo nor a restore writes to another file that has the out
   }
   CHECK(read_file(daemon.folder / "out") == "other\n");
   CHECK(daemon.has_in_trash("a\n"));
+}
+
+TEST_CASE("an undo repeats no row of an output that was renamed while the change settled") {
+  const CopyingDaemon daemon("replace");
+  const auto client = daemon.begin_settling("old");
+  fs::rename(daemon.folder / "out", daemon.folder / "out.1");
+  daemon.append("b\n");
+  REQUIRE(daemon.shows("b\n"));
+  daemon.http("POST", "/v1/topologies/t/cancel");
+  CHECK_THAT(client->wait().err, has("since an output file has been renamed or deleted"));
+  daemon.append("c\n");
+  CHECK(daemon.shows("b\nc\n"));
+  CHECK(read_file(daemon.folder / "out.1") == "a\n");
 }
 
 TEST_CASE("an undo finds files by the keys that the worker uses, and stores no secret") {

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace bulkhead::engine {
 
@@ -18,6 +20,8 @@ class CheckpointStore {
   virtual void confirm_newest(std::uint64_t /*id*/) {}
   /// Whether the topology has run on other state since the last one.
   [[nodiscard]] virtual bool is_superseded() const { return false; }
+  /// The components whose output has been put back since, so that it has none of that run's rows.
+  [[nodiscard]] virtual std::vector<std::string> restored_sinks() const { return {}; }
   /// After `read`: whether there were later ones, which it had to pass over.
   [[nodiscard]] virtual bool has_lost_any() const { return false; }
   /// Whether the next one should be full.

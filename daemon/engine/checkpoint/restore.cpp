@@ -92,7 +92,11 @@ Restored restore(CheckpointStore& store, const StatesByComponent& components,
   // Whatever followed a stop or a finish has had effects too.
   if (store.has_lost_any()) restored.header.ending = BH_INTERRUPTED;
   // What a sink finds after its position may be another run's, and is not for it to take back.
-  if (store.is_superseded() && restored.header.id > 0) restored.header.ending = BH_STOPPED;
+  if (store.is_superseded() && restored.header.id > 0) {
+    for (const std::string& id : store.restored_sinks())
+      restored.endings[id] = restored.header.ending;
+    restored.header.ending = BH_STOPPED;
+  }
   for (const std::string& id : options.drop_state) {
     if (components.contains(id) || saved_components.contains(id)) continue;
     config::Problem unknown{config::codes::no_such_state};

@@ -16,6 +16,8 @@ struct RestoreOptions {
 struct Restored {
   CheckpointHeader header;
   bool reshaped = false;  ///< so further changes cannot be added to these checkpoints
+  /// For the components that are told of another ending than the header's.
+  std::map<std::string, std::uint32_t> endings;
 };
 
 /// The states of each component's tasks, by the component's id.

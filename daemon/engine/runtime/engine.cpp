@@ -75,6 +75,7 @@ bool Engine::start() {
   const CheckpointHeader& last = restored.header;
   const bool is_same_run = last.run == context_.options.run;
   context_.resumption = last.ending;
+  context_.own_resumptions = restored.endings;
   context_.dead_letters.given_up = is_same_run ? last.given_up : 0;
   replayer_.recover(last.id);
   const bool only_replays = last.ending == BH_FINISHED && is_same_run;

@@ -47,6 +47,7 @@ struct RunContext {
   std::vector<SpoutTask*> spouts;  ///< by the number in a root
   std::vector<BoltTask*> bolts;    ///< in graph order
   std::uint32_t resumption = BH_FRESH;
+  std::map<std::string, std::uint32_t> own_resumptions;  ///< by component, where it differs
 
   std::atomic<std::size_t> open_spouts{0};  ///< not done, or with records open or waiting
   std::atomic<std::size_t> open_steps{0};   ///< handed to executors and not yet carried out

@@ -47,7 +47,9 @@ host::TaskRange Task::tasks_of(std::string_view component) const {
 }
 
 host::Placement Task::placement() const {
-  return {context_.graph.first_task_id(id_.vertex) + id_.index, 0, context_.resumption};
+  const auto own = context_.own_resumptions.find(definition_.id.text);
+  return {context_.graph.first_task_id(id_.vertex) + id_.index, 0,
+          own != context_.own_resumptions.end() ? own->second : context_.resumption};
 }
 
 host::State& Task::open_state(const bh_state_spec& spec) {
