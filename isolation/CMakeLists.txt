@@ -30,7 +30,7 @@ add_library(bulkhead-runtime MODULE
   runtime/elf_destructors.c runtime/error_texts.c runtime/global_scope.c runtime/keys.c
   runtime/libc.c runtime/loaded_objects.c runtime/loader_heap.c runtime/loading.c
   runtime/malloc_cache.c runtime/name_lookups.c runtime/notifications.c runtime/openmp.c
-  runtime/process.c runtime/signals.c runtime/start.c runtime/thread_locals.c runtime/threads.c)
+  runtime/process.c runtime/signals.c runtime/start.c runtime/thread_locals.c runtime/threading.c)
 target_link_libraries(bulkhead-runtime PRIVATE bulkhead_warnings)
 target_compile_definitions(bulkhead-runtime PRIVATE _GNU_SOURCE)
 # -O2 for the tail calls in loading.c. TLS descriptors would use up the reserve of static TLS.

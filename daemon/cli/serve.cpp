@@ -11,7 +11,6 @@
 #include "daemon/node/service_manager.hpp"
 #include "daemon/node/token.hpp"
 #include "daemon/node/trash.hpp"
-#include "daemon/repository/s3_session.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -138,7 +137,6 @@ int serve(const ServeArguments& arguments) {
     if (std::exchange(stopping, true)) std::_Exit(1);
     node::ServiceManager::stopping();
     logs::print({"info", "draining; a second signal stops at once"});
-    repository::S3Session::cancel_all();
     node.shut_down([&] { loop.stop(); });
   });
   const auto reload_signals = loop.on_signals({SIGHUP}, [&] {

@@ -8,6 +8,7 @@
 #include "daemon/node/state_dir.hpp"
 #include "daemon/node/status_answer.hpp"
 #include "daemon/node/status_record.hpp"
+#include "daemon/repository/s3_session.hpp"
 #include "daemon/repository/s3_store.hpp"
 #include "isolation/posix/scope_exit.hpp"
 
@@ -287,6 +288,7 @@ void Node::tend_logs() {
 
 void Node::shut_down(const supervisor::EventLoop::Callback& done) {
   shutting_down_ = true;
+  repository::S3Session::cancel_all();
   const std::shared_ptr<void> stopping = when_all_have_let_go(done);
   for (auto& [name, topology] : topologies_) {
     if (!topology.job || topology.status.is_over()) continue;

@@ -31,7 +31,8 @@ static struct namespace_record* find_record(char* records, const struct link_map
   const ElfW(Sym)* symbol = NULL;
   if (dladdr1(records, &unused, (void**)&symbol, RTLD_DL_SYMENT) == 0 || symbol == NULL)
     return NULL;
-  for (size_t at = 0; at + sizeof(struct namespace_record) <= symbol->st_size; at += sizeof root) {
+  for (size_t at = 0; at + sizeof(struct namespace_record) <= symbol->st_size;
+       at += sizeof(void*)) {
     struct namespace_record* record = (struct namespace_record*)(records + at);
     if (record->first_object == root) return record;
   }

@@ -1,6 +1,6 @@
 /* Timers, message queues and asynchronous I/O. libc starts threads for these by itself, out of
- * reach of the pthread_create in threads.c, so the whole facility is taken from the host's libc. A
- * callback then arrives on a host thread, which is adopted before the user's function runs. */
+ * reach of the pthread_create in threading.c, so the whole facility is taken from the host's libc.
+ * A callback then arrives on a host thread, which is adopted before the user's function runs. */
 #include "notifications.h"
 
 #include <aio.h>

@@ -10,7 +10,7 @@
 #include "notifications.h"
 #include "process.h"
 #include "thread_locals.h"
-#include "threads.h"
+#include "threading.h"
 
 extern void __cxa_finalize(void* library);
 

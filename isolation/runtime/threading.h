@@ -1,5 +1,5 @@
-#ifndef BULKHEAD_RUNTIME_THREADS_H
-#define BULKHEAD_RUNTIME_THREADS_H
+#ifndef BULKHEAD_RUNTIME_THREADING_H
+#define BULKHEAD_RUNTIME_THREADING_H
 
 /* Safe to repeat. */
 void set_up_threads(void);

@@ -1,6 +1,6 @@
 /* Threads come from the host's libc, which sets up and tears down only its own state in them. This
  * file forwards their creation, and does the same work for this namespace's libc. */
-#include "threads.h"
+#include "threading.h"
 
 #include <errno.h>
 #include <execinfo.h>
