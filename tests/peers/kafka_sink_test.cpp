@@ -47,6 +47,72 @@ TEST_CASE("a compacted topic that refuses 20 of 10,000 records receives the othe
   }
 }
 
+TEST_CASE("more refusals than one commit marker holds stop nothing, and outlast a crash") {
+  const Broker broker;
+  broker.tool({"create", "commits", "set", "commits", "max.message.bytes", "70000"});
+  const Daemon daemon;
+  const Folder folder;
+  const fs::path input = folder.write(
+      "in", numbered_lines(0, 16'000, [](std::int64_t n) { return n % 2 == 0 ? "!" : ""; }));
+  const fs::path yaml = folder.write(
+      "t.yaml",
+      chain("t", {"libobserved.so"},
+            {fmt::format("id: in, className: file-lines, config: {{path: '{}', follow: true}}",
+                         input.string()),
+             "id: keyed", to_kafka(broker.address(), "topic: out, commitTopic: commits")},
+            "guarantee: exactly-once"));
+  // The topic is missing, so all rows stay in the state.
+  daemon.submit(yaml);
+  daemon.await("t", [](const json& now) { return figure_of(now, "acked") == 16'000; });
+  await_trouble(daemon, "t", "Unknown topic");
+  daemon.ask({"kill", "t", "--keep-state"});
+  const fs::path state = daemon.state() / "topologies/t";
+  fs::copy(state, folder / "before", fs::copy_options::recursive);
+  broker.tool({"create", "out", "set", "out", "cleanup.policy", "compact"});
+  const auto give_up_keyless = [&] {
+    daemon.submit(yaml);
+    daemon.await("t", [](const json& now) { return now["givenUp"] == 8000; });
+    daemon.ask({"kill", "t", "--keep-state"});
+  };
+  give_up_keyless();
+
+  // This state lacks the news, so only the marker tells which rows were refused.
+  fs::remove_all(state);
+  fs::rename(folder / "before", state);
+  give_up_keyless();
+  CHECK_THAT(daemon.log("t"), has("of which 0 are not in Kafka yet"));
+  CHECK(missing_and_repeated(broker.tool({"dump", "out"}), 16'000) ==
+        std::pair<std::int64_t, std::int64_t>(8000, 0));
+}
+
+TEST_CASE("a row from finish is given up only once, and is written again to another topic") {
+  const Broker broker;
+  broker.tool({"create", "first", "set", "first", "cleanup.policy", "compact", "create", "second"});
+  const Folder folder;
+  const fs::path input = folder.write("in", numbered_lines(0, 10));
+  const fs::path state = folder / "state";
+  const auto run = [&](const std::string& topic) {
+    return run_yaml(
+        chain("t", {"libobserved.so"},
+              {fmt::format("id: in, className: file-lines, config: {{path: '{}'}}", input.string()),
+               "id: keyed, config: {total: true}",
+               fmt::format("id: out, className: kafka-sink, config: {{brokers: '{}', topic: {}}}",
+                           broker.address(), topic)},
+              "guarantee: exactly-once"),
+        {"--state-dir", state});
+  };
+  CHECK(run("first").status == 1);
+  CHECK(dead_letters_in(state).size() == 1);
+
+  broker.tool({"set", "first", "cleanup.policy", "delete"});
+  run_checked(command({"dead-letters", "t", "--replay", "--state-dir", state}));
+  CHECK(run("first").status == 0);
+  CHECK(dead_letters_in(state).empty());
+
+  CHECK(run("second").status == 0);
+  CHECK(lines_of(broker.tool({"dump", "first", "dump", "second"})).size() == 2);
+}
+
 TEST_CASE("records whose timestamps a topic refuses are found, and their neighbours arrive") {
   const Broker broker;
   const Daemon daemon;

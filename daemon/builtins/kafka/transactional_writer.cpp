@@ -66,7 +66,7 @@ CommitMarker TransactionalWriter::read_marker(const std::string& lineage) {
   }
   const Clock::time_point report_from = Clock::now() + shortest_reported_wait;
   PartitionReader reader(producer_, {marker_topic_, 0}, RD_KAFKA_OFFSET_BEGINNING);
-  CommitMarker marker;
+  CommitMarker::Records records;
   for (std::int64_t offset = -1; offset < *end;) {
     producer_.attend();
     const Message message = reader.poll();
@@ -78,12 +78,16 @@ CommitMarker TransactionalWriter::read_marker(const std::string& lineage) {
       continue;
     }
     offset = message->offset;
-    if (text_at(message->key, message->key_len) != lineage) continue;
-    const Text value = text_at(message->payload, message->len);
-    marker = value ? CommitMarker::decode(*value) : CommitMarker();
+    const std::string_view key = text_at(message->key, message->key_len).value_or("");
+    if (!key.starts_with(lineage)) continue;
+    if (const Text value = text_at(message->payload, message->len)) {
+      records[std::string(key)] = *value;
+    } else {
+      records.erase(std::string(key));
+    }
   }
   producer_.set_obstacle({});
-  return marker;
+  return CommitMarker::decode(lineage, records);
 }
 
 void TransactionalWriter::write(const std::string& lineage, CommitMarker& marker,
@@ -95,15 +99,31 @@ void TransactionalWriter::write(const std::string& lineage, CommitMarker& marker
       abort();
       continue;
     }
-    CommitMarker moved = marker;
-    moved.next = *next;
-    if (commit_with({.key = lineage, .value = moved.encode()})) {
-      marker.next = *next;
-    } else if (const CommitMarker found = read_marker(lineage); found.digest == marker.digest) {
-      // Only Kafka knows for certain what has become of a commit that has reported an error.
-      marker.next = std::max(marker.next, found.next);
-    }
+    if (commit_marker(lineage, marker, *next)) continue;
+    // Only Kafka knows for certain what has become of a commit that has reported an error.
+    const CommitMarker found = read_marker(lineage);
+    marker.parts = found.parts;
+    if (found.digest == marker.digest) marker.next = std::max(marker.next, found.next);
   }
+}
+
+bool TransactionalWriter::commit_marker(const std::string& lineage, CommitMarker& marker,
+                                        std::int64_t next) {
+  CommitMarker moved = marker;
+  moved.next = next;
+  const std::vector<std::string> parts = moved.encode();
+  for (std::size_t part = 1; part < std::max(parts.size(), marker.parts); ++part) {
+    const std::string key = CommitMarker::key_of(lineage, part);
+    // A part that is no longer needed gets a tombstone.
+    const Text value = part < parts.size() ? Text(parts[part]) : Text();
+    if (producer_.send_to(marker_topic_, {.key = key, .value = value}).error == no_error) continue;
+    abort();
+    return false;
+  }
+  if (!commit_with({.key = lineage, .value = parts.front()})) return false;
+  marker.next = next;
+  marker.parts = parts.size();
+  return true;
 }
 
 std::optional<std::int64_t> TransactionalWriter::send_rounds(

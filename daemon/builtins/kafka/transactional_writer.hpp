@@ -36,6 +36,8 @@ class TransactionalWriter {
   /// Returns the number of the first row that it has not sent, or nothing if it has to abort.
   std::optional<std::int64_t> send_rounds(CommitMarker& marker, std::int64_t first,
                                           std::span<const std::string_view> rows);
+  /// Sends the marker, commits, and moves it to `next`. False if it has aborted.
+  bool commit_marker(const std::string& lineage, CommitMarker& marker, std::int64_t next);
   /// Sends a last record to the topic of the markers, and commits. Returns that record's offset, or
   /// nothing if it has aborted.
   std::optional<std::int64_t> commit_with(const Record& last);

@@ -33,7 +33,8 @@ TwoPhaseOutput::TwoPhaseOutput(Context& context)
       lineage_(std::string(context.topology()) + '/' + std::string(context.component()) + '/' +
                std::to_string(random_id())),
       final_lineage_(std::string(context.topology()) + '/' + std::string(context.component()) +
-                     '/' + id_ + "/final"),
+                     '/' + id_ + '/' + context.config().get<std::string>("topic") + "/final"),
+      has_finished_before_(context.resumption() == Resumption::finished),
       unwritten_(UnwrittenRows::of(context.topology())),
       stored_(context.table<std::int64_t, StoredChunk>("unwritten")),
       producer_(context, Producer::settings_for(context, id_), [this] { reset_timeouts(); }),
@@ -49,7 +50,7 @@ void TwoPhaseOutput::recover() {
   std::ranges::sort(saved_, {}, &Chunk::key);
   if (!saved_.empty()) next_key_ = saved_.back().key + 1;
   // A run finishes only when all is written and its dead letters are kept, and saves no state then.
-  if (context_.resumption() == Resumption::finished) {
+  if (has_finished_before_) {
     for (const Chunk& chunk : std::exchange(saved_, {})) stored_.erase(chunk.key);
   }
   const std::lock_guard lock(mutex_);
@@ -202,13 +203,15 @@ void TwoPhaseOutput::load_marker(const Chunk& first, std::span<const std::string
     for (const std::string_view row : rows) digest += stable_hash(row);
     if (marker_.digest == digest && marker_.next == std::ssize(rows)) {
       context_.log().info("the rows from finish are in Kafka already");
+      // The run that wrote them has kept their dead letters.
+      if (has_finished_before_) marker_.refused.clear();
       return;
     }
     if (marker_.digest == digest) {
       context_.log().warn("an earlier run wrote only " + std::to_string(marker_.next) +
                           " of the rows from finish, and those are repeated");
     }
-    marker_ = {.digest = digest};
+    marker_ = {.digest = digest, .parts = marker_.parts};
   } else if (marker_.next < first.first) {
     context_.log().warn("commitTopic lacks the last commit marker of " + first.lineage +
                         ", so up to " + std::to_string(rows.size()) + " rows may be repeated");

@@ -9,7 +9,7 @@
 //
 // No checkpoint holds the rows that bolts emit in `finish`. They are written before the last
 // checkpoint, under a marker with their digest, so that a run which finishes again with the same
-// rows leaves them out.
+// rows for the same topic leaves them out.
 #pragma once
 
 #include <bulkhead/ext/two_phase.h>
@@ -78,6 +78,7 @@ class TwoPhaseOutput final : public Output {
   const std::string id_;  ///< of this task, for as long as its state lasts
   const std::string lineage_;
   const std::string final_lineage_;
+  const bool has_finished_before_;
   const std::shared_ptr<UnwrittenRows> unwritten_;
 
   // For the task's thread.
