@@ -600,8 +600,8 @@ std::string Submission::consequences(const std::optional<TrashEntry>& set_aside)
   if (!pending_.has_run) return lines;
   if (!pending_.reverts_state()) {
     lines += "\n  the state stays as the failed version left it, since ";
-    lines +=
-        has_lost_output_ ? "an output file has been renamed or deleted" : "a spout cannot rewind";
+    lines += has_lost_output_ ? "an output file has been renamed or deleted"
+                              : "a spout cannot rewind, or a sink cannot take its rows back";
   } else if (pending_.had_state && pending_.sources_rewind) {
     lines += "\n  the state is as it was before, and the records since then are read again";
   } else if (pending_.had_state) {

@@ -37,6 +37,14 @@ std::optional<std::vector<config::Node>> input_paths_of(const config::Graph& gra
   return paths;
 }
 
+/// Reading the files again would repeat what such a sink has committed.
+bool has_transactional_sink(const config::Graph& graph, const config::Topology& topology) {
+  return topology.guarantee == config::Guarantee::exactly_once &&
+         std::ranges::any_of(graph.vertices, [](const auto& vertex) {
+           return is_builtin(vertex.type, "kafka-sink");
+         });
+}
+
 std::vector<FileSink> file_sinks_of(const config::Graph& graph, const config::Node& shared) {
   std::vector<FileSink> sinks;
   for (const auto& [component, type] : graph.vertices) {
@@ -130,7 +138,8 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   for (const config::Pipeline& pipeline : topology.pipelines)
     deployment.pipelines.push_back(pipeline.id.text);
   for (const config::Task& task : topology.tasks) deployment.tasks.push_back(task.id.text);
-  deployment.input_paths = input_paths_of(graph, topology.config);
+  if (!has_transactional_sink(graph, topology))
+    deployment.input_paths = input_paths_of(graph, topology.config);
   deployment.file_sinks = file_sinks_of(graph, topology.config);
   deployment.guarantee = topology.guarantee;
   deployment.assignment.bundle_folder = contents.root;

@@ -177,6 +177,33 @@ TEST_CASE("rows are written once after a kill before their commit, a kill after 
   CHECK(missing_and_repeated(await_all(broker, "out", 4000), 4000) == each_once);
 }
 
+TEST_CASE("a change that is undone does not write its lines to Kafka again") {
+  const Broker broker;
+  broker.tool({"create", "out"});
+  const Folder folder;
+  const fs::path input = folder.write("in", numbered_lines(0, 100));
+  const fs::path yaml = folder.write(
+      "t.yaml", chain("t", {"libobserved.so"},
+                      {"id: in, className: file-lines, config: {follow: true, path: '" +
+                           input.string() + "'}",
+                       "id: keyed", to_kafka(broker.address())},
+                      "guarantee: exactly-once"));
+  const auto await_rows = [&](std::int64_t end) {
+    return eventually([&] { return std::ssize(lines_of(broker.tool({"dump", "out"}))) >= end; });
+  };
+  const Daemon daemon;
+  daemon.submit(yaml);
+  Process restart(command({"restart", "t", "--settle", "10m"}), daemon.launch());
+  const json settling = daemon.await("t", [](const json& now) { return now["settling"] == true; });
+  append(input, numbered_lines(100, 200));
+  REQUIRE(await_rows(200));
+  kill(settling["pid"], SIGKILL);
+  CHECK(restart.wait().status == 1);
+  append(input, numbered_lines(200, 300));
+  REQUIRE(await_rows(300));
+  CHECK(missing_and_repeated(broker.tool({"dump", "out"}), 300) == each_once);
+}
+
 TEST_CASE("a batch run writes each line once, also after --fresh, and equal totals only once") {
   const Broker broker;
   broker.tool({"create", "out", "create", "totals"});
