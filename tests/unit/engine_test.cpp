@@ -193,21 +193,23 @@ TEST_CASE(
 }
 
 TEST_CASE("a bolt with threads of its own can wait for what another bolt does") {
+  // Fewer than a queue has batches, since on a slow machine each tuple takes one of its own.
+  constexpr int count = 5;
   Tallies tallies;
   std::atomic<int> others{0};
   TestEngine engine;
-  engine.add(counting_to(10, tallies));
+  engine.add(counting_to(count, tallies));
   engine
       .add({.execute =
                 [&](Self&, const auto&) {
-                  while (others < 10) std::this_thread::yield();
+                  while (others < count) std::this_thread::yield();
                 }})
       .own_threads = true;
   engine.add({.execute = [&](Self&, const auto&) { ++others; }});
   engine.connect(0, 1);
   engine.connect(0, 2);
   engine.run();
-  CHECK(tallies.acked == 10);
+  CHECK(tallies.acked == count);
 }
 
 TEST_CASE("one input can make a million emits through a small queue") {
