@@ -221,9 +221,10 @@ class Delivery {
     for (Handlers& handlers : known_namespaces()) {
       const Action& action = handlers.of[signal_].action;
       if (handlers.is_retired) {
-        // A timer that a topology has left running must not end the others.
-        const bool is_timer = info_.si_code == SI_TIMER || info_.si_code == SI_KERNEL;
-        is_taken = is_taken || (is_timer && is_function(action));
+        // A timer or a thread that a topology has left running must not end the others.
+        const bool is_from_outside =
+            (info_.si_code == SI_USER || info_.si_code == SI_QUEUE) && info_.si_pid != getpid();
+        is_taken = is_taken || (!is_from_outside && action.sa_handler != SIG_DFL);
       } else if (action.sa_handler != SIG_DFL) {
         is_taken = true;
         if (is_function(action) && !forward(handlers)) add_call(handlers);

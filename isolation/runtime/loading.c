@@ -60,7 +60,9 @@ INTERPOSED void* dlopen(const char* file, int flags) {
   if (file == NULL || *file == '\0')
     return open_from_here(bh_link->root_path, flags & ~RTLD_GLOBAL);
   void* caller = __builtin_return_address(0);
-  const bool binds_deeply = (flags & (RTLD_DEEPBIND | RTLD_NOLOAD)) == RTLD_DEEPBIND;
+  /* A parent would expand $ORIGIN to its own place. */
+  const bool binds_deeply =
+      (flags & (RTLD_DEEPBIND | RTLD_NOLOAD)) == RTLD_DEEPBIND && strchr(file, '$') == NULL;
   if (binds_deeply && in_worker() && !load_deeply(file, flags, caller)) return NULL;
   flags &= ~(has_global_scope() ? RTLD_DEEPBIND : RTLD_DEEPBIND | RTLD_GLOBAL);
   return is_foreign(caller) ? open_from_here(file, flags) : own->dlopen(file, flags);

@@ -57,6 +57,7 @@ ANSWER(open_global_at_load, "dlopen-global-at-load");
 const char* open_deep() {
   EXPECT(dlopen("libnot-there.so", RTLD_NOW | RTLD_DEEPBIND) == nullptr);
   EXPECT(std::string_view(dlerror()).starts_with("libnot-there.so"));
+  EXPECT(dlopen("$ORIGIN/liblower.so", RTLD_NOW | RTLD_DEEPBIND) != nullptr);
   void* library = dlopen(DEEP_LIBRARY, RTLD_LAZY | RTLD_DEEPBIND);
   EXPECT(library != nullptr && call(library, "its_answer") == 7);
   const auto binding = reinterpret_cast<void* (*)()>(dlsym(library, "its_key_function"));
