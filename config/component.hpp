@@ -24,6 +24,19 @@ struct Command {
   [[nodiscard]] std::optional<std::size_t> script() const;
 };
 
+/// Which output field holds a tuple's time, and how watermarks follow from it.
+struct EventTime {
+  Word field;
+  /// How far a source's watermark stays behind its greatest time.
+  std::chrono::milliseconds lag{};
+  /// A source that has had nothing for this long no longer holds the watermark back.
+  std::chrono::milliseconds idle = std::chrono::minutes(1);
+  /// A time further than this past the node's clock does not move the watermark.
+  std::chrono::milliseconds max_ahead = std::chrono::days(1);
+  /// Whether time goes on with the clock once every source is idle.
+  bool advances_when_quiet = false;
+};
+
 struct Component {
   Role role = Role::bolt;
   Word id;
@@ -40,6 +53,7 @@ struct Component {
   std::uint32_t tries = 3;  ///< for a record that keeps failing while others succeed
   bool own_threads = false;
   std::vector<DeclaredStream> outputs;  ///< of a command; "default" first
+  std::optional<EventTime> event_time;
 
   /// Such as: bolt "count"
   [[nodiscard]] std::string label() const;

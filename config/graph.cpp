@@ -34,6 +34,9 @@ class Reconciler {
       components_[i].tries = config.count("tries", components_[i].tries, 1'000'000);
     }
     for (const Stream& stream : topology.streams) add_stream(stream);
+    for (std::size_t i = 0; i < types_.size(); ++i) {
+      if (types_[i] != nullptr) check_time_field(components_[i], *types_[i]);
+    }
     for (const std::size_t i : unfed_) {
       faults.error(components_[i].id.where, components_[i].label() + " has no input",
                    "add a stream to it, or remove it");
@@ -59,6 +62,23 @@ class Reconciler {
   }
 
  private:
+  void check_time_field(const Component& component, const ClassInfo& type) {
+    if (!component.event_time || component.event_time->field.text.empty()) return;
+    const Word& field = component.event_time->field;
+    std::vector<std::string> fields;
+    for (const DeclaredStream& stream : type.streams) {
+      for (const std::string& name : stream.fields) {
+        if (std::ranges::count(fields, name) == 0) fields.push_back(name);
+      }
+    }
+    if (std::ranges::count(fields, field.text) > 0) return;
+    faults_.error(
+        field.where,
+        fmt::format("{}: eventTime: it emits no field \"{}\"", component.label(), field.text),
+        fields.empty() ? "put eventTime on the component that emits the time"
+                       : suggest(field.text, fields));
+  }
+
   void add_stream(const Stream& stream) {
     constexpr std::string_view complaint = "stream: no spout or bolt has the id";
     const auto from = ordering_.find(stream.from, complaint);

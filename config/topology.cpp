@@ -41,12 +41,24 @@ Settings read_settings(Mapping& config) {
   return s;
 }
 
+EventTime read_event_time(Mapping keys) {
+  EventTime time{.field = keys.required_word("field")};
+  time.lag = keys.duration("lag", time.lag, Mapping::Zero::allowed);
+  time.idle = keys.duration("idle", time.idle);
+  time.max_ahead = keys.duration("maxAhead", time.max_ahead);
+  time.advances_when_quiet = keys.choice("whenQuiet", {"wait", "advance"}) == 1;
+  keys.refuse_unknown();
+  return time;
+}
+
 Component read_component(const Node& node, Component component, Diagnostics& faults) {
   Mapping keys(&node, std::string(to_string(component.role)), faults);
   read_id(keys, component);
   component.parallelism = keys.count("parallelism", 1, 1'000'000);
   component.own_threads = keys.choice("threads", {"shared", "own"}) == 1;
   component.config = keys.mapping("config").node();
+  if (keys.find("eventTime") != nullptr)
+    component.event_time = read_event_time(keys.mapping("eventTime"));
   if (read_multilang(keys, component)) {
     component.own_threads = true;
   } else {

@@ -93,6 +93,45 @@ TEST_CASE("no spinning can be written with a unit or without") {
   CHECK(topology.settings.spin.count() == 0);
 }
 
+TEST_CASE("eventTime is read on a spout, a bolt and a command") {
+  using namespace std::chrono_literals;
+  const Graph graph = check(R"(
+name: t
+spouts: [{id: source, eventTime: {field: page}}]
+bolts:
+  - id: child
+    command: [cat]
+    outputFields: {other: [at]}
+    eventTime: {field: at, lag: 5s, idle: 2s, maxAhead: 1h, whenQuiet: advance}
+  - {id: word-count, eventTime: {field: word, lag: 0, whenQuiet: wait}}
+  - {id: sink}
+streams:
+  - {from: source, to: child}
+  - {from: child, to: word-count, grouping: {streamId: other}}
+  - {from: word-count, to: sink})");
+  const auto read = [&](std::size_t vertex) {
+    const EventTime time = graph.vertices.at(vertex).component.event_time.value_or(EventTime{});
+    return std::tuple(time.field.text, time.lag, time.idle, time.max_ahead,
+                      time.advances_when_quiet);
+  };
+  CHECK((read(0) == std::tuple("page", 0s, 1min, 24h, false)));
+  CHECK((read(1) == std::tuple("at", 5s, 2s, 1h, true)));
+  CHECK((read(2) == std::tuple("word", 0s, 1min, 24h, false)));
+  CHECK_FALSE(graph.vertices.at(3).component.event_time.has_value());
+}
+
+TEST_CASE("each mistake in eventTime is named") {
+  const auto [written, message] = GENERATE(table<std::string, std::string>(
+      {{"{field: wrod}", "eventTime: it emits no field \"wrod\"\n  did you mean \"word\"?"},
+       {"{lag: 5s}", "eventTime: field is missing"},
+       {"word", "eventTime: expected a mapping of keys to values, found \"word\""},
+       {"{field: word, lag: -1s}", "lag must be 0, or a time of 1ms or more"},
+       {"{field: word, idle: 0}", "idle must be a time of 1ms or more"},
+       {"{field: word, maxahead: 1d}", "did you mean \"maxAhead\"?"},
+       {"{field: word, whenQuiet: go}", "whenQuiet cannot be \"go\""}}));
+  CHECK_THROWS_WITH(check(with_bolt("className: word-count, eventTime: " + written)), has(message));
+}
+
 TEST_CASE("a repeated id, a misspelt key and a missing class are reported at once") {
   CHECK_THROWS_WITH(check(R"(name: t
 spouts: [{id: source}]
