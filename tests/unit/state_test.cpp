@@ -1,7 +1,7 @@
 #include <random>
 #include <thread>
 
-#include "daemon/engine/state/memory_table.hpp"
+#include "daemon/engine/state/memory_backend.hpp"
 #include "daemon/engine/state/state_store.hpp"
 #include "tests/support/catch.hpp"
 #include "wrappers/host/component.hpp"
@@ -184,7 +184,7 @@ TEST_CASE("a value that expires sooner than its saved one is erased in the next 
   table->select(key);
   table->set(string("for ever"));
   save(true);
-  table->set_time_to_live(10);
+  table->set_time_to_live({10});
   table->set(string("briefly"));
   ledger.now = 10;
   table->sweep();

@@ -156,7 +156,7 @@ void TwoPhaseOutput::keep_dead_letter(const WrittenChunk::Refusal& refusal) {
                           detail::text("headers")};
   const bh_stream stream{sizeof(bh_stream), fields.size(), fields.data(), detail::text("default"),
                          detail::text(context_.component())};
-  const bh_tuple tuple{sizeof(bh_tuple), 0, values.data(), &stream};
+  const bh_tuple tuple{sizeof(bh_tuple), 0, values.data(), &stream, BH_NO_TIME};
   detail::check(*context_.raw().host,
                 host_.dead_letter(context_.raw().task, &tuple, refusal.number,
                                   detail::text(rd_kafka_err2str(refusal.error))));

@@ -16,24 +16,36 @@ using Tasks = std::vector<StateStore*>;
 /// Why the tasks cannot take the state over, or empty.
 std::string incompatibility(const StateDescriptor& saved, const Tasks* tasks) {
   if (tasks == nullptr) return "there is no such component any more";
-  if (saved.scope == BH_KEYED_STATE) {
+  if (is_keyed_scope(saved.scope)) {
+    if (tasks->front()->key_shape() == nullptr && saved.key.empty())
+      return "it belongs to a GLOBAL grouping, and the component now has no key";
     const std::string& key = tasks->front()->key_fields();
     if (key == saved.key) return {};
     return fmt::format("it is keyed by [{}], and the component now by [{}]", saved.key, key);
   }
   const bool keeps_its_task =
       (saved.flags & BH_STATE_DISPOSABLE) != 0 && saved.task < tasks->size();
-  if (saved.parallelism == tasks->size() || keeps_its_task) return {};
+  const bool is_union = (saved.flags & StateDescriptor::is_union) != 0;
+  if (saved.parallelism == tasks->size() || keeps_its_task || is_union) return {};
   return fmt::format("it belongs to {} tasks and cannot be shared out among {}, as keyed state can",
                      saved.parallelism, tasks->size());
 }
 
+/// The index of the task that the grouping sends a saved key to. A subkey has no say in that.
+std::size_t owner_of(Values key, std::span<const std::size_t> positions, const Tasks& tasks) {
+  const std::size_t fields = tasks.front()->key_shape()->field_count;
+  if (key.size() < fields) throw std::runtime_error("a saved key has the wrong size");
+  return fields == 0 ? 0 : task_for(hash_key(key.data(), positions.first(fields)), tasks.size());
+}
+
 void apply_operations(const StateDescriptor& saved, std::string_view operations,
                       const Tasks& tasks) {
-  const bool moves = saved.scope == BH_KEYED_STATE && saved.parallelism != tasks.size();
-  std::vector<StateTable*> tables;
+  const bool is_rescaled = saved.parallelism != tasks.size();
+  const bool moves = is_rescaled && is_keyed_scope(saved.scope);
+  const bool goes_to_all = is_rescaled && (saved.flags & StateDescriptor::is_union) != 0;
+  std::vector<StoredTable*> tables;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (!moves && i != saved.task) continue;
+    if (!moves && !goes_to_all && i != saved.task) continue;
     tables.push_back(&tasks[i]->adopt(saved));
     tables.back()->reserve(saved.size * saved.parallelism / tasks.size());
   }
@@ -47,8 +59,10 @@ void apply_operations(const StateDescriptor& saved, std::string_view operations,
     std::iota(positions.begin(), positions.end(), 0);
     const std::uint64_t hash = hash_key(key.data(), positions);
     const bh_value value = operation != 0 ? in.value() : bh_value{};
-    tables.at(moves ? task_for(hash, tasks.size()) : 0)
-        ->restore(key, hash, operation != 0 ? &value : nullptr, operation - 1);
+    std::span<StoredTable*> owners = tables;
+    if (moves) owners = owners.subspan(owner_of(key, positions, tasks), 1);
+    for (StoredTable* table : owners)
+      table->restore(key, hash, operation != 0 ? &value : nullptr, operation - 1);
   }
 }
 

@@ -17,7 +17,7 @@ struct OutputTuple {
 
 /// Each pair of tasks along an edge keeps one, in which only the values and the links change.
 struct alignas(cache_line) InputTuple {
-  bh_tuple tuple{};
+  bh_tuple tuple{.time = BH_NO_TIME};
   std::span<const std::size_t> key_fields;  ///< the positions of the values that form its key
   Links links;                              ///< what the task's plain emits are anchored to
 };

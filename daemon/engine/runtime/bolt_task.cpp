@@ -216,7 +216,7 @@ void BoltTask::replay(const DeadLetter& letter) {
   for (const std::string& field : stored.fields) fields.push_back(host::text(field));
   const bh_stream stream{sizeof(bh_stream), static_cast<std::uint32_t>(fields.size()),
                          fields.data(), host::text(stored.stream), host::text(definition_.id.text)};
-  const bh_tuple tuple{sizeof(bh_tuple), id_.index, stored.values().data(), &stream};
+  const bh_tuple tuple{sizeof(bh_tuple), id_.index, stored.values().data(), &stream, BH_NO_TIME};
   const host::Bolt::Entry entry = bolt_->entry();
   essential("the replay of a dead letter", [&] {
     try {

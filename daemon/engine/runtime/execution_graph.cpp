@@ -39,14 +39,15 @@ Executor& ExecutionGraph::executor_for(const config::Component& component, std::
   return *shared_executors_[index];
 }
 
-/// A key's fields take their names from the first input.
+/// A key's fields take their names from the first input. GLOBAL gives the empty key.
 const bh_stream* ExecutionGraph::key_shape(std::size_t vertex) {
   const config::Graph::Edge* first = nullptr;
   for (const config::Graph::Edge& edge : context_.graph.edges) {
     if (edge.to != vertex) continue;
     if (first == nullptr) first = &edge;
-    if (edge.grouping != config::Grouping::fields || edge.key.size() != first->key.size())
-      return nullptr;
+    const bool is_keyed =
+        edge.grouping == config::Grouping::fields || edge.grouping == config::Grouping::global;
+    if (!is_keyed || edge.key.size() != first->key.size()) return nullptr;
   }
   if (first == nullptr) return nullptr;
   const config::Graph::Vertex& from = context_.graph.vertices[first->from];
@@ -74,7 +75,7 @@ void ExecutionGraph::connect(const config::Graph::Edge& edge) {
     Output& output = producer->emitter().outputs()[edge.stream];
     output.is_direct = edge.grouping == Grouping::direct;
     const std::uint32_t index = producer->id().index;
-    const InputTuple input{{sizeof(bh_tuple), index, nullptr, output.stream}, edge.key};
+    const InputTuple input{{sizeof(bh_tuple), index, nullptr, output.stream, BH_NO_TIME}, edge.key};
     Route route{edge.key,
                 &edge,
                 is_free ? Grouping::shuffle : edge.grouping,

@@ -5,7 +5,7 @@
 #include "daemon/engine/acking/dead_letter_store.hpp"
 #include "daemon/engine/checkpoint/restore.hpp"
 #include "daemon/engine/control/outcome.hpp"
-#include "daemon/engine/state/memory_table.hpp"
+#include "daemon/engine/state/memory_backend.hpp"
 #include "daemon/engine/time/clock.hpp"
 
 namespace bulkhead::engine {

@@ -1,19 +1,49 @@
 // Where state lives. A backend makes one table for each state of each task.
 #pragma once
 
+#include <bulkhead/operators/services.hpp>
+
 #include "daemon/engine/state/current_key.hpp"
 #include "wrappers/host/services.hpp"
 
 namespace bulkhead::engine {
 
+/// Beside the ABI's scopes. In a stored operation, the key of such a state has one more value than
+/// the grouping has fields: a subkey, or a timer's time and tag as a list.
+constexpr std::uint32_t sorted_scope = 4;
+constexpr std::uint32_t timer_scope = 5;
+
+inline bool is_keyed_scope(std::uint64_t scope) {
+  return scope == BH_KEYED_STATE || scope == sorted_scope || scope == timer_scope;
+}
+
 /// What the tables of one task share. Other threads read only `keys` and `bytes`.
 struct StateLedger {
-  bool keeps_changes = false;  ///< off if nothing is ever saved
-  bool is_dirty = false;       ///< something has changed since the last snapshot
-  std::uint64_t now = 0;       ///< milliseconds since 1970, for times to live
-  std::uint64_t writes = 0;    ///< calls of `set` and `erase`
+  bool keeps_changes = false;    ///< off if nothing is ever saved
+  bool is_dirty = false;         ///< something has changed since the last snapshot
+  std::uint64_t now = 0;         ///< milliseconds since 1970, for times to live
+  std::uint64_t event_time = 0;  ///< the same by the watermark, once its timers have fired
+  std::uint64_t writes = 0;      ///< calls of `set` and `erase`
+  const CurrentKey* key = nullptr;
   Counter keys;
   Counter bytes;
+};
+
+/// When the values of one table expire.
+struct TimeToLive {
+  std::uint64_t milliseconds = 0;  ///< 0 for never
+  bool is_by_event_time = false;
+
+  /// The time of expiry of a value that is set now, or 0.
+  [[nodiscard]] std::uint64_t expiry(const StateLedger& ledger) const {
+    if (milliseconds == 0) return 0;
+    if (!is_by_event_time) return ledger.now + milliseconds;
+    const std::int64_t input = ledger.key != nullptr ? ledger.key->input().tuple.time : 0;
+    return std::max<std::int64_t>(input, ledger.event_time) + milliseconds;
+  }
+  [[nodiscard]] bool has_passed(std::uint64_t expiry, const StateLedger& ledger) const {
+    return expiry != 0 && expiry <= (is_by_event_time ? ledger.event_time : ledger.now);
+  }
 };
 
 /// A table as it was at one moment, which another thread reads while the task goes on changing it.
@@ -29,11 +59,13 @@ class StateSnapshot {
   virtual void read(const Sink& sink) = 0;
 };
 
-/// It is for the task's thread.
-class StateTable : public host::State {
+/// What checkpoints need of every kind of table. It is for the task's thread.
+class StoredTable {
  public:
+  virtual ~StoredTable() = default;
+
   [[nodiscard]] virtual std::size_t size() const = 0;
-  virtual void set_time_to_live(std::uint64_t milliseconds) = 0;
+  virtual void set_time_to_live(TimeToLive time_to_live) = 0;
   /// Removes some of what has expired. False if nothing can expire.
   virtual bool sweep() = 0;
 
@@ -42,9 +74,30 @@ class StateTable : public host::State {
   virtual std::shared_ptr<StateSnapshot> snapshot(bool full) = 0;
   /// Announces how many keys will be restored.
   virtual void reserve(std::size_t keys) = 0;
-  /// Carries out a saved operation. `hash` is that of hash_key, and `value` is null to erase.
+  /// Carries out a saved operation. `hash` is hash_key of the whole key, and `value` is null to
+  /// erase.
   virtual void restore(Values key, std::uint64_t hash, const bh_value* value,
                        std::uint64_t expires) = 0;
+};
+
+/// A state of one of the ABI's scopes.
+class StateTable : public StoredTable, public host::State {};
+
+class SortedTable : public StoredTable, public operators::SortedState {};
+
+/// The timers of all keys, in the order of their times and then their tags.
+class TimerTable : public StoredTable, public operators::TimerSet {
+ public:
+  struct Timer {
+    Values key;
+    std::int64_t time;
+    std::int64_t tag;
+  };
+
+  /// BH_END_OF_TIME if there is no timer.
+  virtual std::int64_t first_time() = 0;
+  /// Removes the first timer, which must exist. Its key is valid until the next call of this.
+  virtual Timer take_first() = 0;
 };
 
 /// What it refers to outlives the table.
@@ -61,6 +114,8 @@ class StateBackend {
   virtual ~StateBackend() = default;
 
   virtual std::unique_ptr<StateTable> create_table(const TableSpec& spec) = 0;
+  virtual std::unique_ptr<SortedTable> create_sorted_table(const TableSpec& spec) = 0;
+  virtual std::unique_ptr<TimerTable> create_timer_table(const TableSpec& spec) = 0;
 };
 
 }  // namespace bulkhead::engine

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "daemon/engine/data/tuples.hpp"
 
 namespace bulkhead::engine {
@@ -21,6 +23,12 @@ class CurrentKey {
   void clear() { input_.store(&none_, std::memory_order_relaxed); }
 
   [[nodiscard]] bool is_set() const { return &input() != &none_; }
+  /// Throws unless it is.
+  void require() const {
+    if (is_set()) return;
+    throw std::runtime_error(
+        "outside execute and on_timer there is no key, so keyed state offers only for_each");
+  }
   [[nodiscard]] const InputTuple& input() const { return *input_.load(std::memory_order_relaxed); }
   /// What `input` gives while no key is set: no values, and a link that no spout can replay.
   [[nodiscard]] const InputTuple& none() const { return none_; }

@@ -10,6 +10,7 @@ namespace bulkhead::engine {
 namespace {
 
 constexpr std::size_t only_position = 0;
+constexpr std::size_t index_entry_bytes = 64;
 constexpr bh_text table_field{"key", 3};
 constexpr bh_stream table_shape{sizeof(bh_stream), 1, &table_field, {}, {}};
 
@@ -31,26 +32,15 @@ std::vector<Item> on_huge_pages(std::size_t count) {
   return items;
 }
 
-class MemoryBackend final : public StateBackend {
- public:
-  std::unique_ptr<StateTable> create_table(const TableSpec& spec) override {
-    return std::make_unique<MemoryTable>(spec);
-  }
-};
-
 }  // namespace
 
-StateBackend& memory_backend() {
-  static MemoryBackend backend;
-  return backend;
-}
-
-MemoryTable::MemoryTable(const TableSpec& spec)
+MemoryTable::MemoryTable(const TableSpec& spec, Index* index)
     : scope_(spec.scope),
       key_(scope_ == BH_KEYED_STATE ? *spec.key : own_key_),
       shape_(scope_ == BH_KEYED_STATE ? spec.key_shape : &table_shape),
       key_size_(scope_ == BH_TASK_STATE ? 0 : shape_->field_count),
-      ledger_(spec.ledger) {
+      ledger_(spec.ledger),
+      index_(index) {
   if (scope_ == BH_TASK_STATE) own_key_.set(selected_);
 }
 
@@ -64,7 +54,8 @@ MemoryTable::~MemoryTable() {
 }
 
 std::size_t MemoryTable::bytes_of(const Entry& entry) const {
-  return sizeof entry + flat_size(key_of(entry)) + storage_size(entry.value.get());
+  return sizeof entry + (index_ != nullptr ? index_entry_bytes : 0) + flat_size(key_of(entry)) +
+         storage_size(entry.value.get());
 }
 
 void MemoryTable::select(const bh_value& key) {
@@ -75,10 +66,7 @@ void MemoryTable::select(const bh_value& key) {
 }
 
 [[gnu::flatten]] std::size_t MemoryTable::locate() {
-  if (!key_.is_set()) {
-    throw std::runtime_error(
-        "outside execute there is no key, so keyed state offers only for_each");
-  }
+  key_.require();
   if (located_for_ == key_.version()) return located_;
   const bh_value* values = key_.input().tuple.values;
   const std::span positions = key_.input().key_fields;
@@ -123,7 +111,7 @@ const bh_value* MemoryTable::get() {
 void MemoryTable::set(const bh_value& value) {
   const std::size_t slot = locate();
   Entry& entry = entries_[slot];
-  const std::uint64_t expires = time_to_live_ == 0 ? 0 : ledger_.now + time_to_live_;
+  const std::uint64_t expires = time_to_live_.expiry(ledger_);
   ++ledger_.writes;
   const bool are_scalars = value.type < BH_STRING && entry.value.get().type < BH_STRING;
   if (!entry.used()) {
@@ -178,6 +166,7 @@ void MemoryTable::fill(Entry& entry, OwnedValues key, std::uint64_t hash, OwnedV
   ++size_;
   ledger_.keys.add();
   ledger_.bytes.add(bytes_of(entry));
+  if (index_ != nullptr) index_->add(key_of(entry));
 }
 
 inline void MemoryTable::assign(Entry& entry, OwnedValue value) {
@@ -209,6 +198,7 @@ MemoryEntry MemoryTable::take(std::size_t slot) {
 }
 
 void MemoryTable::remove(std::size_t hole) {
+  if (index_ != nullptr) index_->remove(key_of(entries_[hole]));
   ledger_.keys.subtract(1);
   ledger_.bytes.subtract(bytes_of(take(hole)));
   // Later entries of the run move back, unless that would put one before its home.
@@ -229,13 +219,14 @@ void MemoryTable::for_each(const Visitor& visit) {
   ++walks_;
   for (const Entry& entry : entries_) {
     if (!entry.used() || has_expired(entry)) continue;
-    if (!visit({sizeof(bh_tuple), 0, entry.key.data(), shape_}, entry.value.get())) break;
+    if (!visit({sizeof(bh_tuple), 0, entry.key.data(), shape_, BH_NO_TIME}, entry.value.get()))
+      break;
   }
   --walks_;
 }
 
 bool MemoryTable::sweep() {
-  if (time_to_live_ == 0 || size_ == 0) return false;
+  if (time_to_live_.milliseconds == 0 || size_ == 0) return false;
   for (std::size_t left = std::max<std::size_t>(entries_.size() / 128, 1024); left > 0; --left) {
     swept_ = next(swept_);
     while (entries_[swept_].used() && has_expired(entries_[swept_])) {
@@ -293,7 +284,7 @@ void MemoryTable::restore(Values key, std::uint64_t hash, const bh_value* value,
     at = next(at);
   }
   Entry& entry = entries_[at];
-  if (value == nullptr || (expires != 0 && expires <= ledger_.now)) {
+  if (value == nullptr || time_to_live_.has_passed(expires, ledger_)) {
     if (entry.used()) remove(at);
     return;
   }

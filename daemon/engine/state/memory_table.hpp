@@ -1,5 +1,5 @@
-// The memory backend. A table is a hash table with linear probing, which knows what has changed
-// since its last snapshot. Task state is such a table with one empty key.
+// The memory backend's hash table, with linear probing, which knows what has changed since its
+// last snapshot. Task state is such a table with one empty key.
 #pragma once
 
 #include <optional>
@@ -8,11 +8,18 @@
 
 namespace bulkhead::engine {
 
-StateBackend& memory_backend();
-
 class MemoryTable final : public StateTable {
  public:
-  explicit MemoryTable(const TableSpec& spec);
+  /// Keeps an order of the keys. A key's values stay where they are from `add` until `remove`.
+  class Index {
+   public:
+    virtual ~Index() = default;
+
+    virtual void add(Values key) = 0;
+    virtual void remove(Values key) = 0;
+  };
+
+  explicit MemoryTable(const TableSpec& spec, Index* index = nullptr);
   MemoryTable(const MemoryTable&) = delete;
   MemoryTable& operator=(const MemoryTable&) = delete;
   ~MemoryTable() override;
@@ -24,7 +31,7 @@ class MemoryTable final : public StateTable {
   void for_each(const Visitor& visit) override;
 
   [[nodiscard]] std::size_t size() const override { return size_; }
-  void set_time_to_live(std::uint64_t milliseconds) override { time_to_live_ = milliseconds; }
+  void set_time_to_live(TimeToLive time_to_live) override { time_to_live_ = time_to_live; }
   bool sweep() override;
   std::shared_ptr<StateSnapshot> snapshot(bool full) override;
   /// Without room, keys that come in the order of their hashes would pile up.
@@ -39,7 +46,7 @@ class MemoryTable final : public StateTable {
   [[nodiscard]] std::size_t mask() const { return entries_.size() - 1; }
   [[nodiscard]] std::size_t next(std::size_t at) const { return (at + 1) & mask(); }
   [[nodiscard]] bool has_expired(const Entry& entry) const {
-    return entry.expires != 0 && entry.expires <= ledger_.now;
+    return time_to_live_.has_passed(entry.expires, ledger_);
   }
   [[nodiscard]] Values key_of(const Entry& entry) const { return {entry.key.data(), key_size_}; }
   [[nodiscard]] std::size_t bytes_of(const Entry& entry) const;
@@ -67,7 +74,8 @@ class MemoryTable final : public StateTable {
   const bh_stream* shape_;
   std::size_t key_size_;
   StateLedger& ledger_;
-  std::uint64_t time_to_live_ = 0;
+  TimeToLive time_to_live_;
+  Index* index_;
 
   std::vector<Entry> entries_{4};
   std::size_t size_ = 0;

@@ -9,7 +9,7 @@ namespace bulkhead::engine {
 namespace {
 
 std::string describe_state(std::uint64_t scope, std::string_view type) {
-  constexpr std::array scopes{"task state", "keyed state", "a table"};
+  constexpr std::array scopes{"task state", "keyed state", "a table", "a keyed map", "timers"};
   return fmt::format("{} of type {}", scopes.at(scope - 1), type);
 }
 
@@ -37,7 +37,14 @@ StateStore::Named& StateStore::create(const std::string& name, std::uint32_t sco
   added.descriptor.name = name;
   added.descriptor.scope = scope;
   added.descriptor.type = type;
-  added.table = backend_.create_table({scope, key_, key_shape_, ledger});
+  const TableSpec spec{scope, ledger.key, key_shape_, ledger};
+  if (scope == sorted_scope) {
+    added.table = backend_.create_sorted_table(spec);
+  } else if (scope == timer_scope) {
+    added.table = backend_.create_timer_table(spec);
+  } else {
+    added.table = backend_.create_table(spec);
+  }
   return added;
 }
 
@@ -50,14 +57,36 @@ void StateStore::drop(const std::string& name, const std::string& why) {
 }
 
 host::State& StateStore::open(const bh_state_spec& spec) {
+  if (spec.scope < BH_TASK_STATE || spec.scope > BH_TABLE_STATE)
+    throw std::runtime_error(fmt::format("state \"{}\" has no known scope", host::view(spec.name)));
+  return static_cast<StateTable&>(*open_named(spec).table);
+}
+
+host::State& StateStore::open_union(const bh_state_spec& spec) {
+  host::State& state = open(spec);
+  open_named(spec).descriptor.flags |= StateDescriptor::is_union;
+  return state;
+}
+
+SortedTable& StateStore::open_sorted(bh_state_spec spec) {
+  spec.scope = sorted_scope;
+  return static_cast<SortedTable&>(*open_named(spec).table);
+}
+
+TimerTable& StateStore::open_timers(std::string_view name, std::string_view type) {
+  const bh_state_spec spec{
+      .scope = timer_scope, .name = host::text(name), .type = host::text(type)};
+  return static_cast<TimerTable&>(*open_named(spec).table);
+}
+
+StateStore::Named& StateStore::open_named(const bh_state_spec& spec) {
   const std::string name(host::view(spec.name));
   const std::string_view type = host::view(spec.type);
-  if (spec.scope < BH_TASK_STATE || spec.scope > BH_TABLE_STATE) {
-    throw std::runtime_error(fmt::format("state \"{}\" has no known scope", name));
-  }
-  if (spec.scope == BH_KEYED_STATE && key_shape_ == nullptr) {
+  if (is_keyed_scope(spec.scope) && key_shape_ == nullptr) {
     throw std::runtime_error(fmt::format(
-        "keyed state \"{}\" needs every input grouped by FIELDS, each by as many fields", name));
+        "keyed state \"{}\" needs every input grouped by FIELDS, each by as many fields, or every "
+        "input by GLOBAL",
+        name));
   }
   if (const auto found = states_.find(name); found != states_.end()) {
     const StateDescriptor& known = found->second.descriptor;
@@ -67,24 +96,31 @@ host::State& StateStore::open(const bh_state_spec& spec) {
         throw std::runtime_error(fmt::format("state \"{}\" is already open as {}", name, was));
       }
       drop(name, fmt::format("it was {}, and is now {}", was, describe_state(spec.scope, type)));
+    } else if (((known.flags ^ spec.flags) & BH_STATE_BY_EVENT_TIME) != 0) {
+      if (found->second.opened)
+        throw std::runtime_error(
+            fmt::format("state \"{}\" is already open by another clock", name));
+      drop(name, "its time to live went by another clock");
     }
   }
   Named& state = states_.contains(name) ? states_.at(name) : create(name, spec.scope, type);
   if (!std::exchange(state.opened, true)) {
-    state.descriptor.flags =
-        (spec.flags & BH_STATE_DISPOSABLE) | (started_ ? StateDescriptor::opened_late : 0);
+    state.descriptor.flags = (spec.flags & (BH_STATE_DISPOSABLE | BH_STATE_BY_EVENT_TIME)) |
+                             (started_ ? StateDescriptor::opened_late : 0);
   }
-  state.table->set_time_to_live(std::min<std::uint64_t>(spec.time_to_live, 1ULL << 60));
-  return *state.table;
+  state.table->set_time_to_live({std::min<std::uint64_t>(spec.time_to_live, BH_TIME_LIMIT),
+                                 (spec.flags & BH_STATE_BY_EVENT_TIME) != 0});
+  return state;
 }
 
-StateTable& StateStore::adopt(const StateDescriptor& saved) {
+StoredTable& StateStore::adopt(const StateDescriptor& saved) {
   // A state that was dropped while it was empty may have come back as another.
   const auto found = states_.find(saved.name);
   const bool is_known = found != states_.end() && found->second.descriptor.type == saved.type &&
                         found->second.descriptor.scope == saved.scope;
   Named& state = is_known ? found->second : create(saved.name, saved.scope, saved.type);
   state.descriptor.flags = saved.flags;
+  state.table->set_time_to_live({0, (saved.flags & BH_STATE_BY_EVENT_TIME) != 0});
   return *state.table;
 }
 

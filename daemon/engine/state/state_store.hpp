@@ -11,6 +11,8 @@ namespace bulkhead::engine {
 struct StateDescriptor {
   /// Beside the ABI's flags: it was opened after the start, so a start cannot tell if it is wanted.
   static constexpr std::uint64_t opened_late = 1 << 16;
+  /// Union state: when the parallelism changes, every task gets the entries of all tasks.
+  static constexpr std::uint64_t is_union = 1 << 17;
 
   std::string component;
   std::uint64_t parallelism = 0;
@@ -45,14 +47,19 @@ class StateStore {
   StateLedger ledger;
 
   /// If the task can have keyed state, call it before any state is restored or opened.
-  void use_key(const CurrentKey& key) { key_ = &key; }
+  void use_key(const CurrentKey& key) { ledger.key = &key; }
+  /// Null if the task cannot have keyed state. Under GLOBAL it has no fields.
+  [[nodiscard]] const bh_stream* key_shape() const { return key_shape_; }
   [[nodiscard]] const std::string& key_fields() const { return owner_.key; }
   [[nodiscard]] bool empty() const { return states_.empty(); }
   [[nodiscard]] bool contains(const std::string& name) const { return states_.contains(name); }
   /// Opening a name again gives the same state.
   host::State& open(const bh_state_spec& spec);
+  host::State& open_union(const bh_state_spec& spec);
+  SortedTable& open_sorted(bh_state_spec spec);
+  TimerTable& open_timers(std::string_view name, std::string_view type);
   /// The table that a saved state is restored into, before anything is opened.
-  StateTable& adopt(const StateDescriptor& saved);
+  StoredTable& adopt(const StateDescriptor& saved);
   /// Refuses or drops the restored states that nobody has opened. True if any has been dropped.
   bool end_start();
   /// False if nothing can expire.
@@ -62,16 +69,16 @@ class StateStore {
  private:
   struct Named {
     StateDescriptor descriptor;
-    std::unique_ptr<StateTable> table;
+    std::unique_ptr<StoredTable> table;
     bool opened = false;
   };
 
+  Named& open_named(const bh_state_spec& spec);
   Named& create(const std::string& name, std::uint32_t scope, std::string_view type);
   void drop(const std::string& name, const std::string& why);
 
   StateBackend& backend_;
   StateDescriptor owner_;
-  const CurrentKey* key_ = nullptr;
   const bh_stream* key_shape_;
   bool may_drop_;
   bool started_ = false;

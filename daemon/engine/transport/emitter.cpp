@@ -78,7 +78,7 @@ void Emitter::send_by_other_rules(Route& route, const OutputTuple& tuple, Links 
   route.chosen.assign(count, route.custom ? 0 : 1);
   try {
     const bh_tuple view{sizeof(bh_tuple), task_index_, tuple.values.data(),
-                        outputs_[tuple.stream].stream};
+                        outputs_[tuple.stream].stream, BH_NO_TIME};
     if (route.custom) route.custom->choose(view, route.chosen);
   } catch (const std::runtime_error& error) {
     fail_(links, fmt::format("its grouping: {}", error.what()));

@@ -71,11 +71,15 @@ typedef struct bh_stream {
   bh_text component;
 } bh_stream;
 
+/* In place of an event time, which is in milliseconds since 1970. */
+#define BH_NO_TIME INT64_MIN
+
 typedef struct bh_tuple {
   uint32_t size;
   uint32_t source_task;   /* the emitting task's index within its component */
   const bh_value* values; /* one for each of the stream's fields */
   const bh_stream* stream;
+  int64_t time; /* or BH_NO_TIME; a worker of version 1 lacks it */
 } bh_tuple;
 
 /* ---- What a plugin calls ---- */
@@ -94,13 +98,15 @@ enum {
   BH_TABLE_STATE = 3  /* a value for each key that state_select is given; it belongs to the task */
 };
 enum {
-  BH_STATE_DISPOSABLE = 1 /* a new version or a rebalance may drop it unasked */
+  BH_STATE_DISPOSABLE = 1,   /* a new version or a rebalance may drop it unasked */
+  BH_STATE_BY_EVENT_TIME = 2 /* the watermark ends its time to live; since version 2 */
 };
 enum {
-  BH_EMIT_TRACKED = 1,   /* spouts: root a tree, and report `id` to ack or fail */
-  BH_EMIT_ANCHORED = 2,  /* bolts: anchor to `anchors`, which may be none, and not to the input */
-  BH_EMIT_DIRECT = 4,    /* to the task `task_id`, on a stream that is grouped by DIRECT */
-  BH_EMIT_FROM_STATE = 8 /* bolts: no input can replay it, so its failure restarts the topology */
+  BH_EMIT_TRACKED = 1,    /* spouts: root a tree, and report `id` to ack or fail */
+  BH_EMIT_ANCHORED = 2,   /* bolts: anchor to `anchors`, which may be none, and not to the input */
+  BH_EMIT_DIRECT = 4,     /* to the task `task_id`, on a stream that is grouped by DIRECT */
+  BH_EMIT_FROM_STATE = 8, /* bolts: no input can replay it, so its failure restarts the topology */
+  BH_EMIT_AT = 16 /* its event time is `time`, and not that of its anchors; since version 2 */
 };
 /* How the run before this one ended. */
 enum { BH_FRESH = 0, BH_INTERRUPTED = 1, BH_STOPPED = 2, BH_FINISHED = 3 };
@@ -119,6 +125,7 @@ typedef struct bh_emit {
   uint64_t offset;
   uint32_t task_id;
   uint32_t reserved;
+  int64_t time;
 } bh_emit;
 
 typedef struct bh_state_spec {

@@ -119,8 +119,8 @@ class Emitter {
       return;
     }
     const bh_emit request{
-        sizeof(bh_emit), flags,           stream_,         count,           values,   id,
-        anchors_.data(), anchors_.size(), position.source, position.offset, task_id_, 0};
+        sizeof(bh_emit), flags,           stream_,         count,    values, id, anchors_.data(),
+        anchors_.size(), position.source, position.offset, task_id_, 0,      0};
     detail::check(*host_, host_->emit_with(task_, &request));
   }
 

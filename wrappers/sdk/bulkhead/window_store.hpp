@@ -60,7 +60,7 @@ class WindowStore {
     for (auto at = index_.lower_bound({start, 0}); at != index_.end() && at->first < end; ++at) {
       const auto [time, shape, task, values] = entries_.get(at->second);
       window.tuples_.emplace_back(window.raw_.emplace_back(
-          bh_tuple{sizeof(bh_tuple), task, values.raw().as.items, &shapes_.at(shape).raw}));
+          bh_tuple{sizeof(bh_tuple), task, values.raw().as.items, &shapes_.at(shape).raw, time}));
     }
     return window;
   }

@@ -69,7 +69,7 @@ class Row {
     for (const std::string& name : parts.names) parts.texts.push_back(detail::text(name));
     parts.stream = {sizeof(bh_stream), count, parts.texts.data(), parts.texts[count],
                     parts.texts[count + 1]};
-    parts.tuple = {sizeof(bh_tuple), 0, parts.values.raw().as.items, &parts.stream};
+    parts.tuple = {sizeof(bh_tuple), 0, parts.values.raw().as.items, &parts.stream, BH_NO_TIME};
   }
 
   template <class T, class Field>

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "daemon/engine/state/backend.hpp"
+
+namespace bulkhead::engine {
+
+/// It keeps all state in the worker's memory.
+StateBackend& memory_backend();
+
+}  // namespace bulkhead::engine
