@@ -3,4 +3,6 @@ bulkhead_library(config
           diagnostics.cpp drawing.cpp graph.cpp limits.cpp mapping.cpp merge.cpp multilang.cpp
           node.cpp node_json.cpp ordering.cpp pipeline.cpp plan.cpp resources.cpp secrets.cpp sources.cpp
           substitution.cpp targets.cpp topology.cpp yaml.cpp
+          aggregate_settings.cpp derived_fields.cpp join_settings.cpp json_decode_settings.cpp
+          key_order.cpp
   USES ${CCTZ} Boost::headers nlohmann_json::nlohmann_json PkgConfig::yaml)

@@ -6,6 +6,7 @@
 #include <deque>
 #include <set>
 
+#include "config/derived_fields.hpp"
 #include "config/ordering.hpp"
 
 namespace bulkhead::config {
@@ -24,7 +25,7 @@ class Reconciler {
       types_.push_back(
           component.command.arguments.empty()
               ? registry.resolve(component, topology.config, faults)
-              : &commands_.emplace_back(ClassInfo{
+              : &own_types_.emplace_back(ClassInfo{
                     .role = component.role, .name = "(command)", .streams = component.outputs}));
     }
     for (std::size_t i = 0; i < types_.size(); ++i) {
@@ -34,6 +35,12 @@ class Reconciler {
       components_[i].tries = config.count("tries", components_[i].tries, 1'000'000);
     }
     for (const Stream& stream : topology.streams) add_stream(stream);
+    order_ = ordering_.sorted("streams");
+    derive_fields();
+    for (const Connection& connection : connections_) {
+      if (types_[connection.from] != nullptr)
+        add_edge(*connection.stream, connection.from, connection.to);
+    }
     for (std::size_t i = 0; i < types_.size(); ++i) {
       if (types_[i] != nullptr) check_time_field(components_[i], *types_[i]);
     }
@@ -44,13 +51,12 @@ class Reconciler {
   }
 
   Graph graph(std::vector<Plan> plans) {
-    const std::vector<std::size_t> order = ordering_.sorted("streams");
     faults_.raise();
     if (faults_.count() > 0 || std::ranges::count(types_, nullptr) > 0) return {};
 
     Graph graph{.edges = std::move(edges_), .plans = std::move(plans)};
     std::vector<std::size_t> rank(components_.size());
-    for (const std::size_t i : order) {
+    for (const std::size_t i : order_) {
       rank[i] = graph.vertices.size();
       graph.vertices.push_back({components_[i], *types_[i]});
     }
@@ -62,6 +68,61 @@ class Reconciler {
   }
 
  private:
+  struct Connection {
+    const Stream* stream;
+    std::size_t from;
+    std::size_t to;
+  };
+
+  /// Goes down the graph, since a built-in's fields may follow from those of its inputs.
+  void derive_fields() {
+    std::vector<const ClassInfo*> declared(types_.size());
+    for (std::size_t i = 0; i < types_.size(); ++i) {
+      if (types_[i] != nullptr && types_[i]->linker_namespace == builtin_namespace &&
+          find_deriving_class(types_[i]->name) != nullptr) {
+        declared[i] = std::exchange(types_[i], nullptr);
+      }
+    }
+    std::vector<bool> receives_time(types_.size());
+    field_types_.resize(types_.size());
+    for (const std::size_t i : order_) {
+      std::vector<BoltInput> inputs;
+      for (const Connection& connection : connections_) {
+        if (connection.to == i) inputs.push_back(input_of(connection, receives_time));
+      }
+      receives_time[i] = std::ranges::any_of(inputs, &BoltInput::has_time);
+      if (declared[i] == nullptr) continue;
+      ClassInfo& type = own_types_.emplace_back(*declared[i]);
+      Derivation derived = derive_streams(*find_deriving_class(type.name), components_[i],
+                                          std::move(inputs), faults_);
+      type.streams = std::move(derived.streams);
+      field_types_[i] = std::move(derived.types);
+      if (!type.streams.empty()) types_[i] = &type;
+    }
+  }
+
+  [[nodiscard]] BoltInput input_of(const Connection& connection,
+                                   const std::vector<bool>& receives_time) const {
+    BoltInput input{.stream = connection.stream, .has_time = receives_time[connection.from]};
+    if (connection.stream->stream_id.text == "default") input.types = field_types_[connection.from];
+    const std::optional<EventTime>& time = components_[connection.from].event_time;
+    const ClassInfo* type = types_[connection.from];
+    std::vector<std::string> timed_streams;
+    for (const DeclaredStream& stream :
+         type != nullptr ? std::span(type->streams) : std::span<const DeclaredStream>()) {
+      const bool is_taken = stream.name == connection.stream->stream_id.text;
+      if (is_taken && !stream.fields.empty()) input.fields = &stream.fields;
+      if (time && std::ranges::count(stream.fields, time->field.text) > 0)
+        timed_streams.push_back(stream.name);
+    }
+    // If no stream has the field, that is the fault to report.
+    if (time && (timed_streams.empty() ||
+                 std::ranges::count(timed_streams, connection.stream->stream_id.text) > 0)) {
+      input.has_time = true;
+    }
+    return input;
+  }
+
   void check_time_field(const Component& component, const ClassInfo& type) {
     if (!component.event_time || component.event_time->field.text.empty()) return;
     const Word& field = component.event_time->field;
@@ -89,7 +150,7 @@ class Reconciler {
       faults_.error(stream.to.where, components_[*to].label() + " cannot receive a stream");
     } else if (from) {
       ordering_.connect(*from, *to, stream.to.where);
-      if (types_[*from] != nullptr) add_edge(stream, *from, *to);
+      connections_.push_back({&stream, *from, *to});
     }
   }
 
@@ -139,11 +200,14 @@ class Reconciler {
 
   const Topology& topology_;
   const Registry& registry_;
-  std::deque<ClassInfo> commands_;
+  std::deque<ClassInfo> own_types_;  ///< of commands, and with derived streams
   std::vector<Component> components_;
   Diagnostics& faults_;
   Ordering ordering_;
   std::vector<const ClassInfo*> types_;
+  std::vector<FieldTypes> field_types_;
+  std::vector<Connection> connections_;
+  std::vector<std::size_t> order_;
   std::set<std::size_t> unfed_;
   std::set<std::tuple<std::size_t, std::size_t, std::size_t>> joined_;
   std::map<std::pair<std::size_t, std::size_t>, bool> direct_;

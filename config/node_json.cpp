@@ -1,6 +1,8 @@
 #include "config/node_json.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace bulkhead::config {
 namespace {
@@ -16,6 +18,17 @@ const std::string& checked_text(const Node& node) {
     Diagnostics().fatal(node.where, "this text is not valid UTF-8", "save the file as UTF-8");
   }
   return node.text;
+}
+
+bool is_ordered_mapping(const json& value) {
+  if (value.size() != 1 || !value.contains(ordered_marker)) return false;
+  std::set<std::string> keys;
+  const auto is_new_pair = [&](const json& pair) {
+    return pair.is_array() && pair.size() == 2 && pair[0].is_string() &&
+           keys.insert(pair[0].get<std::string>()).second;
+  };
+  const json& pairs = value[ordered_marker];
+  return pairs.is_array() && std::all_of(pairs.begin(), pairs.end(), is_new_pair);
 }
 
 }  // namespace
@@ -52,6 +65,12 @@ Node decode(const json& json) {
   if (json.size() == 1 && json.contains(secret_key) && json[secret_key].is_array()) {
     node = decode(json[secret_key]);
     node.kind = Node::Kind::secret;
+  } else if (is_ordered_mapping(json)) {
+    node.kind = Node::Kind::map;
+    for (const auto& pair : json[ordered_marker]) {
+      node.keys.push_back(decode(pair[0]));
+      node.items.push_back(decode(pair[1]));
+    }
   } else if (json.is_structured()) {
     node.kind = json.is_object() ? Node::Kind::map : Node::Kind::list;
     for (const auto& entry : json.items()) {

@@ -8,6 +8,9 @@
 
 namespace bulkhead::config {
 
+/// The only key of an object that stands for a mapping in a given order; see key_order.hpp.
+constexpr const char* ordered_marker = "$ordered";
+
 bool is_utf8(const std::string& text);
 
 /// Throws Faults for text that is not UTF-8, which JSON cannot carry.

@@ -99,16 +99,18 @@ Stream read_stream(const Node& node, Diagnostics& faults) {
   keys.find("name");  // Flux's label for a stream, which means nothing
   Mapping grouping = keys.mapping("grouping");
   stream.grouping = static_cast<Grouping>(grouping.choice("type", grouping_names));
+  const Node* type = grouping.find("type");
+  stream.grouping_place = type != nullptr ? type->where : stream.to.where;
   stream.stream_id = grouping.word("streamId").value_or(Word{"default", stream.from.where});
   stream.fields = grouping.words("args");
   const bool is_keyed =
       stream.grouping == Grouping::fields || stream.grouping == Grouping::partial_key;
-  if (!is_keyed && grouping.find("type") != nullptr) stream.fields.clear();
+  if (!is_keyed && type != nullptr) stream.fields.clear();
   if (is_keyed && stream.fields.empty()) {
     grouping.error(grouping.node().where,
                    grouping_names[static_cast<std::size_t>(stream.grouping)] +
                        " needs args, the fields to group by");
-  } else if (!stream.fields.empty() && grouping.find("type") == nullptr) {
+  } else if (!stream.fields.empty() && type == nullptr) {
     grouping.error(stream.fields.front().where, "args needs a type", "add type: FIELDS");
   }
   if (stream.grouping == Grouping::custom) {

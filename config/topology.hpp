@@ -34,6 +34,7 @@ struct Stream {
   Word to;
   Word stream_id;
   Grouping grouping = Grouping::shuffle;
+  Location grouping_place;
   std::vector<Word> fields;
   Component custom;  ///< the class of a CUSTOM grouping
 };

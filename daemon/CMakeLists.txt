@@ -57,8 +57,12 @@ if(BULKHEAD_RDKAFKA)
 else()
   target_link_libraries(bulkhead-kafka PRIVATE PkgConfig::rdkafka)
 endif()
+# Likewise for simdjson.
+file(GLOB json_builtins CONFIGURE_DEPENDS builtins/json/*.cpp)
+add_library(bulkhead-json MODULE ${json_builtins})
+target_link_libraries(bulkhead-json PRIVATE simdjson::simdjson)
 target_include_directories(bulkhead-builtins PRIVATE "${PROJECT_SOURCE_DIR}")
-foreach(target bulkhead-builtins bulkhead-kafka)
+foreach(target bulkhead-builtins bulkhead-json bulkhead-kafka)
   target_link_libraries(${target} PRIVATE bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
@@ -125,7 +129,7 @@ add_executable(bulkhead ${commands})
 target_link_libraries(bulkhead PRIVATE bulkhead_api CLI11::CLI11)
 
 # Loading two words at once has to wait if they have just been stored one by one.
-foreach(target bulkhead_engine bulkhead_engine_data bulkhead-builtins)
+foreach(target bulkhead_engine bulkhead_engine_data bulkhead-builtins bulkhead-json)
   target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
 endforeach()
 
@@ -137,6 +141,6 @@ endforeach()
 set_target_properties(bulkhead bulkhead-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(bulkhead
-  bulkhead-builtins bulkhead-kafka bulkhead-keeper bulkhead-runtime bulkhead-worker)
+  bulkhead-builtins bulkhead-json bulkhead-kafka bulkhead-keeper bulkhead-runtime bulkhead-worker)
 install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
-install(TARGETS bulkhead-builtins bulkhead-kafka DESTINATION ${BULKHEAD_PRIVATE_DIR})
+install(TARGETS bulkhead-builtins bulkhead-json bulkhead-kafka DESTINATION ${BULKHEAD_PRIVATE_DIR})

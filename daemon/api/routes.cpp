@@ -1,5 +1,6 @@
 #include "daemon/api/routes.hpp"
 
+#include "config/key_order.hpp"
 #include "daemon/api/dead_letters.hpp"
 #include "daemon/api/observing.hpp"
 #include "daemon/node/changes.hpp"
@@ -44,8 +45,10 @@ void send_runs(node::Node& node, Request& request, const Respond& respond) {
 json read_object(const node::Node& node, Request& request) {
   return node::refusing_faults([&] {
     if (request.body.empty()) return json::object();
-    json body = config::parse_json(std::exchange(request.body, {}), node.limits().yaml_depth);
+    const std::string text = std::exchange(request.body, {});
+    json body = config::parse_json(text, node.limits().yaml_depth);
     if (!body.is_object()) throw std::runtime_error("the request must be a JSON object");
+    config::restore_key_order(body, text);
     return body;
   });
 }

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "config/node_json.hpp"
+#include "config/key_order.hpp"
 #include "daemon/bundle/archive.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/cli/project_options.hpp"
@@ -61,7 +61,8 @@ int pack(const PackArguments& arguments) {
   }
   project.contents.compute_digests();
   const bundle::Manifest& manifest = project.contents.manifest;
-  const std::string version = bundle::version_of(config::encode(project.definition), manifest);
+  const std::string version =
+      bundle::version_of(config::encode_definition(project.definition), manifest);
   const std::uint64_t bytes =
       bundle::write_archive(arguments.output, {project.yaml, project.contents});
   if (!arguments.depfile.empty()) write_depfile(arguments, project);

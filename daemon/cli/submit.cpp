@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "config/node_json.hpp"
+#include "config/key_order.hpp"
 #include "daemon/cli/change_options.hpp"
 #include "daemon/cli/progress_bar.hpp"
 #include "daemon/cli/project_options.hpp"
@@ -79,7 +79,7 @@ int submit(const SubmitArguments& arguments) {
         "it has pipelines, which would run once on each node\n  submit those to one node, as a "
         "topology of their own");
   }
-  request["definition"] = config::encode(project.definition);
+  request["definition"] = config::encode_definition(project.definition);
   request["replace"] = arguments.replace;
   request["refuseKeyedState"] = fleet.is_several() && !arguments.per_node_state;
   project.contents.compute_digests();

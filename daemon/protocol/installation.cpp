@@ -13,7 +13,8 @@ const Installation& installation() {
     const auto parts = programs.parent_path() / BULKHEAD_PRIVATE_DIR;
     return Installation{programs / "bulkhead-worker",
                         parts / "libbulkhead-runtime.so",
-                        {parts / "libbulkhead-builtins.so", parts / "libbulkhead-kafka.so"},
+                        {parts / "libbulkhead-builtins.so", parts / "libbulkhead-json.so",
+                         parts / "libbulkhead-kafka.so"},
                         parts / "bulkhead-keeper",
                         programs.parent_path() / "share/bulkhead"};
   }();

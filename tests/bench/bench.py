@@ -6,6 +6,7 @@ import json
 import tempfile
 from pathlib import Path
 
+import bolts
 import kafka
 import overheads
 import report
@@ -16,7 +17,7 @@ from results import summarise
 
 MEASUREMENTS = {
     each.__name__: each
-    for part in (throughput, overheads, scale, kafka)
+    for part in (throughput, bolts, overheads, scale, kafka)
     for each in part.MEASUREMENTS
 }
 

@@ -16,6 +16,7 @@ TARGETS = [
     ("word_count", "Bulkhead, with acks", ["Bulkhead"], ">=", 0.7),
     ("pass_through", "Bulkhead", ENGINES, ">=", 1),
     ("crossing", "Bulkhead", ENGINES, ">=", 3),
+    ("json_decode", "json-decode", ["simdjson alone"], ">=", 0.5),
     ("checkpoints", "exactly-once", ["without checkpoints"], ">=", 0.8),
     ("checkpoint_pause", "the longest of all", [], "<=", 100),
     ("against", "word count", ["word count, the other"], ">=", 1),

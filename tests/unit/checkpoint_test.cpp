@@ -241,6 +241,33 @@ TEST_CASE("an ack waits for a durable checkpoint, whose size follows what has ch
   job.engine()->stop(1min);
 }
 
+TEST_CASE("the ack of an input that a bolt has made a dead letter waits for a durable checkpoint") {
+  WatchedStore store;
+  std::atomic<bool> is_given_up{false};
+  std::atomic<int> acked{0};
+  TestEngine job;
+  job.options.store = &store;
+  job.options.settings.checkpoint_interval = 1ms;
+  job.add({.next_tuple =
+               [&](Self& self) {
+                 if (self.count++ == 0) self.emit_tracked(1, {1, 0, 0});
+                 return host::Poll::idle;
+               },
+           .ack = [&](Self&, auto) { ++acked; }});
+  job.add({.execute = [&](Self& self, const bh_tuple& input) {
+    store.full = true;
+    self.bolt().dead_letter(input, 1, "it does not fit");
+    is_given_up = true;
+  }});
+  job.connect_in_chain();
+  std::jthread running([&] { job.run(); });
+  CHECK(eventually([&] { return is_given_up && (acked > 0 || store.refused > 2); }));
+  CHECK(acked == 0);
+  store.full = false;
+  CHECK(eventually([&] { return acked == 1; }));
+  job.engine()->stop(1min);
+}
+
 TEST_CASE("a bolt that holds tuples for long does not keep checkpoints from being taken") {
   WatchedStore store;
   TestEngine job;

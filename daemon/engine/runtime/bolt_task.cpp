@@ -4,6 +4,7 @@
 
 #include "daemon/engine/data/stored_tuple.hpp"
 #include "daemon/engine/runtime/shortcuts.hpp"
+#include "daemon/engine/runtime/spout_task.hpp"
 #include "wrappers/host/host_calls.hpp"
 
 namespace bulkhead::engine {
@@ -201,11 +202,28 @@ void BoltTask::reset_timeout() {
 }
 
 void BoltTask::dead_letter(const bh_tuple& record, std::uint64_t number, std::string_view reason) {
-  DeadLetter letter{
-      .offset = number, .failed_in = definition_.id.text, .error = std::string(reason)};
+  Position position{.offset = number};
+  if (gate_.is_executing() && record.values == gate_.tuple().values) {
+    // The input's ack must not reach a spout before the checkpoint that holds the dead letter.
+    context_.acks.bolts_have_state = true;
+    position = input_position().value_or(position);
+  }
+  DeadLetter letter{.source = position.source_name(),
+                    .offset = position.offset,
+                    .failed_in = definition_.id.text,
+                    .error = std::string(reason)};
   StoredTuple::of(*record.stream, {record.values, record.stream->field_count}, 0)
       .encode(letter.tuple);
-  dead_letters_.add(std::move(letter), fmt::format("record {}: {}", number, reason));
+  dead_letters_.add(std::move(letter), fmt::format("record {}: {}", position.text(), reason));
+}
+
+std::optional<Position> BoltTask::input_position() const {
+  if (links().size() != 1 || !links()[0].root.is_replayable()) return std::nullopt;
+  const Root root = links()[0].root;
+  const SpoutTask& spout = *context_.spouts[root.spout];
+  const Position* position =
+      &spout.executor() == &executor_ ? spout.acker().position_of(root) : nullptr;
+  return position != nullptr ? std::optional(*position) : std::nullopt;
 }
 
 void BoltTask::replay(const DeadLetter& letter) {

@@ -51,6 +51,8 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   [[nodiscard]] std::uint32_t phase() const override { return context_.phase; }
 
  private:
+  /// Where the input of `execute` comes from. Only a spout on the same thread can be asked.
+  [[nodiscard]] std::optional<Position> input_position() const;
   host::Component* component() override { return bolt_.get(); }
   [[nodiscard]] std::uint64_t calls_worth_saving() const override {
     return gate_.executed() + emitter_.emitted().get() + (saves_members_ ? other_calls_ : 0);

@@ -155,4 +155,11 @@ class RequestSink : public Sink {
 };
 BULKHEAD_BOLT(RequestSink, "request-sink");
 
+class PaymentSink : public Sink {
+  void execute(const Tuple& input, Collector& /*out*/) override {
+    outcome_.add_number(input.get<std::string_view>(0).size() + input.get<std::int64_t>(1));
+  }
+};
+BULKHEAD_BOLT(PaymentSink, "payment-sink");
+
 }  // namespace bench

@@ -1,0 +1,65 @@
+// A JSON document to the values of a tuple.
+#pragma once
+
+#include <simdjson.h>
+
+#include <bulkhead/config.hpp>
+#include <deque>
+#include <span>
+
+namespace bulkhead::builtins {
+
+class FieldReader {
+ public:
+  /// Takes `fields` as config/json_decode_settings.cpp has left it.
+  explicit FieldReader(const Config& config);
+
+  /// False if the document does not fit. `has_rounded_integers` is as its JsonParser says.
+  bool read(simdjson::dom::element root, bool has_rounded_integers);
+  /// They point into the document, and are valid until the next `read`.
+  [[nodiscard]] std::span<const bh_value> values() const { return values_; }
+  /// Why the last `read` has failed.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+ private:
+  using Element = simdjson::dom::element;
+  enum class Kind : std::uint8_t { string, integer, real, boolean, timestamp, any };
+
+  struct Field {
+    std::size_t position;  ///< among the values
+    Kind kind;
+    bool is_optional;
+    std::string label;
+  };
+
+  /// The fields' paths form a tree, so each object is gone through once.
+  struct Step {
+    std::string key;
+    std::optional<std::size_t> index;  ///< if the key can also be a position in an array
+    std::string label;
+    std::vector<Field> fields;  ///< those whose path ends here
+    std::vector<Step> next;
+    Element found;
+    bool is_found = false;
+  };
+
+  Step& add_path(const std::vector<std::string>& path);
+  bool read_below(Step& step);
+  bool find_next(Step& step);
+  bool convert(const Field& field, Element element, bh_value& value);
+  bool convert_timestamp(const Field& field, Element element, bh_value& value);
+  [[gnu::noinline]] bool convert_any(const Field& field, Element element, bh_value& value,
+                                     std::size_t level);
+  /// Both return false.
+  [[gnu::cold, gnu::noinline]] bool refuse(std::string_view label, std::string_view what);
+  [[gnu::cold, gnu::noinline]] bool refuse(std::string_view label, std::string_view expected,
+                                           Element found);
+
+  Step root_;
+  std::vector<bh_value> values_;
+  std::deque<std::vector<bh_value>> items_;  ///< of the lists and maps among the values
+  bool has_rounded_integers_ = false;
+  std::string failure_;
+};
+
+}  // namespace bulkhead::builtins
