@@ -44,7 +44,8 @@ target_link_libraries(bulkhead-builtins PRIVATE ZLIB::ZLIB)
 add_library(bulkhead-kafka MODULE
   builtins/kafka/acking_writer.cpp builtins/kafka/assignment.cpp builtins/kafka/client.cpp
   builtins/kafka/commit_marker.cpp builtins/kafka/consumer.cpp builtins/kafka/offset_committer.cpp
-  builtins/kafka/partition_reader.cpp builtins/kafka/positions.cpp builtins/kafka/producer.cpp
+  builtins/kafka/partition_reader.cpp builtins/kafka/partition_sources.cpp
+  builtins/kafka/positions.cpp builtins/kafka/producer.cpp
   builtins/kafka/record.cpp builtins/kafka/settings.cpp builtins/kafka/sink.cpp
   builtins/kafka/spout.cpp builtins/kafka/start.cpp builtins/kafka/topic_rules.cpp
   builtins/kafka/transactional_writer.cpp builtins/kafka/two_phase_output.cpp builtins/rows.cpp)

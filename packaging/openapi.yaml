@@ -789,6 +789,14 @@ components:
             seconds: {type: number}
         metrics: {type: object, additionalProperties: {type: [number, "null"]}}
         gauges: {type: array, items: {type: string}}
+        watermark:
+          description: Null unless the component has a part in event time.
+          type: [object, "null"]
+          properties:
+            milliseconds: {type: [integer, "null"], description: Since 1970. Null until there is a watermark.}
+            time: {type: [string, "null"], description: The same in ISO 8601.}
+            state: {enum: [waiting, active, idle, finished]}
+            heldBy: {type: [string, "null"], description: The source or the work that keeps it from advancing.}
     Fault:
       type: [object, "null"]
       properties:

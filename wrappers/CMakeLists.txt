@@ -4,7 +4,7 @@ install(DIRECTORY sdk/bulkhead DESTINATION include)
 
 bulkhead_library(wrappers
   SOURCES host/command_task.cpp host/discovery.cpp host/host_calls.cpp host/json_values.cpp
-          host/metrics.cpp host/native_component.cpp host/native_pipeline.cpp
+          host/metrics.cpp host/native_component.cpp host/native_pipeline.cpp host/time_calls.cpp
   USES bulkhead_sdk bulkhead_namespace nlohmann_json::nlohmann_json)
 
 bulkhead_library(multilang

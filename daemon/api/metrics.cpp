@@ -132,6 +132,11 @@ void add_topology(Exposition& out, const json& status) {
     const std::string labels = topology + ",component=" + component.at("id").dump();
     out.add_members(component_families, labels, component);
     if (component.contains("latency")) out.add_latency(labels, component["latency"]);
+    const json watermark = component.value("watermark", json());
+    if (watermark.is_object() && watermark.at("milliseconds").is_number()) {
+      out.add({"component_watermark_seconds", "Its watermark, in seconds since 1970."}, labels,
+              watermark.at("milliseconds").get<double>() / 1000);
+    }
     out.add_plugin_metrics(labels, component);
   }
   for (const json& pipeline : status.at("pipelines")) {

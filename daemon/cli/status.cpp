@@ -40,6 +40,19 @@ void print_components(const json& components) {
   print_table(rows);
 }
 
+void print_watermarks(const json& components) {
+  Table rows{{"COMPONENT", "WATERMARK", "", "HELD BACK BY"}};
+  for (const json& it : components) {
+    const json watermark = it.value("watermark", json());
+    if (watermark.is_null()) continue;
+    rows.push_back({it.at("id"), cell(watermark.at("time")), cell(watermark.at("state")),
+                    cell(watermark.at("heldBy"))});
+  }
+  if (rows.size() == 1) return;
+  print_line("");
+  print_table(rows);
+}
+
 void print_pipelines(const json& pipelines) {
   Table rows{{"PIPELINE", "ITERATION", "STATUS", "NEXT", ""}};
   for (const json& it : pipelines) {
@@ -105,6 +118,7 @@ void print_status(const std::string& lead, const json& status) {
   add_storage(status, rows);
   print_table(rows);
   if (!status.at("components").empty()) print_components(status.at("components"));
+  print_watermarks(status.at("components"));
   if (!status.at("pipelines").empty()) print_pipelines(status.at("pipelines"));
   for (const auto& [key, title] : {std::pair("stuck", "now"), std::pair("crash", "last crash")}) {
     if (status.at(key).is_null()) continue;

@@ -14,6 +14,14 @@ struct Latency {
 };
 BOOST_DESCRIBE_STRUCT(Latency, (), (samples, seconds))
 
+struct WatermarkStatus {
+  std::optional<std::int64_t> milliseconds;  ///< since 1970; null until there is one
+  std::optional<std::string> time;           ///< the same in ISO 8601
+  std::string state;                         ///< waiting, active, idle or finished
+  std::optional<std::string> held_by;
+};
+BOOST_DESCRIBE_STRUCT(WatermarkStatus, (), (milliseconds, time, state, held_by))
+
 struct ComponentCounts {
   std::string id;
   std::string kind;
@@ -33,11 +41,12 @@ struct ComponentCounts {
   Latency latency;
   std::map<std::string, double> metrics;
   std::vector<std::string> gauges;
+  std::optional<WatermarkStatus> watermark;  ///< null unless it has a part in event time
 };
 BOOST_DESCRIBE_STRUCT(ComponentCounts, (),
                       (id, kind, class_name, namespace_, parallelism, executed, emitted, acked,
                        failed, state_keys, state_bytes, pending, queued_bytes, queue_capacity,
-                       busy_seconds, latency, metrics, gauges))
+                       busy_seconds, latency, metrics, gauges, watermark))
 
 struct PipelineCounts {
   std::string id;

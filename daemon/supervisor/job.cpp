@@ -283,6 +283,10 @@ void Job::take(const event::Log& event) const {
 
 void Job::take(const event::Counts& event) {
   status_.components = event.components;
+  for (protocol::ComponentCounts& component : status_.components) {
+    if (component.watermark && component.watermark->held_by)
+      component.watermark->held_by = redact_(*component.watermark->held_by);
+  }
   status_.pipelines = event.pipelines;
   status_.trouble = redact_(event.trouble);
   status_.counted_at = config::in_seconds(Clock::now().time_since_epoch());

@@ -11,6 +11,16 @@ namespace {
 
 double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
+protocol::WatermarkStatus status_of(const engine::Watermark& watermark) {
+  protocol::WatermarkStatus status{.state = std::string(to_string(watermark.status))};
+  if (watermark.time != BH_NO_TIME) {
+    status.milliseconds = watermark.time;
+    status.time = engine::format_event_time(watermark.time);
+  }
+  if (watermark.counts() && watermark.holder != nullptr) status.held_by = *watermark.holder;
+  return status;
+}
+
 protocol::ComponentCounts counts_of(const config::Graph::Vertex& vertex,
                                     const engine::Statistics& counted) {
   protocol::ComponentCounts counts;
@@ -33,6 +43,7 @@ protocol::ComponentCounts counts_of(const config::Graph::Vertex& vertex,
   counts.latency.seconds = seconds(counted.timings.sampled_nanoseconds);
   counts.metrics = {counted.metrics.values.begin(), counted.metrics.values.end()};
   counts.gauges = {counted.metrics.gauges.begin(), counted.metrics.gauges.end()};
+  if (counted.watermark) counts.watermark = status_of(*counted.watermark);
   return counts;
 }
 

@@ -1,5 +1,6 @@
 // The projects under docs/examples, built against the install as a user would.
 #include <csignal>
+#include <fstream>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/daemon.hpp"
@@ -126,10 +127,12 @@ TEST_CASE("the error rates of a followed access log come out by the minute") {
   };
   project.write("access.log", line("10:00:01 +0000", 200) + "rubbish\n" +
                                   line("10:01:05 +0000", 200) + line("11:00:59 +0100", 503) +
-                                  line("10:03:00 +0000", 404) + line("10:00:00 +0000", 500));
+                                  line("10:03:00 +0000", 404));
   const Daemon daemon;
   daemon.submit(project.path(), {"--set", "logs=" + (project / "*.log").string()});
   const fs::path data = daemon.state() / "data/error-rates";
+  CHECK(eventually([&] { return lines_of(read_file(data / "rates.jsonl")).size() == 2; }));
+  std::ofstream(project / "access.log", std::ios::app) << line("10:00:00 +0000", 500);
   CHECK(eventually([&] { return lines_of(read_file(data / "odd.jsonl")).size() == 2; }));
   daemon.ask({"kill", "error-rates"});
   CHECK(lines_of(read_file(data / "rates.jsonl")) ==

@@ -11,6 +11,8 @@
 #include <utility>
 
 #include "wrappers/host/abi_layout.hpp"
+#include "wrappers/host/call_guards.hpp"
+#include "wrappers/host/time_calls.hpp"
 
 namespace bulkhead::host {
 namespace {
@@ -24,23 +26,6 @@ struct Reason {
   std::size_t size;
 };
 constinit thread_local Reason reason{};
-
-void set_reason(std::string_view text) {
-  if (text.data() != reason.text.data())
-    reason.size = text.copy(reason.text.data(), reason.text.size());
-}
-
-/// Runs `body` as server code, and turns an exception into a status.
-template <class Body>
-bh_status as_server(Body body) noexcept {
-  const ContextScope scope(nullptr);
-  try {
-    return body(scope.previous());
-  } catch (const std::exception& error) {
-    set_reason(error.what());
-    return BH_FAILED;
-  }
-}
 
 bool refused_in_child() {
   if (!isolation::in_forked_child.load(std::memory_order_relaxed)) return false;
@@ -66,32 +51,6 @@ bh_status from_any_thread(Body body) noexcept {
   return status;
 }
 
-[[gnu::cold]] bh_status refuse_thread() {
-  if (!refused_in_child()) {
-    set_reason("emits and state work only on the task's own thread; get there with context.post");
-  }
-  return BH_FAILED;
-}
-
-template <class Body>
-bh_status from_task(const bh_task* task, Body body) noexcept {
-  if (!runs_as(task)) return refuse_thread();
-  return as_server([&](const Context* caller) -> bh_status {
-    if constexpr (std::is_invocable_v<Body, const Context*>) {
-      return body(caller);
-    } else {
-      body();
-      return BH_OK;
-    }
-  });
-}
-
-template <class Service>
-Service& require(Service* service, const char* refusal) {
-  if (service == nullptr) throw std::runtime_error(refusal);
-  return *service;
-}
-
 StreamServices& stream_of(const bh_task* task) {
   return require(task->services.stream, "only spouts and bolts have streams and state");
 }
@@ -112,12 +71,6 @@ PipelineServices& pipeline_of(const bh_task* task) {
 template <class Service, class Call>
 void if_offered(Service* service, Call call) {
   if (service != nullptr) from_any_thread([&] { call(*service); });
-}
-
-bh_status pass_found(const bh_value* found, bh_value* value) {
-  if (found == nullptr) return BH_ABSENT;
-  *value = *found;
-  return BH_OK;
 }
 
 void set_error(bh_text text) { set_reason(view(text)); }
@@ -347,10 +300,22 @@ const void* get_extension(const char* name) {
   static constexpr bh_retries retries{enable_retries, dead_letter, oldest_waiting};
   static constexpr bh_two_phase two_phase{sink_dead_letter, request_checkpoint, phase};
   if (std::string_view(name) == BH_TWO_PHASE) return &two_phase;
-  return std::string_view(name) == BH_RETRIES ? &retries : nullptr;
+  return std::string_view(name) == BH_RETRIES ? &retries : find_time_extension(name);
 }
 
 }  // namespace
+
+void set_reason(std::string_view text) {
+  if (text.data() != reason.text.data())
+    reason.size = text.copy(reason.text.data(), reason.text.size());
+}
+
+bh_status refuse_thread() {
+  if (!refused_in_child()) {
+    set_reason("emits and state work only on the task's own thread; get there with context.post");
+  }
+  return BH_FAILED;
+}
 
 const bh_host& host_calls() {
   static constexpr bh_host table{.size = sizeof(bh_host),

@@ -17,6 +17,7 @@ struct bh_task {
   bulkhead::host::Environment& environment;
   bulkhead::isolation::Context posted_call;
   std::deque<bh_state> states;
+  std::map<const void*, std::shared_ptr<void>> handles;  ///< of extensions, by what they stand for
 };
 
 namespace bulkhead::host {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "wrappers/host/metrics.hpp"
+#include "wrappers/host/time_services.hpp"
 
 /// An input that a bolt has taken over. Destroying it unsettled fails it.
 struct bh_held {
@@ -110,6 +111,7 @@ class SpoutServices {
   virtual ~SpoutServices() = default;
 
   virtual const bh_source& open_source(std::string_view name) = 0;
+  virtual SourceServices& source_services() = 0;
   virtual void declare_rewinding() = 0;
   /// Any thread may call it.
   virtual void wake() = 0;
@@ -128,6 +130,7 @@ class BoltServices {
   virtual std::unique_ptr<bh_held> hold() = 0;
   virtual void reset_timeout() = 0;
   virtual void tick_every(std::chrono::milliseconds period) = 0;
+  virtual TimeServices& time_services() = 0;
 
   // As in <bulkhead/ext/two_phase.h>.
   virtual void dead_letter(const bh_tuple& record, std::uint64_t number,

@@ -10,12 +10,7 @@ class ShellSpout final : public host::Spout, private ShellComponent {
   ShellSpout(Setup setup, const host::Services& services)
       : ShellComponent(std::move(setup), *services.stream), spout_(*services.spout) {}
 
-  void open() override {
-    // Each child numbers its own records.
-    const bool is_alone = setup_.task_count == 1;
-    source_ = &spout_.open_source(is_alone ? "id" : host::task_source(setup_.task_index));
-    start();
-  }
+  void open() override { start(); }
   void close() override { stop(); }
   void snapshot(std::uint64_t /*checkpoint*/) override {}
   void committed(std::uint64_t /*checkpoint*/) override {}
@@ -40,6 +35,15 @@ class ShellSpout final : public host::Spout, private ShellComponent {
   }
 
  private:
+  /// It is opened at its first record, since a source holds the watermark back from then on.
+  const bh_source* source_of_ids() {
+    if (source_ != nullptr) return source_;
+    // Each child numbers its own records.
+    const bool is_alone = setup_.task_count == 1;
+    source_ = &spout_.open_source(is_alone ? "id" : host::task_source(setup_.task_index));
+    return source_;
+  }
+
   void settle(std::string_view verdict, std::uint64_t id) {
     if (auto known = ids_.extract(id))
       command({{"command", verdict}, {"id", std::move(known.mapped())}});
@@ -74,7 +78,7 @@ class ShellSpout final : public host::Spout, private ShellComponent {
       request.flags = BH_EMIT_TRACKED;
       ids_[request.id = ++last_id_] = id;
       if (id.is_number_unsigned()) {
-        request.source = source_;
+        request.source = source_of_ids();
         request.offset = id;
       }
     }

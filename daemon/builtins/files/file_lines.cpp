@@ -103,6 +103,7 @@ class FileLines : public Spout {
 
   [[nodiscard]] Poll poll_without_line() const {
     if (files_ && files_->is_busy()) return Poll::more;
+    if (files_ && files_->is_waiting()) return Poll::idle;
     return follows_ || (stream_ && !stream_->has_ended()) ? Poll::idle : Poll::done;
   }
 

@@ -5,6 +5,8 @@ namespace {
 
 /// Each has a buffer. They are also looked at between scans, so that a new line does not wait.
 constexpr std::size_t most_kept_open = 8;
+/// Files that cover the same time are read by turns, and reopening a compressed one is costly.
+constexpr std::size_t most_kept_open_in_event_time = 128;
 constexpr int most_turns_in_a_call = 64;
 
 }  // namespace
@@ -12,12 +14,16 @@ constexpr int most_turns_in_a_call = 64;
 FileReader::FileReader(Context& context, ScanSettings settings, Bookmarks& bookmarks)
     : context_(context),
       bookmarks_(bookmarks),
+      follows_(settings.follows),
       tracker_(FileTracker::join(context, std::move(settings), bookmarks)) {}
 
 std::optional<Line> FileReader::read_on() {
+  if (!std::exchange(has_begun_, true) && SourceStatuses(context_).is_used())
+    sources_ = std::make_unique<FileSources>(context_, follows_);
   end_turn();
   is_busy_ = true;
-  for (int turns = 0; const std::optional<Turn> turn = tracker_->next_turn(context_); ++turns) {
+  for (int turns = 0;
+       const std::optional<Turn> turn = tracker_->next_turn(context_, sources_.get()); ++turns) {
     if (auto line = take(*turn)) return line;
     if (turns == most_turns_in_a_call) return std::nullopt;
   }
@@ -25,6 +31,7 @@ std::optional<Line> FileReader::read_on() {
   std::vector<FileKey> recent;
   for (const OpenFile& file : open_) recent.push_back({context_.task_index(), file.lines.key});
   for (const FileKey& key : recent) {
+    if (sources_ && tracker_->is_queued(key)) continue;
     const std::optional<Turn> turn = tracker_->extra_turn(key);
     if (auto line = turn ? take(*turn) : std::nullopt) return line;
     if (!turn)
@@ -44,7 +51,8 @@ std::optional<Line> FileReader::take(const Turn& turn) {
                                [](const OpenFile& file) { return file.lines.key; });
   if (current_ == open_.end()) {
     if (!turn.file) return std::nullopt;
-    if (open_.size() == most_kept_open) open_.pop_back();
+    if (open_.size() == (sources_ ? most_kept_open_in_event_time : most_kept_open))
+      open_.pop_back();
     open_.push_front({{context_, turn.bookmark.name, turn.key.number}});
     current_ = open_.begin();
     current_->lines.reader.resume(turn.bookmark.offset, turn.bookmark.line);
@@ -126,7 +134,7 @@ void FileReader::report(const OpenFile& file, Outcome outcome) {
                                  static_cast<std::int64_t>(reader.line_number())};
   if (file.text) progress.fingerprint = file.text->fingerprint();
   progress.read_through = file.read_through;
-  tracker_->report({context_.task_index(), file.lines.key}, progress);
+  tracker_->report({context_.task_index(), file.lines.key}, progress, sources_.get());
 }
 
 void FileReader::end_turn() {

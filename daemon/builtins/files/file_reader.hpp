@@ -14,6 +14,8 @@ class FileReader {
   std::optional<Line> read_on();
   /// Whether `read_on` may have a line at once, although it has just had none.
   [[nodiscard]] bool is_busy() const { return is_busy_; }
+  /// Whether some file has lines, and waits for others that are behind it in event time.
+  [[nodiscard]] bool is_waiting() const { return sources_ && sources_->has_backlog(); }
   [[nodiscard]] bool has_found_a_stream() const { return tracker_->has_found_a_stream(); }
   void save_bookmarks(const FileTracker::OpenLines& open_lines);
 
@@ -40,8 +42,11 @@ class FileReader {
 
   Context& context_;
   Bookmarks& bookmarks_;
+  bool follows_;
   std::shared_ptr<FileTracker> tracker_;
-  std::list<OpenFile> open_;  ///< the most recently read first
+  bool has_begun_ = false;
+  std::unique_ptr<FileSources> sources_;  ///< null without event time
+  std::list<OpenFile> open_;              ///< the most recently read first
   std::list<OpenFile>::iterator current_ = open_.end();
   bool is_busy_ = false;
   bool has_requested_snapshot_ = false;

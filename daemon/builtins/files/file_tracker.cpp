@@ -63,6 +63,7 @@ void FileTracker::scan_first(Context& context) {
 
 ScanReport FileTracker::scan_and_tell(Context& context, bool is_first) {
   const Clock::time_point start = Clock::now();
+  ++scans_;
   ScanReport report;
   for (int i = 0; i < most_scans_in_a_row && (i == 0 || report.is_incomplete); ++i) {
     report = scan(tracked_, settings_, is_first);
@@ -91,19 +92,31 @@ ScanReport FileTracker::scan_and_tell(Context& context, bool is_first) {
   return report;
 }
 
-std::optional<FileTracker::Turn> FileTracker::next_turn(Context& context) {
+std::optional<FileTracker::Turn> FileTracker::next_turn(Context& context, FileSources* sources) {
   const std::lock_guard lock(mutex_);
   if (Clock::now() >= next_scan_) scan_and_tell(context, false);
   if (context.task_index() == 0 && shown_trouble_ != trouble_) {
     shown_trouble_ = trouble_;
     context.set_trouble(trouble_);
   }
-  while (TrackedFile* file = tracked_.dequeue(context.task_index())) {
+  const auto must_wait = [sources](const TrackedFile& file) {
+    return sources != nullptr && sources->is_ahead(file);
+  };
+  for (;;) {
+    if (sources != nullptr) sources->note_scan(scans_, tracked_);
+    TrackedFile* file = tracked_.dequeue(context.task_index(), must_wait);
+    if (file == nullptr) return std::nullopt;
     if (file->is_missing()) return Turn{file->key, file->bookmark};
     if (auto turn = turn_at(*file)) return turn;
+    if (sources != nullptr) sources->note(*file);
     if (Clock::now() >= next_scan_) scan_and_tell(context, false);
   }
-  return std::nullopt;
+}
+
+bool FileTracker::is_queued(const FileKey& key) {
+  const std::lock_guard lock(mutex_);
+  const TrackedFile* file = tracked_.find(key);
+  return file != nullptr && file->is_queued;
 }
 
 std::optional<FileTracker::Turn> FileTracker::extra_turn(const FileKey& key) {
@@ -138,16 +151,22 @@ void FileTracker::distrust(TrackedFile& file) {
   next_scan_ = {};
 }
 
-void FileTracker::report(const FileKey& key, const Progress& progress) {
-  using enum Progress::Outcome;
+void FileTracker::report(const FileKey& key, const Progress& progress, FileSources* sources) {
   const std::lock_guard lock(mutex_);
   TrackedFile* file = tracked_.find(key);
   if (file == nullptr) return;
-  Bookmark& bookmark = file->bookmark;
+  apply(*file, progress);
+  if (sources != nullptr && progress.outcome != Progress::Outcome::in_turn) sources->note(*file);
+}
+
+void FileTracker::apply(TrackedFile& file, const Progress& progress) {
+  using enum Progress::Outcome;
+  const FileKey& key = file.key;
+  Bookmark& bookmark = file.bookmark;
   if (std::exchange(bookmark.offset, progress.offset) != progress.offset) tracked_.note_change(key);
   bookmark.line = progress.line;
   // Otherwise a scan has dealt with the file during the turn.
-  if (progress.generation != file->generation || file->is_missing()) return;
+  if (progress.generation != file.generation || file.is_missing()) return;
   Identity& identity = bookmark.identity;
   if (progress.fingerprint && progress.fingerprint->length >= identity.fingerprint.length) {
     identity.fingerprint = *progress.fingerprint;
@@ -157,15 +176,15 @@ void FileTracker::report(const FileKey& key, const Progress& progress) {
       std::exchange(bookmark.read_through, *progress.read_through) != *progress.read_through)
     tracked_.note_change(key);
   if (progress.outcome == changed) {
-    distrust(*file);
+    distrust(file);
   } else if (progress.outcome == ended) {
     // Otherwise it has grown since, and is queued again.
-    file->has_ended = !file->is_queued || !progress.read_through;
-    if (!settings_.follows) tracked_.close(*file);
+    file.has_ended = !file.is_queued || !progress.read_through;
+    if (!settings_.follows) tracked_.close(file);
   } else if (progress.outcome == more || progress.outcome == more_at_once) {
     const bool goes_first =
-        progress.outcome == more_at_once || file->is_rotated || !settings_.follows;
-    tracked_.enqueue(*file, goes_first ? TrackedFiles::Place::front : TrackedFiles::Place::back);
+        progress.outcome == more_at_once || file.is_rotated || !settings_.follows;
+    tracked_.enqueue(file, goes_first ? TrackedFiles::Place::front : TrackedFiles::Place::back);
   }
 }
 

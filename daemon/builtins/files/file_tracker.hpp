@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "file_sources.hpp"
 #include "open_inputs.hpp"
 #include "scan.hpp"
 
@@ -48,11 +49,14 @@ class FileTracker {
 
   FileTracker(Context& context, ScanSettings settings);
 
-  /// Scans first if that is due. Null if no file of the task is known to have more.
-  std::optional<Turn> next_turn(Context& context);
+  /// Scans first if that is due. Null if no file of the task is known to have more, apart from
+  /// those that are ahead in event time. `sources` is null if the topology has none.
+  std::optional<Turn> next_turn(Context& context, FileSources* sources);
   /// For a file that may have grown since the last scan. Null if it may not be read now.
   std::optional<Turn> extra_turn(const FileKey& key);
-  void report(const FileKey& key, const Progress& progress);
+  /// Whether it has lines, and waits for its turn.
+  [[nodiscard]] bool is_queued(const FileKey& key);
+  void report(const FileKey& key, const Progress& progress, FileSources* sources);
 
   [[nodiscard]] bool has_unsaved(std::size_t task);
   void save(std::size_t task, Bookmarks& bookmarks, const OpenLines& open_lines);
@@ -65,6 +69,7 @@ class FileTracker {
   void scan_first(Context& context);
   ScanReport scan_and_tell(Context& context, bool is_first);
   std::optional<Turn> turn_at(TrackedFile& file);
+  void apply(TrackedFile& file, const Progress& progress);
   void distrust(TrackedFile& file);
   bool reads(const FileStatus::Id& id, const std::string& path);
 
@@ -73,6 +78,7 @@ class FileTracker {
   TrackedFiles tracked_;
   std::size_t tasks_to_join_;
   Clock::time_point next_scan_;
+  std::uint64_t scans_ = 0;
   std::string not_regular_;
   std::string trouble_;
   std::string shown_trouble_;  ///< task 0 shows it

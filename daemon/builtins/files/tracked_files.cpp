@@ -66,11 +66,16 @@ void TrackedFiles::enqueue(TrackedFile& file, Place place) {
   file.is_queued = true;
 }
 
-TrackedFile* TrackedFiles::dequeue(std::size_t task) {
+TrackedFile* TrackedFiles::dequeue(std::size_t task,
+                                   const std::function<bool(const TrackedFile&)>& must_wait) {
   std::deque<Bookmarks::Key>& queue = tasks_[task].queue;
-  while (!queue.empty()) {
-    TrackedFile* file = find({task, queue.front()});
-    queue.pop_front();
+  for (auto at = queue.begin(); at != queue.end();) {
+    TrackedFile* file = find({task, *at});
+    if (file != nullptr && file->is_queued && must_wait(*file)) {
+      ++at;
+      continue;
+    }
+    at = queue.erase(at);
     if (file != nullptr && std::exchange(file->is_queued, false)) return file;
   }
   return nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <set>
 
@@ -70,8 +71,8 @@ class TrackedFiles {
 
   enum class Place : std::uint8_t { front, back };
   void enqueue(TrackedFile& file, Place place);
-  /// Null if the queue is empty.
-  TrackedFile* dequeue(std::size_t task);
+  /// The first that need not wait, or null. The others keep their places.
+  TrackedFile* dequeue(std::size_t task, const std::function<bool(const TrackedFile&)>& must_wait);
 
  private:
   struct Task {

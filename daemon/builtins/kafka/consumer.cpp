@@ -26,8 +26,6 @@ Partitions assignment_of(rd_kafka_t* handle) {
   return list != nullptr ? Partitions(list) : no_partitions();
 }
 
-std::size_t bytes_of(const Message& message) { return message->err == no_error ? message->len : 0; }
-
 }  // namespace
 
 Settings Consumer::settings_for(const Context& context) {
@@ -81,6 +79,7 @@ Consumer::Consumer(Context& context, Settings settings, Positions& positions,
 Consumer::~Consumer() {
   stop();
   ready_.clear();
+  parked_.clear();
   if (is_reachable() && is_member_) leave();
   for (Positions::Progress* progress : positions_.all()) {
     const std::lock_guard lock(progress->mutex);
@@ -145,23 +144,20 @@ void Consumer::receive(Message message) {
     note_error(message->err, rd_kafka_message_errstr(message.get()));
     return;
   }
-  Fetching& fetching = fetching_[{message->rkt, message->partition}];
-  if (fetching.progress == nullptr)
-    fetching.progress =
-        &positions_.progress({rd_kafka_topic_name(message->rkt), message->partition});
+  Positions::Progress*& fetching = fetching_[{message->rkt, message->partition}];
+  if (fetching == nullptr)
+    fetching = &positions_.progress({rd_kafka_topic_name(message->rkt), message->partition});
   if (is_out_of_range) {
     // librdkafka has stopped fetching the partition. The next assignment decides where it goes on.
-    const std::lock_guard lock(fetching.progress->mutex);
-    fetching.progress->is_out_of_range = true;
+    const std::lock_guard lock(fetching->mutex);
+    fetching->is_out_of_range = true;
     needs_rejoin_ = true;
     return;
   }
-  if (is_end && message->offset <= fetching.next) return;
-  fetching.next = is_end ? message->offset : message->offset + 1;
   const std::lock_guard lock(mutex_);
   if (ready_.empty()) context().wake();
-  ready_bytes_ += bytes_of(message);
-  ready_.push_back({std::move(message), fetching.progress});
+  ready_.push_back({std::move(message), fetching});
+  ready_bytes_ += ready_.back().bytes();
 }
 
 bool Consumer::has_room(double share) const {
@@ -175,29 +171,62 @@ void Consumer::apply_backpressure() {
   const auto has_drained = [this] { return has_room(0.5); };
   const bool pause =
       paused_ ? !has_drained() : !has_room(1) && !drained_.wait_for(lock, 500ms, has_drained);
+  std::set<Positions::Progress*> held = parked_.to_pause(paused_as_held_);
   lock.unlock();
   set_paused(pause);
+  if (!paused_) pause_only(std::move(held));
+}
+
+void Consumer::pause_only(std::set<Positions::Progress*> held) {
+  if (held == paused_as_held_) return;
+  const Partitions to_pause = no_partitions();
+  const Partitions to_resume = no_partitions();
+  for (Positions::Progress* progress : held) {
+    if (!paused_as_held_.contains(progress)) add(to_pause, progress->partition);
+  }
+  for (Positions::Progress* progress : paused_as_held_) {
+    if (!held.contains(progress)) add(to_resume, progress->partition);
+  }
+  rd_kafka_pause_partitions(handle(), to_pause.get());
+  rd_kafka_resume_partitions(handle(), to_resume.get());
+  paused_as_held_ = std::move(held);
 }
 
 void Consumer::set_paused(bool paused) {
   if (std::exchange(paused_, paused) == paused) return;
+  paused_as_held_.clear();
   (paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(handle(),
                                                                     assignment_of(handle()).get());
 }
 
-Consumer::Fetched Consumer::take() {
+void Consumer::set_held(Positions::Progress* partition, bool is_held) {
   const std::lock_guard lock(mutex_);
+  parked_.set_held(partition, is_held);
+}
+
+/// Under the lock.
+Fetched Consumer::next_ready() {
+  if (Fetched parked = parked_.take(); parked.message) return parked;
   while (!ready_.empty()) {
     Fetched fetched = std::move(ready_.front());
     ready_.pop_front();
-    ready_bytes_ -= bytes_of(fetched.message);
+    ready_bytes_ -= fetched.bytes();
     if (has_room(0.5)) drained_.notify_all();
+    if (!parked_.park(fetched)) return fetched;
+  }
+  return {};
+}
+
+Fetched Consumer::take() {
+  const std::lock_guard lock(mutex_);
+  for (Fetched fetched = next_ready(); fetched.message; fetched = next_ready()) {
     const rd_kafka_message_t& message = *fetched.message;
     const std::int64_t next = message.err == no_error ? message.offset + 1 : message.offset;
     Positions::Progress& progress = *fetched.progress;
     const std::lock_guard partition_lock(progress.mutex);
-    if (progress.owner != this || next <= progress.taken) continue;
-    progress.taken = next;
+    fetched.is_further = next > progress.taken;
+    if (progress.owner != this || (!fetched.is_further && message.err == no_error)) continue;
+    progress.taken = std::max(progress.taken, next);
     if (message.err == no_error)
       progress.done.last_read = Fingerprint::of(message, assignment_.cluster());
     fetched.epoch = progress.done.epoch;
@@ -216,6 +245,8 @@ void Consumer::take_over(rd_kafka_topic_partition_list_t* gained) {
   try {
     if (is_stopping()) throw Stopped();
     assignment_.take_over(gained);
+    ++rebalances_;
+    is_assigned_ = true;
     set_obstacle({});
     positions_changed_();
     std::string names;
@@ -238,6 +269,7 @@ void Consumer::take_over(rd_kafka_topic_partition_list_t* gained) {
 
 void Consumer::hand_over(rd_kafka_topic_partition_list_t* lost) {
   is_member_ = false;
+  is_assigned_ = false;
   fetching_.clear();
   std::vector<Positions::Progress*> leaving;
   for (const auto& item : items(lost)) leaving.push_back(&positions_.progress(partition_of(item)));
@@ -248,7 +280,8 @@ void Consumer::hand_over(rd_kafka_topic_partition_list_t* lost) {
       return std::ranges::binary_search(leaving, fetched.progress);
     });
     ready_bytes_ = 0;
-    for (const Fetched& fetched : ready_) ready_bytes_ += bytes_of(fetched.message);
+    for (const Fetched& fetched : ready_) ready_bytes_ += fetched.bytes();
+    for (Positions::Progress* progress : leaving) parked_.drop(progress);
   }
   if (rd_kafka_assignment_lost(handle()) == 0) {
     await_checkpoint(leaving);
@@ -262,8 +295,10 @@ void Consumer::hand_over(rd_kafka_topic_partition_list_t* lost) {
     const std::lock_guard lock(progress->mutex);
     if (progress->owner == this) progress->owner = nullptr;
   }
+  ++rebalances_;
   // A partition would stay paused through its next assignment.
   set_paused(false);
+  pause_only({});
   if (is_cooperative(handle())) {
     const Fault fault(rd_kafka_incremental_unassign(handle(), lost));
   } else {

@@ -7,18 +7,12 @@
 
 #include "assignment.hpp"
 #include "offset_committer.hpp"
+#include "parked_records.hpp"
 
 namespace bulkhead::builtins::kafka {
 
 class Consumer final : public Client {
  public:
-  struct Fetched {
-    /// With an error, it is no record but the end of its partition, behind offsets that have none.
-    Message message;
-    Positions::Progress* progress = nullptr;
-    std::int64_t epoch = 0;
-  };
-
   static Settings settings_for(const Context& context);
 
   /// `positions_changed` is called on the consumer's thread, when they are worth a checkpoint.
@@ -31,19 +25,22 @@ class Consumer final : public Client {
   void join();
   /// Its message is null if there is none now, and then the spout is woken for the next.
   Fetched take();
+  /// While a partition is held, `take` passes over its records.
+  void set_held(Positions::Progress* partition, bool is_held);
+
+  /// Whether it has its partitions, with no rebalance under way.
+  [[nodiscard]] bool is_assigned() const { return is_assigned_; }
+  /// It grows whenever the partitions that it owns may have changed.
+  [[nodiscard]] std::uint64_t rebalances() const { return rebalances_; }
 
  private:
-  /// What the working thread knows of a partition that it fetches.
-  struct Fetching {
-    Positions::Progress* progress = nullptr;
-    std::int64_t next = -1;
-  };
-
   void work();
   void subscribe();
   void receive(Message message);
   void apply_backpressure();
   void set_paused(bool paused);
+  void pause_only(std::set<Positions::Progress*> held);
+  Fetched next_ready();
   [[nodiscard]] bool has_room(double share) const;
   void take_over(rd_kafka_topic_partition_list_t* gained);
   void hand_over(rd_kafka_topic_partition_list_t* lost);
@@ -59,15 +56,20 @@ class Consumer final : public Client {
   // For the working thread.
   Assignment assignment_;
   OffsetCommitter committer_;
-  std::map<std::pair<const rd_kafka_topic_t*, std::int32_t>, Fetching> fetching_;
+  std::map<std::pair<const rd_kafka_topic_t*, std::int32_t>, Positions::Progress*> fetching_;
   bool paused_ = false;
+  std::set<Positions::Progress*> paused_as_held_;
   bool is_member_ = false;  ///< from an assignment until the next rebalance begins
   bool needs_rejoin_ = false;
+
+  std::atomic<bool> is_assigned_{false};
+  std::atomic<std::uint64_t> rebalances_{0};
 
   std::mutex mutex_;  ///< guards all below
   std::condition_variable drained_;
   std::deque<Fetched> ready_;
   std::size_t ready_bytes_ = 0;
+  ParkedRecords parked_;
 };
 
 }  // namespace bulkhead::builtins::kafka

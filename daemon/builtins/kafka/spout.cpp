@@ -1,7 +1,7 @@
 // The spout `kafka`.
 #include <set>
 
-#include "consumer.hpp"
+#include "partition_sources.hpp"
 #include "position_store.hpp"
 #include "start.hpp"
 
@@ -38,13 +38,17 @@ class Source : public Spout {
   }
 
   void close() override {
+    sources_.reset();
     consumer_.reset();
     positions_.reset();
   }
 
   Poll next_tuple(SpoutCollector& out) override {
-    const Consumer::Fetched fetched = consumer_->take();
+    if (!std::exchange(has_polled_, true) && SourceStatuses(*context_).is_used())
+      sources_ = std::make_unique<PartitionSources>(*context_, *consumer_, *positions_);
+    const Fetched fetched = sources_ ? sources_->take() : consumer_->take();
     if (!fetched.message) return Poll::idle;
+    if (!fetched.is_further) return Poll::more;
     const rd_kafka_message_t* message = fetched.message.get();
     PartitionLog& log = logs_[fetched.progress];
     log.epoch = fetched.epoch;
@@ -140,10 +144,12 @@ class Source : public Spout {
   std::size_t largest_ = 0;
   bool is_exactly_once_ = false;
   bool has_joined_ = false;
+  bool has_polled_ = false;
   std::optional<Seek> seek_;
   std::unique_ptr<PositionStore> store_;
   std::shared_ptr<Positions> positions_;
   std::unique_ptr<Consumer> consumer_;
+  std::unique_ptr<PartitionSources> sources_;  ///< null without event time
   std::map<Positions::Progress*, PartitionLog> logs_;
   std::unordered_map<std::uint64_t, OpenRecord> records_;
   std::uint64_t last_id_ = 0;

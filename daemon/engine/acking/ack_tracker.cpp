@@ -16,6 +16,13 @@ void AckTracker::add_slot() {
   copies_.emplace_back();
 }
 
+void AckTracker::list_open(std::vector<Root>& roots) const {
+  roots.clear();
+  for (std::uint32_t i = 0; roots.size() < size(); ++i) {
+    if (slots_[i].is_open) roots.push_back({spout_, i, slots_[i].generation});
+  }
+}
+
 std::vector<Root> AckTracker::age(std::uint32_t epochs) {
   ++epoch_;
   std::vector<Root> expired;

@@ -68,6 +68,10 @@ class AckTracker {
   }
   [[nodiscard]] const OutputTuple& copy_of(Root root) const { return copies_[root.slot].tuple; }
 
+  /// The event time of that copy. Only a spout that stamps its tuples sets it.
+  std::int64_t& time_of_copy(Root root) { return copies_[root.slot].time; }
+
+  void list_open(std::vector<Root>& roots) const;
   void reset_timeout(Root root) {
     if (OpenRoot* open = find(root)) open->opened = epoch_;
   }
@@ -78,6 +82,7 @@ class AckTracker {
   struct Copy {
     std::vector<std::byte> bytes;
     OutputTuple tuple;
+    std::int64_t time = BH_NO_TIME;
   };
 
   [[gnu::noinline]] void add_slot();

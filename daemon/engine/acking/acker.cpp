@@ -38,12 +38,15 @@ void Acker::emit_tracked(const OutputTuple& tuple, std::uint64_t id, Position po
   const Setback* setback = setbacks_.has_known() ? setbacks_.reach(position.text()) : nullptr;
   if (setback != nullptr && (setback->skip || setback->tries >= retries_.tries())) {
     setup_.control.request(&Requests::checkpoint);
-    emit_retry(add_to_retries(tuple, id, position));
+    emit_retry(add_to_retries(tuple, id, position, setup_.emitter.stamp().time));
   } else if (is_at_most_once_) {
     setup_.emitter.send(tuple, {});
     completed_.push_back(id);
   } else {
-    track(id, position, tuple, [&](Links links) { setup_.emitter.send(tuple, links); });
+    track(id, position, tuple, [&](Links links) {
+      tracker_.time_of_copy(links[0].root) = setup_.emitter.stamp().time;
+      setup_.emitter.send(tuple, links);
+    });
   }
 }
 
@@ -52,9 +55,13 @@ void Acker::dead_letter(const OutputTuple& tuple, std::uint64_t id, Position pos
   retries_.give_up_for(add_to_retries(tuple, id, position), std::string(reason));
 }
 
-Retries::Key Acker::add_to_retries(const OutputTuple& tuple, std::uint64_t id, Position position) {
+Retries::Key Acker::add_to_retries(const OutputTuple& tuple, std::uint64_t id, Position position,
+                                   std::int64_t time) {
   const bh_stream& stream = *setup_.emitter.outputs()[tuple.stream].stream;
-  return retries_.add({StoredTuple::of(stream, tuple.values, tuple.direct_to), position, id});
+  return retries_.add({.tuple = StoredTuple::of(stream, tuple.values, tuple.direct_to),
+                       .position = position,
+                       .spout_id = id,
+                       .time = time});
 }
 
 void Acker::emit_retries(Instant now, std::size_t limit) {
@@ -71,6 +78,12 @@ void Acker::emit_retry(Retries::Key key) {
   if (setback != nullptr && !retries_.apply(key, *setback)) return;
   const auto attempt = retries_.next_attempt(key);
   if (!attempt) return;
+  try {
+    setup_.spout.stamp_retry(attempt->tuple, retries_.record(key));
+  } catch (const std::runtime_error& error) {
+    retries_.give_up_for(key, error.what());
+    return;
+  }
   Link link{tracker_.open(key, position), 0};
   tracker_.find(link.root)->is_retry = true;
   setup_.emitter.send(attempt->tuple, Links(&link, 1));
@@ -154,14 +167,18 @@ void Acker::fail(Root root, const Failure& failure, bool may_have_effect) {
   } else if (open.is_retry) {
     retries_.failed(open.id, failure, now_);
   } else if (retries_on_) {
-    retries_.failed(add_to_retries(tracker_.copy_of(root), open.id, open.position), failure, now_);
+    const Retries::Key key =
+        add_to_retries(tracker_.copy_of(root), open.id, open.position, tracker_.time_of_copy(root));
+    retries_.failed(key, failure, now_);
   } else {
+    mark_.note_failure(open.id, now_);
     setup_.spout.deliver_failure(open.id, failure);
   }
 }
 
 void Acker::deliver_acks() {
   const AckContext& context = setup_.context;
+  mark_.note_acks(completed_);
   if (!is_rewinding_ && context.keeps_checkpoints && context.bolts_have_state &&
       !is_at_most_once_) {
     deferred_.add(completed_);

@@ -5,6 +5,7 @@
 #include "daemon/engine/acking/ack_router.hpp"
 #include "daemon/engine/acking/ack_tracker.hpp"
 #include "daemon/engine/acking/deferred_acks.hpp"
+#include "daemon/engine/acking/open_records_mark.hpp"
 #include "daemon/engine/acking/retries.hpp"
 #include "daemon/engine/acking/setbacks.hpp"
 
@@ -36,6 +37,8 @@ class Acker {
     /// Empties the list. The spout may emit meanwhile, and so add to it.
     virtual void deliver_acks(std::vector<std::uint64_t>& ids) = 0;
     virtual void deliver_failure(std::uint64_t id, const Failure& failure) = 0;
+    /// Gives the emit of a retry its stamp. Throws if the tuple has no time where it should.
+    virtual void stamp_retry(const OutputTuple& tuple, const FailedRecord& record) = 0;
     /// For each root that has timed out: which bolt is to blame, and why.
     virtual std::vector<Failure> explain_timeouts(std::span<const Root> roots) = 0;
   };
@@ -94,6 +97,9 @@ class Acker {
   /// Before a checkpoint.
   void hand_over_to_state();
 
+  /// For a watermark, which must not overtake the retry of a record that was emitted before it.
+  OpenRecordsMark& mark() { return mark_; }
+
   [[nodiscard]] std::size_t open_roots() const { return tracker_.size(); }
   [[nodiscard]] std::uint64_t closed_roots() const { return successes_.get() + failures_.get(); }
   [[nodiscard]] Instant next_timeout_check() const { return next_epoch_; }
@@ -121,7 +127,8 @@ class Acker {
   void expire_roots();
   /// Closes the root. With `may_have_effect`, exactly-once has to rewind.
   void fail(Root root, const Failure& failure, bool may_have_effect);
-  Retries::Key add_to_retries(const OutputTuple& tuple, std::uint64_t id, Position position);
+  Retries::Key add_to_retries(const OutputTuple& tuple, std::uint64_t id, Position position,
+                              std::int64_t time = BH_NO_TIME);
   void emit_retry(Retries::Key key);
   /// Acks a record that is now only in the next checkpoint, or in its dead letters.
   void release(std::uint64_t id);
@@ -136,6 +143,7 @@ class Acker {
   Setbacks setbacks_;
   Retries retries_;
   DeferredAcks deferred_;
+  OpenRecordsMark mark_{tracker_, retries_.queue(), setup_.context.settings.message_timeout};
   AckMail mail_;
   /// Under exactly-once a failed tree stays open to its end, which shows if it had an effect.
   std::map<std::uint32_t, Failure> failed_slots_;

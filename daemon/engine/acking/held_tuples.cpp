@@ -4,8 +4,11 @@ namespace bulkhead::engine {
 
 class HeldTuples::Held final : public bh_held {
  public:
-  Held(HeldTuples& owner, const bh_tuple& tuple, Links links)
-      : owner_(owner), tuple_(tuple), values_({tuple.values, tuple.stream->field_count}) {
+  Held(HeldTuples& owner, const bh_tuple& tuple, Links links, SourceTimes* source)
+      : owner_(owner),
+        source_(source),
+        tuple_(tuple),
+        values_({tuple.values, tuple.stream->field_count}) {
     tuple_.values = values_.data();
     links_.reserve(links.size());
     for (Link& link : links) {
@@ -20,6 +23,8 @@ class HeldTuples::Held final : public bh_held {
   ~Held() override { fail("a held tuple was dropped without an ack"); }
 
   [[nodiscard]] const bh_tuple& tuple() const override { return tuple_; }
+
+  [[nodiscard]] SourceTimes* source() const { return source_; }
 
   void ack() override {
     if (std::exchange(settled_, true)) return;
@@ -75,6 +80,7 @@ class HeldTuples::Held final : public bh_held {
   HeldTuples& owner_;
   std::uint64_t serial_ = owner_.total_;
   std::list<const Held*>::iterator entry_;
+  SourceTimes* source_;
   bh_tuple tuple_;
   OwnedValues values_;
   std::vector<Link> links_;
@@ -83,9 +89,24 @@ class HeldTuples::Held final : public bh_held {
   bool settled_ = false;
 };
 
-std::unique_ptr<bh_held> HeldTuples::hold(const bh_tuple& tuple, Links links) {
+std::unique_ptr<bh_held> HeldTuples::hold(const bh_tuple& tuple, Links links, SourceTimes* source) {
   ++total_;
-  return std::make_unique<Held>(*this, tuple, links);
+  return std::make_unique<Held>(*this, tuple, links, source);
+}
+
+Stamp HeldTuples::stamp_of(std::span<bh_held* const> anchors) {
+  Stamp stamp{.source = static_cast<const Held*>(anchors.front())->source()};
+  for (const bh_held* anchor : anchors) {
+    stamp.time = std::max(stamp.time, anchor->tuple().time);
+    if (static_cast<const Held*>(anchor)->source() != stamp.source) stamp.source = nullptr;
+  }
+  return stamp;
+}
+
+bool HeldTuples::holds_any_of_first(std::uint64_t total) const {
+  if (size_ == 0) return false;
+  const std::lock_guard lock(mutex_);
+  return !held_.empty() && held_.front()->serial() <= total;
 }
 
 void HeldTuples::send_anchored(std::span<bh_held* const> anchors, Emitter& emitter,

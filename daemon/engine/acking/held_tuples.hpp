@@ -26,12 +26,14 @@ class HeldTuples {
         outbox_(outbox),
         clock_(clock) {}
 
-  // These four are for the task's thread.
+  // These five are for the task's thread.
 
   /// Copies the tuple, and adds to its links what the copy owes.
-  std::unique_ptr<bh_held> hold(const bh_tuple& tuple, Links links);
+  std::unique_ptr<bh_held> hold(const bh_tuple& tuple, Links links, SourceTimes* source);
   /// How many it has ever held.
   [[nodiscard]] std::uint64_t total() const { return total_; }
+  /// The greatest of their times, and their source if they all have the same.
+  static Stamp stamp_of(std::span<bh_held* const> anchors);
   /// Sends a tuple that is anchored to held ones.
   void send_anchored(std::span<bh_held* const> anchors, Emitter& emitter,
                      const OutputTuple& tuple) const;
@@ -43,6 +45,7 @@ class HeldTuples {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] Successes successes() const { return {&direct_successes_, &acked_}; }
   [[nodiscard]] Summary summary() const;
+  [[nodiscard]] bool holds_any_of_first(std::uint64_t total) const;
   /// Those among the first `total` that no spout could replay.
   [[nodiscard]] Summary unreplayable_among_first(std::uint64_t total) const;
   /// By Root::identity.

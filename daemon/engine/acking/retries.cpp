@@ -9,7 +9,8 @@ constexpr std::string_view retries_state = "bulkhead.retries";
 constexpr std::chrono::milliseconds outage_report_period{200};
 
 /// This is a stored format, as the bytes in that state: the tuple, the source, the offset, the
-/// attempts, three flags, the component that has failed it, the error, and the replayed error.
+/// attempts, three flags, the component that has failed it, the error, the replayed error, and the
+/// event time if it has one.
 std::string encode_record(const FailedRecord& record, const config::Masks& masks) {
   std::string out;
   record.tuple.encode(out);
@@ -21,6 +22,7 @@ std::string encode_record(const FailedRecord& record, const config::Masks& masks
   put_text(out, record.failed_in);
   put_text(out, config::conceal(record.error, masks));
   put_text(out, config::conceal(record.replayed_error, masks));
+  if (record.time != BH_NO_TIME) put_number(out, record.time);
   return out;
 }
 
@@ -35,6 +37,7 @@ FailedRecord decode_record(std::string_view bytes, Sources& sources, const confi
   record.failed_in = in.text();
   record.error = in.text();
   record.replayed_error = in.text();
+  if (!in.at_end()) record.time = static_cast<std::int64_t>(in.number());
   record.saved_attempts = record.attempts;
   return record;
 }

@@ -38,6 +38,7 @@ struct FailedRecord {
   std::string failed_in;
   std::string error;
   std::string replayed_error;  ///< what it was a dead letter for
+  std::int64_t time = BH_NO_TIME;
 
   // Of this run.
   std::optional<Failure> first_failure;

@@ -15,7 +15,9 @@ BoltTask::BoltTask(const TaskSetup& setup)
       effects_(states_.ledger, emitter_.emitted()),
       held_(context_.acks.router, failures_, gate_.successes(), executor_.outbox(),
             context_.control.clock()),
+      time_(time_setup(), gate_, held_, std::bind_front(&BoltTask::guard_opening, this, true)),
       tick_period_(definition_.tick) {
+  add_participants({&time_});
   states_.use_key(gate_.key());
   context_.bolts.push_back(this);
 }
@@ -38,7 +40,12 @@ void BoltTask::open() {
 
 bool BoltTask::end_start(std::uint64_t checkpoint) {
   const bool has_dropped = Task::end_start(checkpoint);
-  if (context_.resumption != BH_FRESH && id_.index == 0 && bolt_->has_finish() && states_.empty()) {
+  if (context_.resumption == BH_FINISHED && time_.has_results_at_end()) {
+    log_.write(host::Level::warn,
+               "the last run emitted the windows and timers that were still open when it finished, "
+               "and this run has them again, so their results will repeat");
+  }
+  if (context_.resumption != BH_FRESH && id_.index == 0 && bolt_->has_finish() && !has_state_) {
     log_.write(host::Level::warn,
                "it has a finish and no state, so finish will know only of what comes after this "
                "restart; members do not survive one");
@@ -46,13 +53,13 @@ bool BoltTask::end_start(std::uint64_t checkpoint) {
   return has_dropped;
 }
 
-host::State& BoltTask::open_state(const bh_state_spec& spec) {
-  host::State& state = Task::open_state(spec);
+void BoltTask::guard_opening(bool is_keyed, const std::function<void()>& open) {
+  Task::guard_opening(is_keyed, open);
+  has_state_ = true;
   context_.acks.bolts_have_state = true;
   effects_.note_state();
   // Nothing tells which held tuple a later write belongs to.
   held_.assume_effects();
-  return state;
 }
 
 host::Placement BoltTask::placement() const {
@@ -85,6 +92,15 @@ void BoltTask::take_turn() {
     next_tick_ += tick_period_ * ((now - next_tick_) / tick_period_ + 1);
   }
   executor_.turn_by(next_tick_);
+  if (time_.takes_turns() && is_running_) advance_time();
+}
+
+void BoltTask::advance_time() {
+  if (time_.begin_turn(executor_.now())) {
+    ++other_calls_;
+    watch([this] { essential("on_timer", [this] { time_.fire(); }); });
+  }
+  if (is_running_) send_control([this] { executor_.turn_by(time_.end_turn(executor_.now())); });
 }
 
 void BoltTask::run_posted_calls() {
@@ -141,6 +157,8 @@ void BoltTask::retry_control(bool force) {
   if (record.kind == ControlRecord::Kind::barrier) {
     prepare_checkpoint(*context_.barrier_checkpoint);
   } else {
+    essential("on_timer", [this] { time_.finish(); });
+    if (context_.control.has_failed()) return;
     essential("finish", [this] { bolt_->finish(); });
     set_running(false);
   }
@@ -171,10 +189,30 @@ void BoltTask::on_failure(std::string_view reason) {
   failures_.fail_in_call(links(), executor_.outbox().new_id(), reason, held_.successes());
 }
 
+void BoltTask::emit(Values values) {
+  const OutputTuple tuple = emitter_.check(0, values);
+  if (emitter_.is_stamping()) time_.stamp(tuple, time_.stamp_of_call());
+  emitter_.send(tuple, links());
+}
+
+Stamp BoltTask::inherited_stamp(const bh_emit& request) const {
+  const Stamp own = time_.stamp_without_input();
+  if ((request.flags & BH_EMIT_ANCHORED) == 0) {
+    const Stamp of_call = time_.stamp_of_call();
+    return {of_call.time, (request.flags & BH_EMIT_FROM_STATE) != 0 ? own.source : of_call.source};
+  }
+  // A bolt that holds its inputs may be working on any of them.
+  if (request.anchor_count == 0) return gate_.has_held() ? own : time_.stamp_of_call();
+  const Stamp of_anchors = HeldTuples::stamp_of({request.anchors, request.anchor_count});
+  return {of_anchors.time, of_anchors.source != nullptr ? of_anchors.source : own.source};
+}
+
 void BoltTask::emit_with(const bh_emit& request) {
   if ((request.flags & BH_EMIT_TRACKED) != 0)
     throw std::runtime_error("only a spout can emit_tracked");
   const OutputTuple tuple = emitter_.check(request);
+  if (const std::int64_t time = given_time(request); time != BH_NO_TIME || emitter_.is_stamping())
+    time_.stamp(tuple, inherited_stamp(request), time);
   if ((request.flags & BH_EMIT_ANCHORED) != 0) {
     if (request.anchor_count > 0) {
       effects_.note_anchored_emit();
@@ -191,13 +229,13 @@ void BoltTask::emit_with(const bh_emit& request) {
 }
 
 std::unique_ptr<bh_held> BoltTask::hold() {
-  if (!gate_.is_executing()) throw std::runtime_error("only the input of execute can be held");
+  if (!gate_.has_input()) throw std::runtime_error("only the input of execute can be held");
   gate_.note_hold();
-  return held_.hold(gate_.tuple(), links());
+  return held_.hold(gate_.tuple(), links(), gate_.stamp().source);
 }
 
 void BoltTask::reset_timeout() {
-  if (!gate_.is_executing()) throw std::runtime_error("only the input of execute has a timeout");
+  if (!gate_.has_input()) throw std::runtime_error("only the input of execute has a timeout");
   context_.acks.router.reset_timeouts(links());
 }
 
@@ -236,6 +274,7 @@ void BoltTask::replay(const DeadLetter& letter) {
                          fields.data(), host::text(stored.stream), host::text(definition_.id.text)};
   const bh_tuple tuple{sizeof(bh_tuple), id_.index, stored.values().data(), &stream, BH_NO_TIME};
   const host::Bolt::Entry entry = bolt_->entry();
+  time_.set_replaying(true);
   essential("the replay of a dead letter", [&] {
     try {
       host::call_plugin(*entry.context, entry.execute, entry.self, &tuple);
@@ -246,6 +285,7 @@ void BoltTask::replay(const DeadLetter& letter) {
       context_.dead_letters.store()->cancel_replay(letter.id);
     }
   });
+  time_.set_replaying(false);
 }
 
 void BoltTask::add_statistics(Statistics& total) {

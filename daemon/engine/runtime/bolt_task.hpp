@@ -1,8 +1,8 @@
 // Runs one bolt, and acts on the control records that reach it.
 #pragma once
 
-#include "daemon/engine/acking/held_tuples.hpp"
 #include "daemon/engine/runtime/task.hpp"
+#include "daemon/engine/watermarks/bolt_time.hpp"
 
 namespace bulkhead::engine {
 
@@ -13,6 +13,10 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   InputGate& gate() { return gate_; }
   [[nodiscard]] const InputGate& gate() const { return gate_; }
   [[nodiscard]] const HeldTuples& held() const { return held_; }
+  TaskTime& time() override { return time_; }
+  [[nodiscard]] const std::optional<config::EventTime>& input_time() const {
+    return time_.input_rules();
+  }
   void add_sender(const Task& sender) { senders_.insert(&sender); }
 
   void open() override;
@@ -39,9 +43,9 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
     return gate_.is_executing() || Task::is_in_call();
   }
 
-  void emit(Values values) override { emitter_.send(emitter_.check(0, values), links()); }
+  void emit(Values values) override;
   void emit_with(const bh_emit& request) override;
-  host::State& open_state(const bh_state_spec& spec) override;
+  host::TimeServices& time_services() override { return time_; }
   [[nodiscard]] host::Placement placement() const override;
   std::unique_ptr<bh_held> hold() override;
   void reset_timeout() override;
@@ -60,6 +64,13 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   void snapshot_component(std::uint64_t checkpoint) override;
   void on_failure(std::string_view reason) override;
   void on_control(const ControlRecord& record) override;
+  void on_watermark(std::size_t input, const ControlRecord& record) override {
+    time_.receive(input, record);
+  }
+  void on_first_stamp() override { emitter_.set_stamp({}); }
+  void guard_opening(bool is_keyed, const std::function<void()>& open) override;
+  [[nodiscard]] Stamp inherited_stamp(const bh_emit& request) const;
+  void advance_time();
 
   /// Makes a call into the bolt that is not `execute`.
   template <class Call>
@@ -75,11 +86,13 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   InputGate gate_;
   EffectTracker effects_;
   HeldTuples held_;
+  BoltTime time_;
   std::unique_ptr<host::Bolt> bolt_;
   std::set<const Task*> senders_;
   std::uint64_t flushed_at_ = 0;
-  std::uint64_t other_calls_ = 0;  ///< ticks and posted calls
-  bool saves_members_ = false;     ///< it has written state in `snapshot`
+  std::uint64_t other_calls_ = 0;  ///< ticks, timers and posted calls
+  bool has_state_ = false;
+  bool saves_members_ = false;  ///< it has written state in `snapshot`
   Instant next_tick_ = Instant::max();
   Duration tick_period_;
   std::optional<ControlRecord> waiting_control_;

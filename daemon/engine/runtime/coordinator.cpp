@@ -58,6 +58,25 @@ void Coordinator::send_and_wait(Kind kind) {
 
 void Coordinator::flush() { send_and_wait(Kind::flush); }
 
+void Coordinator::settle_watermarks() {
+  struct Progress {
+    bool is_settled = true;
+    std::uint64_t sent = 0;
+  };
+  const Instant start = now();
+  for (std::optional<std::uint64_t> sent_before; !context_.control.requests().stop;) {
+    flush();
+    const auto progress = gather<Progress>(all_tasks_, [](Task& task, Progress& all) {
+      all.is_settled = all.is_settled && task.time().is_settled();
+      all.sent += task.time().sent_count();
+    });
+    // Otherwise a watermark may lie in a channel, behind the flush.
+    if (progress.is_settled && progress.sent == sent_before) return;
+    sent_before = progress.sent;
+    context_.control.wait([] { return false; }, next_look(start));
+  }
+}
+
 bool Coordinator::is_dirty() {
   return gather<bool>(all_tasks_,
                       [](Task& task, bool& any) { any = any || task.needs_checkpoint(); });

@@ -39,6 +39,8 @@ class Coordinator final : public Dataflow {
   [[nodiscard]] std::string trouble() const { return trouble_.text(); }
 
   void flush();
+  /// With the spouts done: waits until every watermark has been passed on and has fired its timers.
+  void settle_watermarks();
   /// With the spouts inactive: waits for all that is in flight, and pauses the bolts.
   void drain_for_stop();
   /// Sends the end of input, and waits until every bolt has finished.

@@ -96,6 +96,8 @@ bool Engine::start() {
   // Sources open first, so that a missing input is the first thing to be told.
   for (std::size_t vertex = 0; vertex < graph_.size(); ++vertex)
     coordinator_.step(graph_.tasks_of(vertex), [](Task& task) { task.open(); });
+  coordinator_.step(coordinator_.all_tasks(),
+                    [plan = &graph_.plan_time()](Task& task) { task.time().start(*plan); });
   restored.reshaped |= coordinator_.gather<bool>(
       coordinator_.all_tasks(),
       [id = last.id](Task& task, bool& has_dropped) { has_dropped |= task.end_start(id); });
@@ -129,6 +131,11 @@ void Engine::serve() {
 }
 
 End Engine::wind_down() {
+  if (context_.open_spouts == 0 && !context_.control.requests().stop && graph_.has_event_time()) {
+    // What the sources' own watermarks close is then in the last checkpoint, and is not repeated.
+    checkpoints_.await_commit();
+    coordinator_.settle_watermarks();
+  }
   coordinator_.step(context_.spouts, [](SpoutTask& task) { task.set_active(false); });
   coordinator_.drain_for_stop();
   settle_retries();
@@ -217,6 +224,15 @@ void Engine::dead_letters_changed() { context_.control.request(&Requests::dead_l
 std::vector<Statistics> Engine::statistics() const {
   std::vector<Statistics> all(graph_.size());
   for (Task* task : coordinator_.all_tasks()) task->add_statistics(all[task->id().vertex]);
+  for (std::size_t vertex = 0; vertex < all.size(); ++vertex) {
+    CombinedWatermark combined(BH_NO_TIME);
+    for (Task* task : graph_.tasks_of(vertex)) {
+      const std::optional<Watermark> own = task->time().shown();
+      if (!own) continue;
+      combined.add(*own);
+      all[vertex].watermark = combined.result();
+    }
+  }
   return all;
 }
 

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "config/graph.hpp"
+#include "daemon/engine/data/task_id.hpp"
 #include "daemon/engine/runtime/options.hpp"
 #include "wrappers/host/component.hpp"
 
 namespace bulkhead::engine {
-
-struct TaskId {
-  std::size_t vertex;
-  std::uint32_t index;
-};
 
 /// Called from any of the engine's threads.
 class EngineHost {

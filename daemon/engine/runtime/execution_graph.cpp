@@ -93,6 +93,19 @@ void ExecutionGraph::connect(const config::Graph::Edge& edge) {
   }
 }
 
+TimePlan& ExecutionGraph::plan_time() {
+  std::map<std::size_t, config::EventTime> on_inputs;
+  for (const BoltTask* bolt : context_.bolts) {
+    if (const auto& rules = bolt->input_time()) on_inputs[bolt->id().vertex] = *rules;
+  }
+  TimePlan& plan = time_plan_.emplace(context_.graph, on_inputs);
+  for (const BoltTask* bolt : context_.bolts) {
+    if (!plan.vertex(bolt->id().vertex).takes_part()) continue;
+    for (const TaskId sender : bolt->gate().senders()) plan.connect(sender, bolt->id());
+  }
+  return plan;
+}
+
 Target ExecutionGraph::make_target(Task& producer, BoltTask& consumer, const InputTuple& input,
                                    bool is_queued) {
   Channel* channel = nullptr;
@@ -101,9 +114,9 @@ Target ExecutionGraph::make_target(Task& producer, BoltTask& consumer, const Inp
         &channels_.emplace_back(context_.options.settings.queue_bytes, context_.control.clock(),
                                 producer.executor().bell(), consumer.executor().bell());
   }
-  consumer.gate().connect(input, channel);
+  const std::uint32_t index = consumer.gate().connect(producer.id(), input, channel);
   const std::uint32_t id = context_.graph.first_task_id(consumer.id().vertex) + consumer.id().index;
-  return {&consumer.gate(), channel, id, input};
+  return {&consumer.gate(), channel, id, index, input};
 }
 
 }  // namespace bulkhead::engine

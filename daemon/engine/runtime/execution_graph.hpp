@@ -17,6 +17,11 @@ class ExecutionGraph {
   [[nodiscard]] const std::vector<Task*>& tasks_of(std::size_t vertex) const {
     return tasks_[vertex];
   }
+  /// Once, when every task is open.
+  TimePlan& plan_time();
+  [[nodiscard]] bool has_event_time() const {
+    return time_plan_ && time_plan_->declaration_count() > 0;
+  }
 
  private:
   /// Owns a stream's description for the ABI. The texts that it is given must outlive it.
@@ -43,6 +48,7 @@ class ExecutionGraph {
   const bh_stream* key_shape(std::size_t vertex);
 
   RunContext& context_;
+  std::optional<TimePlan> time_plan_;
   std::deque<StreamShape> shapes_;
   std::deque<Executor> executors_;
   std::vector<Executor*> shared_executors_;

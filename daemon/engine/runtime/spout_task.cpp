@@ -17,6 +17,7 @@ SpoutTask::SpoutTask(const TaskSetup& setup)
       limit_(definition_.max_pending) {
   if (definition_.parallelism > 1) own_source_ = &sources_.open(host::task_source(id_.index));
   add_participants(acker_.participants());
+  add_participants({&time_});
   context_.spouts.push_back(this);
   ++context_.open_spouts;
 }
@@ -66,6 +67,8 @@ void SpoutTask::take_turn() {
   if (is_woken_.exchange(false)) next_poll_ = {};
   const bool was_free = may_poll();
   if (was_free && now >= next_poll_) poll();
+  if (time_.has_event_time() && is_running_ && !is_paused_)
+    send_control([&] { executor_.turn_by(time_.take_turn(now, is_done_)); });
 
   const auto has_backlog = [](const BoltTask* bolt) { return bolt->gate().queued_bytes() > 0; };
   if (now >= limit_.next_raise() && std::ranges::any_of(context_.bolts, has_backlog))
@@ -85,6 +88,7 @@ void SpoutTask::take_turn() {
 [[gnu::flatten]] void SpoutTask::poll() {
   host::Poll result = host::Poll::more;
   const std::size_t limit = limit_.get();
+  const std::uint64_t emitted = emitter_.emitted().get();
   essential("next_tuple", [&] {
     for (TimeSlice slice(context_.control.clock()); result == host::Poll::more && is_running_ &&
                                                     acker_.open_roots() < limit &&
@@ -100,6 +104,7 @@ void SpoutTask::take_turn() {
     }
   });
   is_idle_ = result == host::Poll::idle;
+  time_.note_poll(executor_.now(), is_idle_, emitter_.emitted().get() != emitted);
   if (is_idle_) {
     idle_delay_ = doubled(idle_delay_, 50us, 25ms);
     next_poll_ = context_.control.clock().now() + idle_delay_;
@@ -200,14 +205,41 @@ void SpoutTask::replay(const DeadLetter& letter) {
   update_open_count();
 }
 
+const bh_source& SpoutTask::open_source(std::string_view name) {
+  const bh_source& source = sources_.open(name);
+  time_.add(source);
+  return source;
+}
+
+void SpoutTask::emit(Values values) {
+  const OutputTuple tuple = emitter_.check(0, values);
+  if (emitter_.is_stamping()) time_.stamp(tuple, nullptr, BH_NO_TIME);
+  emitter_.send(tuple, links());
+}
+
 void SpoutTask::emit_with(const bh_emit& request) {
   if (request.anchor_count > 0) throw std::runtime_error("a spout's emits have no anchors");
   const OutputTuple tuple = emitter_.check(request);
-  if ((request.flags & BH_EMIT_TRACKED) == 0) {
-    emitter_.send(tuple, links());
-  } else {
-    acker_.emit_tracked(tuple, request.id, position_in(request));
+  const bool is_tracked = (request.flags & BH_EMIT_TRACKED) != 0;
+  try {
+    if (const std::int64_t time = given_time(request); time != BH_NO_TIME || emitter_.is_stamping())
+      time_.stamp(tuple, request.source, time);
+  } catch (const std::runtime_error& error) {
+    if (!is_tracked) throw;
+    acker_.dead_letter(tuple, request.id, position_in(request), error.what());
+    return;
   }
+  if (is_tracked) {
+    acker_.emit_tracked(tuple, request.id, position_in(request));
+  } else {
+    emitter_.send(tuple, links());
+  }
+}
+
+void SpoutTask::stamp_retry(const OutputTuple& tuple, const FailedRecord& record) {
+  if (record.time == BH_NO_TIME && !emitter_.is_stamping()) return;
+  const bh_source* source = record.position.source;
+  time_.stamp_retry(tuple, source != own_source_ ? source : nullptr, record.time);
 }
 
 void SpoutTask::dead_letter(const bh_emit& record, std::string_view reason) {
@@ -233,6 +265,7 @@ void SpoutTask::add_statistics(Statistics& total) {
   total.failed += acker_.failures();
   total.pending += open_roots_;
   if (total.trouble.empty()) total.trouble = acker_.retries().trouble();
+  if (total.trouble.empty()) total.trouble = time_.trouble();
 }
 
 }  // namespace bulkhead::engine

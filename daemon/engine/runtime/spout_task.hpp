@@ -3,6 +3,7 @@
 
 #include "daemon/engine/acking/in_flight_limit.hpp"
 #include "daemon/engine/runtime/task.hpp"
+#include "daemon/engine/watermarks/spout_time.hpp"
 
 namespace bulkhead::engine {
 
@@ -31,6 +32,7 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
     return acker_.open_roots() == 0 && (is_idle_ || !may_poll());
   }
   void replay(const DeadLetter& letter) override;
+  TaskTime& time() override { return time_; }
   Acker& acker() { return acker_; }
   [[nodiscard]] const Acker& acker() const { return acker_; }
 
@@ -48,9 +50,10 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
     return emitter_.emitted().get() - settled_at_commit_;
   }
 
-  void emit(Values values) override { emitter_.send(emitter_.check(0, values), links()); }
+  void emit(Values values) override;
   void emit_with(const bh_emit& request) override;
-  const bh_source& open_source(std::string_view name) override { return sources_.open(name); }
+  const bh_source& open_source(std::string_view name) override;
+  host::SourceServices& source_services() override { return time_; }
   void declare_rewinding() override { acker_.declare_rewinding(); }
   void wake() override;
   void enable_retries(std::uint32_t tries) override { acker_.enable_retries(tries); }
@@ -67,13 +70,15 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
   }
   void deliver_acks(std::vector<std::uint64_t>& ids) override;
   void deliver_failure(std::uint64_t id, const Failure& failure) override;
+  void stamp_retry(const OutputTuple& tuple, const FailedRecord& record) override;
   std::vector<Failure> explain_timeouts(std::span<const Root> roots) override;
 
   [[nodiscard]] bool may_emit() const {
     return is_running_ && is_active_ && !is_paused_ && acker_.open_roots() < limit_.get();
   }
   [[nodiscard]] bool may_poll() const {
-    return may_emit() && !is_done_ && !acker_.is_saturated() && !context_.dead_letters.is_full();
+    return may_emit() && !is_done_ && !acker_.is_saturated() && !context_.dead_letters.is_full() &&
+           !time_.is_throttled();
   }
   void poll();
   void update_open_count();
@@ -84,6 +89,7 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
   const bh_source* own_source_ = nullptr;  ///< for records without one, if there are several tasks
   Acker acker_;
   InFlightLimit limit_;
+  SpoutTime time_{time_setup(), acker_};
   Counter acked_;
   bool is_active_ = false;
   bool is_idle_ = false;

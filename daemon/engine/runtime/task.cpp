@@ -53,12 +53,18 @@ host::Placement Task::placement() const {
 }
 
 host::State& Task::open_state(const bh_state_spec& spec) {
+  host::State* state = nullptr;
+  guard_opening(spec.scope == BH_KEYED_STATE, [&] { state = &states_.open(spec); });
+  return *state;
+}
+
+void Task::guard_opening(bool is_keyed, const std::function<void()>& open) {
   try {
-    if (spec.scope == BH_KEYED_STATE && context_.options.refuses_keyed_state) {
+    if (is_keyed && context_.options.refuses_keyed_state) {
       throw StateRefused({config::codes::keyed_state_refused,
                           "it has keyed state, and each node would keep its own values for a key"});
     }
-    return states_.open(spec);
+    open();
   } catch (const StateRefused& refusal) {
     // Only its text comes back through the component.
     context_.control.note_refusal(refusal.problem());
@@ -136,11 +142,7 @@ std::vector<std::uint32_t> Task::emit_and_trace(const bh_emit& request) {
 }
 
 void Task::broadcast(const ControlRecord& record) {
-  try {
-    emitter_.broadcast(record);
-  } catch (const std::runtime_error& error) {
-    context_.control.fail(error.what());
-  }
+  send_control([&] { emitter_.broadcast(record); });
 }
 
 void Task::run_posted() {

@@ -5,6 +5,7 @@
 #include "daemon/engine/checkpoint/state_participant.hpp"
 #include "daemon/engine/runtime/executor.hpp"
 #include "daemon/engine/runtime/mailbox.hpp"
+#include "daemon/engine/watermarks/task_time.hpp"
 
 namespace bulkhead::engine {
 
@@ -22,6 +23,7 @@ struct Statistics {
   Timings timings;
   host::MetricTotals metrics;
   std::string trouble;
+  std::optional<Watermark> watermark;  ///< if it has a part in event time
 };
 
 struct TaskSetup {
@@ -42,6 +44,7 @@ class Task : public host::StreamServices, private Participant {
   [[nodiscard]] const config::Component& definition() const { return definition_; }
   [[nodiscard]] Executor& executor() const { return executor_; }
   Emitter& emitter() { return emitter_; }
+  virtual TaskTime& time() = 0;
   /// Before its executor starts, any thread may restore it.
   StateStore& states() { return states_; }
 
@@ -73,7 +76,7 @@ class Task : public host::StreamServices, private Participant {
 
   host::StreamUse find_stream(std::string_view name) final { return emitter_.find_stream(name); }
   std::vector<std::uint32_t> emit_and_trace(const bh_emit& request) final;
-  host::State& open_state(const bh_state_spec& spec) override;
+  host::State& open_state(const bh_state_spec& spec) final;
   bool post(host::Posted&& call) final { return mailbox_.post(std::move(call)); }
   void request_finish() final { context_.control.request(&Requests::stop); }
   void give_up(std::string_view what) final;
@@ -92,6 +95,20 @@ class Task : public host::StreamServices, private Participant {
 
   /// They take part before the component and its state do.
   void add_participants(const std::vector<Participant*>& first);
+  TaskTime::Setup time_setup() {
+    return {id_, definition_, emitter_, states_, metrics_, log_, context_.control};
+  }
+  /// Runs a call that opens state, and notes a refusal of it.
+  virtual void guard_opening(bool is_keyed, const std::function<void()>& open);
+  /// Runs a call that sends control records, and that fails only if the run is ending.
+  template <class Send>
+  void send_control(Send send) {
+    try {
+      send();
+    } catch (const std::runtime_error& error) {
+      context_.control.fail(error.what());
+    }
+  }
   void open_groupings();
   void set_running(bool running);
   void broadcast(const ControlRecord& record);

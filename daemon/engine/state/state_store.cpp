@@ -135,6 +135,12 @@ bool StateStore::end_start() {
   return has_dropped_;
 }
 
+bool StateStore::expires_by_event_time() const {
+  return std::ranges::any_of(states_, [](const auto& entry) {
+    return entry.second.opened && (entry.second.descriptor.flags & BH_STATE_BY_EVENT_TIME) != 0;
+  });
+}
+
 bool StateStore::sweep() {
   bool can_expire = false;
   for (auto& [name, state] : states_) can_expire |= state.table->sweep();

@@ -53,6 +53,8 @@ class StateStore {
   [[nodiscard]] const std::string& key_fields() const { return owner_.key; }
   [[nodiscard]] bool empty() const { return states_.empty(); }
   [[nodiscard]] bool contains(const std::string& name) const { return states_.contains(name); }
+  /// Whether some open state has a time to live by event time.
+  [[nodiscard]] bool expires_by_event_time() const;
   /// Opening a name again gives the same state.
   host::State& open(const bh_state_spec& spec);
   host::State& open_union(const bh_state_spec& spec);

@@ -15,19 +15,24 @@
 
 namespace bulkhead::engine {
 
-/// One item in a channel. A tuple's links and then its values follow this, or else a control
-/// record.
+/// One item in a channel. A tuple's links and then its values follow this, and then its stamp
+/// if it has one. Or else a control record follows.
 struct Frame {
   static constexpr std::uint32_t control_mark = UINT32_MAX;
+  static constexpr std::uint32_t stamp_flag = 1U << 31;
 
   std::uint32_t words;       ///< of 8 bytes, with itself
-  std::uint32_t link_count;  ///< or `control_mark`
+  std::uint32_t link_count;  ///< perhaps with `stamp_flag`, or else `control_mark`
 
   static std::size_t size_for(std::size_t link_count, std::size_t flat_values) {
     return sizeof(Frame) + link_count * sizeof(Link) + flat_values;
   }
+  /// It is a tuple without a stamp.
+  [[nodiscard]] bool is_plain() const { return link_count < stamp_flag; }
   [[nodiscard]] bool is_control() const { return link_count == control_mark; }
   ControlRecord& control() { return *reinterpret_cast<ControlRecord*>(this + 1); }
+  Stamp& stamp() { return *(reinterpret_cast<Stamp*>(this + words) - 1); }
+  // These two need a `link_count` without the flag.
   Links links() { return {reinterpret_cast<Link*>(this + 1), link_count}; }
   const bh_value* values() {
     return reinterpret_cast<const bh_value*>(links().data() + link_count);

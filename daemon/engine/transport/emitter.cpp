@@ -29,6 +29,10 @@ std::optional<Reach> Emitter::enable_shortcut() {
 }
 
 inline void Emitter::deliver(Target& target, const OutputTuple& tuple, Links links) {
+  if (is_stamping_) [[unlikely]] {
+    deliver_stamped(target, tuple, links);
+    return;
+  }
   if (target.channel == nullptr) {
     target.gate->execute(target.input, tuple.values.data(), links);
     return;
@@ -36,6 +40,21 @@ inline void Emitter::deliver(Target& target, const OutputTuple& tuple, Links lin
   const std::size_t size = Frame::size_for(links.size(), tuple.size);
   if (!target.channel->has_room(size)) outbox_.make_room(*target.channel, size, vertex_);
   write_frame(*target.channel, tuple.values, tuple.size, links);
+  if (trace_ != nullptr) trace_->push_back(target.task_id);
+}
+
+void Emitter::deliver_stamped(Target& target, const OutputTuple& tuple, Links links) {
+  if (target.channel == nullptr) {
+    target.gate->execute_stamped(target.input, tuple.values.data(), links, stamp_);
+    return;
+  }
+  const std::size_t size = Frame::size_for(links.size(), tuple.size + sizeof(Stamp));
+  if (!target.channel->has_room(size)) outbox_.make_room(*target.channel, size, vertex_);
+  std::byte* values = begin_frame(*target.channel, tuple.size + sizeof(Stamp), links);
+  copy_values(tuple.values, values);
+  new (values + tuple.size) Stamp(stamp_);
+  reinterpret_cast<Frame*>(values - Frame::size_for(links.size(), 0))->link_count +=
+      Frame::stamp_flag;
   if (trace_ != nullptr) trace_->push_back(target.task_id);
 }
 
@@ -78,7 +97,7 @@ void Emitter::send_by_other_rules(Route& route, const OutputTuple& tuple, Links 
   route.chosen.assign(count, route.custom ? 0 : 1);
   try {
     const bh_tuple view{sizeof(bh_tuple), task_index_, tuple.values.data(),
-                        outputs_[tuple.stream].stream, BH_NO_TIME};
+                        outputs_[tuple.stream].stream, stamp_.time};
     if (route.custom) route.custom->choose(view, route.chosen);
   } catch (const std::runtime_error& error) {
     fail_(links, fmt::format("its grouping: {}", error.what()));
@@ -100,7 +119,7 @@ void Emitter::broadcast(const ControlRecord& record) {
 
 void Emitter::deliver(const Target& target, const ControlRecord& record) {
   if (target.channel == nullptr) {
-    target.gate->receive(record);
+    target.gate->receive(record, target.input_index);
     return;
   }
   const std::size_t size = sizeof(Frame) + padded(sizeof record);

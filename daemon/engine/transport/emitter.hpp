@@ -58,6 +58,16 @@ class Emitter {
   }
   [[nodiscard]] OutputTuple check(const bh_emit& request) const;
 
+  /// Gives the tuples that follow a stamp. After the first call it takes no more shortcuts.
+  void set_stamp(Stamp stamp) {
+    stamp_ = stamp;
+    is_stamping_ = true;
+    takes_short_keys_ = false;
+    largest_shortcut_ = 0;
+  }
+  [[nodiscard]] bool is_stamping() const { return is_stamping_; }
+  [[nodiscard]] Stamp stamp() const { return stamp_; }
+
   /// Sends it along every route of its stream, and adds to the links what it owes.
   void send(const OutputTuple& tuple, Links links);
   void broadcast(const ControlRecord& record);
@@ -152,12 +162,14 @@ class Emitter {
   [[noreturn]] void refuse(std::uint32_t stream, std::size_t count, bool direct) const;
   void check_content_size(Values values, std::size_t size) const;
   void deliver(Target& target, const OutputTuple& tuple, Links links);
+  [[gnu::noinline]] void deliver_stamped(Target& target, const OutputTuple& tuple, Links links);
   void deliver(const Target& target, const ControlRecord& record);
   [[gnu::noinline]] void send_by_other_rules(Route& route, const OutputTuple& tuple, Links links);
   [[gnu::noinline]] void send_observed(const OutputTuple& tuple, Links links);
 
   bool is_open_ = false;
   bool takes_short_keys_ = false;
+  bool is_stamping_ = false;
   Counter emitted_;
   Outbox& outbox_;
   // For the shortcuts, each of which would otherwise take further loads to reach these.
@@ -167,6 +179,7 @@ class Emitter {
   Probe probe_;
 
   std::vector<Output> outputs_;
+  Stamp stamp_;
   std::vector<std::uint32_t>* trace_ = nullptr;
   std::size_t vertex_;
   std::uint32_t task_index_;

@@ -5,9 +5,11 @@
 
 namespace bulkhead::engine {
 
-void InputGate::connect(const InputTuple& shape, Channel* channel) {
-  ++input_count_;
-  if (channel != nullptr) queued_.push_back({shape, channel});
+std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel* channel) {
+  if (channel != nullptr) queued_.push_back({shape, channel, senders_.size()});
+  senders_.push_back(sender);
+  streams_.push_back(shape.tuple.stream);
+  return senders_.size() - 1;
 }
 
 void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTracker* effects) {
@@ -16,9 +18,13 @@ void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTra
   taps_inputs_ = taps_inputs;
 }
 
-void InputGate::receive(const ControlRecord& record) {
+void InputGate::receive(const ControlRecord& record, std::size_t input) {
+  if (record.kind == ControlRecord::Kind::watermark) {
+    listener_.on_watermark(input, record);
+    return;
+  }
   ++controls_received_;
-  if (controls_received_ < input_count_) return;
+  if (controls_received_ < senders_.size()) return;
   controls_received_ = 0;
   listener_.on_control(record);
 }
@@ -31,8 +37,8 @@ void InputGate::receive(const ControlRecord& record) {
       Frame* frame = channel.front();
       if (frame == nullptr || control_.is_halted() || !slice.has_time()) break;
       served = true;
-      if (frame->is_control()) [[unlikely]] {
-        receive(frame->control());
+      if (!frame->is_plain()) [[unlikely]] {
+        serve_other(input, *frame);
         continue;
       }
       const Links links = frame->links();
@@ -41,6 +47,25 @@ void InputGate::receive(const ControlRecord& record) {
     }
   }
   return served;
+}
+
+void InputGate::serve_other(QueuedInput& input, Frame& frame) {
+  if (frame.is_control()) {
+    receive(frame.control(), input.index);
+    return;
+  }
+  frame.link_count -= Frame::stamp_flag;
+  execute_stamped(input.tuple, frame.values(), frame.links(), frame.stamp());
+  for (const Link& link : frame.links()) outbox_.report(link);
+}
+
+void InputGate::execute_stamped(InputTuple& input, const bh_value* values, Links links,
+                                Stamp stamp) {
+  if (!std::exchange(has_had_stamp_, true)) listener_.on_first_stamp();
+  input.tuple.time = stamp.time;
+  source_ = stamp.source;
+  execute(input, values, links);
+  source_ = nullptr;
 }
 
 void InputGate::call_observed(const bh_tuple& tuple) noexcept {

@@ -1,6 +1,7 @@
 // Where tuples and control records enter a bolt's task, by a call or out of a channel.
 #pragma once
 
+#include "daemon/engine/data/task_id.hpp"
 #include "daemon/engine/metrics/probe.hpp"
 #include "daemon/engine/state/current_key.hpp"
 #include "daemon/engine/transport/effect_tracker.hpp"
@@ -20,6 +21,28 @@ class InputGate {
     virtual void on_failure(std::string_view reason) = 0;
     /// The record has come along every input.
     virtual void on_control(const ControlRecord& record) = 0;
+    virtual void on_watermark(std::size_t input, const ControlRecord& record) = 0;
+    /// The first tuple with a stamp is about to be executed.
+    virtual void on_first_stamp() = 0;
+  };
+
+  /// Makes a key current for a call that has no input, and whose emits no spout can replay.
+  class KeyScope {
+   public:
+    KeyScope(InputGate& gate, InputTuple& key) : gate_(gate) {
+      key.links = gate.no_links();
+      gate.key_.set(key);
+      gate.has_only_key_ = true;
+    }
+    KeyScope(const KeyScope&) = delete;
+    KeyScope& operator=(const KeyScope&) = delete;
+    ~KeyScope() {
+      gate_.key_.clear();
+      gate_.has_only_key_ = false;
+    }
+
+   private:
+    InputGate& gate_;
   };
 
   InputGate(Listener& listener, Probe& probe, Outbox& outbox, RunControl& control)
@@ -28,9 +51,12 @@ class InputGate {
   /// It is that of the tuple which is being executed.
   [[nodiscard]] const CurrentKey& key() const { return key_; }
 
-  /// Adds an input: a task that calls this gate if `channel` is null.
-  void connect(const InputTuple& shape, Channel* channel);
-  [[nodiscard]] bool has_inputs() const { return input_count_ > 0; }
+  /// Adds an input, and returns its index. The sender calls this gate if `channel` is null.
+  std::uint32_t connect(TaskId sender, const InputTuple& shape, Channel* channel);
+  [[nodiscard]] bool has_inputs() const { return !senders_.empty(); }
+  // Both are by the inputs' indexes.
+  [[nodiscard]] const std::vector<TaskId>& senders() const { return senders_; }
+  [[nodiscard]] const std::vector<const bh_stream*>& streams() const { return streams_; }
   /// With `taps_inputs`, a tap shows what the bolt receives, since it emits nothing. `effects` is
   /// null unless it is exactly-once.
   void open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTracker* effects);
@@ -47,12 +73,17 @@ class InputGate {
     }
     key_.clear();
   }
-  [[gnu::noinline]] void receive(const ControlRecord& record);
+  [[gnu::noinline]] void execute_stamped(InputTuple& input, const bh_value* values, Links links,
+                                         Stamp stamp);
+  [[gnu::noinline]] void receive(const ControlRecord& record, std::size_t input = 0);
   /// Takes what waits in the channels, for a moment. False if there was nothing.
   bool serve();
 
   /// The tuple that is being executed is not done when the call returns.
   void note_hold() { has_held_ = true; }
+  [[nodiscard]] bool has_held() const { return has_held_; }
+  [[nodiscard]] bool has_input() const { return key_.is_set() && !has_only_key_; }
+  [[nodiscard]] Stamp stamp() const { return {tuple().time, source_}; }
   [[nodiscard]] const bh_tuple& tuple() const { return key_.input().tuple; }
   /// What a plain emit is anchored to: the input, or outside `execute` the same as `no_links`.
   [[nodiscard]] Links links() const { return key_.input().links; }
@@ -71,7 +102,10 @@ class InputGate {
   struct QueuedInput {
     InputTuple tuple;
     Channel* channel;
+    std::size_t index;
   };
+
+  [[gnu::noinline]] void serve_other(QueuedInput& input, Frame& frame);
 
   void call(const bh_tuple& tuple) {
     const isolation::ContextScope scope(entry_.context);
@@ -99,7 +133,11 @@ class InputGate {
   Listener& listener_;
   Counter other_calls_;
   std::vector<QueuedInput> queued_;
-  std::size_t input_count_ = 0;
+  std::vector<TaskId> senders_;
+  std::vector<const bh_stream*> streams_;
+  SourceTimes* source_ = nullptr;  ///< of the input
+  bool has_had_stamp_ = false;
+  bool has_only_key_ = false;
   std::size_t controls_received_ = 0;
   bool taps_inputs_ = false;
 };

@@ -11,6 +11,7 @@ struct Target {
   InputGate* gate;
   Channel* channel;  ///< null for a call, within the producer's executor
   std::uint32_t task_id;
+  std::uint32_t input_index;  ///< among those of the gate
   InputTuple input;
 };
 

@@ -6,8 +6,11 @@
 #include <bulkhead/component.hpp>
 #include <bulkhead/config.hpp>
 #include <bulkhead/context.hpp>
+#include <bulkhead/join.hpp>
+#include <bulkhead/keyed_window.hpp>
 #include <bulkhead/pipeline.hpp>
 #include <bulkhead/retries.hpp>
+#include <bulkhead/sources.hpp>
 #include <bulkhead/state.hpp>
 #include <bulkhead/tuple.hpp>
 #include <bulkhead/value.hpp>

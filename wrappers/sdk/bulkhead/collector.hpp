@@ -1,6 +1,8 @@
 // Emitting tuples, and holding them past the end of `execute`.
 #pragma once
 
+#include <bulkhead/ext/event_time.h>
+
 #include <bulkhead/tuple.hpp>
 #include <memory>
 
@@ -91,6 +93,13 @@ class Emitter {
     return chosen;
   }
 
+  /// Gives the emits that event time, in place of their input's.
+  Emitter at(std::int64_t time) const {
+    Emitter chosen = *this;
+    chosen.set_time(time);
+    return chosen;
+  }
+
   /// Whether any bolt receives the stream.
   bool subscribed(std::string_view name) const {
     std::uint32_t stream = 0;
@@ -101,6 +110,13 @@ class Emitter {
 
  private:
   friend class Collector;
+
+  void set_time(std::int64_t time) {
+    // A worker of the first release would pass over the flag, and this refuses it.
+    if (host_->abi_version < 2) detail::extension<bh_event_time>(*host_, BH_EVENT_TIME);
+    flags_ |= BH_EMIT_AT;
+    time_ = time;
+  }
 
   template <class... Values>
   void send_each(std::uint32_t flags, std::uint64_t id, Position position,
@@ -119,8 +135,8 @@ class Emitter {
       return;
     }
     const bh_emit request{
-        sizeof(bh_emit), flags,           stream_,         count,    values, id, anchors_.data(),
-        anchors_.size(), position.source, position.offset, task_id_, 0,      0};
+        sizeof(bh_emit), flags,           stream_,         count,    values, id,   anchors_.data(),
+        anchors_.size(), position.source, position.offset, task_id_, 0,      time_};
     detail::check(*host_, host_->emit_with(task_, &request));
   }
 
@@ -129,6 +145,7 @@ class Emitter {
   std::uint32_t stream_ = 0;
   std::uint32_t flags_ = 0;
   std::uint32_t task_id_ = 0;
+  std::int64_t time_ = 0;
   std::vector<bh_held*> anchors_;
 };
 
@@ -151,7 +168,7 @@ class Collector : public Emitter {
   template <class... Anchors>
   Emitter anchored(const Anchors&... anchors) const {
     Emitter chosen = *this;
-    chosen.flags_ = BH_EMIT_ANCHORED;
+    chosen.flags_ = BH_EMIT_ANCHORED | (flags_ & BH_EMIT_AT);
     (add_anchor(chosen, anchors), ...);
     return chosen;
   }
@@ -160,7 +177,14 @@ class Collector : public Emitter {
   /// fails, the topology goes back to its checkpoint.
   Collector from_state() const {
     Collector chosen = *this;
-    chosen.flags_ = BH_EMIT_FROM_STATE;
+    chosen.flags_ = BH_EMIT_FROM_STATE | (flags_ & BH_EMIT_AT);
+    return chosen;
+  }
+
+  /// Gives the emits that event time, in place of their input's.
+  Collector at(std::int64_t time) const {
+    Collector chosen = *this;
+    chosen.set_time(time);
     return chosen;
   }
 

@@ -43,6 +43,10 @@ class Bolt {
   virtual void prepare(Context& /*context*/) {}
   /// Returning acks the input, and throwing fails it.
   virtual void execute(const Tuple& input, Collector& out) = 0;
+  /// The timer's key is the current key. Throwing restarts the topology from its checkpoint.
+  virtual void on_timer(const Timer& /*timer*/, Collector& /*out*/) {
+    throw Error("the class sets timers, and does not override on_timer");
+  }
   virtual void tick(Collector& /*out*/) {}
   /// No more input will come for now: send on what is batched.
   virtual void flush(Collector& /*out*/) {}

@@ -3,7 +3,9 @@
 
 #include <bulkhead/collector.hpp>
 #include <bulkhead/config.hpp>
+#include <bulkhead/keyed_map.hpp>
 #include <bulkhead/state.hpp>
+#include <bulkhead/timers.hpp>
 
 namespace bulkhead {
 inline namespace sdk1 {
@@ -89,12 +91,22 @@ struct StateOptions {
   std::chrono::milliseconds time_to_live{};
   /// A new version or a rebalance may drop it unasked.
   bool disposable = false;
+  /// The time to live runs from the time of the input that set the value, and the watermark ends
+  /// it.
+  bool by_event_time = false;
 };
+
+/// State whose values are gone once the watermark is that far past the input that last set them.
+inline StateOptions event_time_to_live(std::chrono::milliseconds time) {
+  return {time, false, true};
+}
 
 /// Valid until `close` or `cleanup` returns. Any thread may use it, except to open state.
 class Context {
  public:
-  explicit Context(const bh_context& raw) : raw_(&raw), config_(raw), log_(raw) {}
+  /// A bolt's timers call `on_timer` with `bolt`.
+  explicit Context(const bh_context& raw, bh_on_timer on_timer = nullptr, void* bolt = nullptr)
+      : raw_(&raw), config_(raw), log_(raw), on_timer_(on_timer), bolt_(bolt) {}
 
   const Config& config() const { return config_; }
   const Log& log() const { return log_; }
@@ -147,6 +159,45 @@ class Context {
   KeyedState<T> keyed_state(std::string_view name,
                             std::chrono::milliseconds time_to_live = {}) const {
     return {host(), open_state(BH_KEYED_STATE, name, detail::Codec<T>::name(), {time_to_live})};
+  }
+
+  /// A template of its own, so that `{}` as the argument still means no time to live.
+  template <class T, class Options, class = std::enable_if_t<std::is_same_v<Options, StateOptions>>>
+  KeyedState<T> keyed_state(std::string_view name, const Options& options) const {
+    return {host(), open_state(BH_KEYED_STATE, name, detail::Codec<T>::name(), options)};
+  }
+
+  /// The time to live is that of each entry.
+  template <class Key, class T>
+  KeyedMap<Key, T> keyed_map(std::string_view name, StateOptions options = {}) const {
+    return open_map<Key, T>(name, detail::Codec<Key>::name(), options);
+  }
+
+  template <class T>
+  KeyedList<T> keyed_list(std::string_view name, StateOptions options = {}) const {
+    return KeyedList<T>(open_map<std::int64_t, T>(name, "position", options));
+  }
+
+  /// In `prepare`. These timers fire once the watermark is greater than their time.
+  Timers timers(std::string_view name) const { return open_timers(name, BH_BY_EVENT_TIME); }
+  /// In `prepare`. These fire once `clock_time` has reached their time.
+  Timers clock_timers(std::string_view name) const { return open_timers(name, BH_BY_CLOCK); }
+
+  /// No input with a time below it will come. It is `no_time` until there is one. Like
+  /// `clock_time`, it is for the task's own thread.
+  std::int64_t watermark() const {
+    std::int64_t time = no_time;
+    const auto& calls = detail::extension<bh_event_time>(host(), BH_EVENT_TIME);
+    detail::check(host(), calls.watermark(raw_->task, &time));
+    return time;
+  }
+
+  /// Bolts: the node's clock, in milliseconds since 1970. The test harness can move it.
+  std::int64_t clock_time() const {
+    std::int64_t now = 0;
+    detail::check(host(),
+                  detail::extension<bh_timers>(host(), BH_TIMERS).clock_time(raw_->task, &now));
+    return now;
   }
 
   template <class Key, class T>
@@ -224,24 +275,53 @@ class Context {
     return descriptor;
   }
 
+  bh_state_spec spec_of(std::uint32_t scope, std::string_view name, std::string_view type,
+                        StateOptions options) const {
+    if (options.time_to_live.count() < 0) throw Error("a time to live cannot be negative");
+    // A worker of the first release would pass over the flag, and this refuses it.
+    if (options.by_event_time) detail::extension<bh_event_time>(host(), BH_EVENT_TIME);
+    return {sizeof(bh_state_spec),
+            scope,
+            detail::text(name),
+            detail::text(type),
+            static_cast<std::uint64_t>(options.time_to_live.count()),
+            (options.disposable ? std::uint32_t{BH_STATE_DISPOSABLE} : 0) |
+                (options.by_event_time ? std::uint32_t{BH_STATE_BY_EVENT_TIME} : 0),
+            0};
+  }
+
   bh_state* open_state(std::uint32_t scope, std::string_view name, std::string_view type,
                        StateOptions options) const {
-    if (options.time_to_live.count() < 0) throw Error("a time to live cannot be negative");
-    const bh_state_spec spec{sizeof(bh_state_spec),
-                             scope,
-                             detail::text(name),
-                             detail::text(type),
-                             static_cast<std::uint64_t>(options.time_to_live.count()),
-                             options.disposable ? std::uint32_t{BH_STATE_DISPOSABLE} : 0,
-                             0};
+    const bh_state_spec spec = spec_of(scope, name, type, options);
     bh_state* handle = nullptr;
     detail::check(host(), host().state_open(raw_->task, &spec, &handle));
     return handle;
   }
 
+  template <class Key, class T>
+  KeyedMap<Key, T> open_map(std::string_view name, const std::string& key_type,
+                            StateOptions options) const {
+    const auto& calls = detail::extension<bh_keyed_maps>(host(), BH_KEYED_MAPS);
+    const std::string type = key_type + "->" + detail::Codec<T>::name();
+    const bh_state_spec spec = spec_of(BH_KEYED_STATE, name, type, options);
+    bh_keyed_map* handle = nullptr;
+    detail::check(host(), calls.open(raw_->task, &spec, &handle));
+    return {host(), calls, handle};
+  }
+
+  Timers open_timers(std::string_view name, std::uint32_t clock) const {
+    const auto& calls = detail::extension<bh_timers>(host(), BH_TIMERS);
+    bh_timer_set* handle = nullptr;
+    detail::check(host(),
+                  calls.open(raw_->task, detail::text(name), clock, on_timer_, bolt_, &handle));
+    return {host(), calls, handle};
+  }
+
   const bh_context* raw_;
   Config config_;
   Log log_;
+  bh_on_timer on_timer_;
+  void* bolt_;
 };
 
 }  // namespace sdk1

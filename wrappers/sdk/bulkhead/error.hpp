@@ -32,6 +32,12 @@ inline bh_status check(const bh_host& host, bh_status status) {
   return status;
 }
 
+template <class Table>
+const Table& extension(const bh_host& host, const char* name) {
+  if (const void* table = bh_extension(&host, name)) return *static_cast<const Table*>(table);
+  throw Error(std::string("this node's Bulkhead lacks the extension ") + name + "; upgrade it");
+}
+
 /// Runs `body`, which returns a status, and hands whatever it throws to the host as text.
 template <class Body>
 bh_status guarded(const bh_host& host, Body&& body) noexcept {

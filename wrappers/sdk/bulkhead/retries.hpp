@@ -18,9 +18,7 @@ class Retries {
   static Retries enable(const Context& context, std::uint32_t tries = 0) {
     Retries retries;
     retries.context_ = &context.raw();
-    retries.calls_ = static_cast<const bh_retries*>(bh_extension(context.raw().host, BH_RETRIES));
-    if (retries.calls_ == nullptr)
-      throw Error("this node's Bulkhead lacks the extension " BH_RETRIES "; upgrade it");
+    retries.calls_ = &detail::extension<bh_retries>(*context.raw().host, BH_RETRIES);
     retries.check(retries.calls_->enable(context.raw().task, tries));
     return retries;
   }

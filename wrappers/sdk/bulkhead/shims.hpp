@@ -16,7 +16,8 @@ struct Instance {
       std::is_base_of_v<Base, T>,
       "BULKHEAD_SPOUT takes a bulkhead::Spout, BULKHEAD_BOLT a bulkhead::Bolt, and so on");
 
-  explicit Instance(const bh_context& raw) : host(*raw.host), context(raw), out(raw), object() {}
+  explicit Instance(const bh_context& raw)
+      : host(*raw.host), context(raw, on_timer, this), out(raw), object() {}
 
   Base& user() { return object; }
 
@@ -43,6 +44,15 @@ struct Instance {
         return static_cast<bh_status>(body(instance));
       }
     });
+  }
+
+  /// The host gives timers only to bolts.
+  static bh_status on_timer([[maybe_unused]] void* self, [[maybe_unused]] const bh_timer* timer) {
+    if constexpr (std::is_same_v<Base, Bolt>) {
+      return with(self, [&](Instance& it) { it.user().on_timer(Timer(*timer), it.out); });
+    } else {
+      return BH_FAILED;
+    }
   }
 
   template <auto Method, class... Arguments>

@@ -41,7 +41,8 @@ class State {
   bh_state* handle_ = nullptr;
 };
 
-/// One value for each key. `get`, `set` and `erase` work inside `execute`, on the input's key.
+/// One value for each key. `get`, `set` and `erase` work inside `execute` and `on_timer`, on the
+/// current key.
 template <class T>
 class KeyedState : public State<T> {
  public:

@@ -13,9 +13,11 @@ namespace testing {
 /// An exception from any of its calls but `execute` comes out as an Error.
 class BoltHarness {
  public:
-  /// `class_name` is as in the annotation, and `fields` are those of the input.
+  /// `class_name` is as in the annotation, and `fields` are those of the input, whose id is
+  /// "input".
   BoltHarness(std::string_view class_name, std::initializer_list<std::string> fields)
-      : name_(class_name), fields_(fields), host_(class_name) {
+      : name_(class_name), host_(class_name) {
+    add_input("input", fields, {});
     for (const auto& [key, text] : host_.type.defaults) set(key, text);
   }
   BoltHarness(const BoltHarness&) = delete;
@@ -32,29 +34,64 @@ class BoltHarness {
     host_.config.insert_or_assign(key, OwnedValue(detail::encode(value, scratch)));
   }
   void attach(const std::string& id, const std::filesystem::path& file) { host_.files[id] = file; }
-  /// As a FIELDS grouping does, which keyed state needs.
-  void group_by(std::initializer_list<std::string> fields) { host_.key_fields = fields; }
+  /// As a FIELDS grouping does, which keyed state needs. With no fields it is GLOBAL.
+  void group_by(std::initializer_list<std::string> fields) {
+    host_.key_fields = fields;
+    inputs_.at("input").key_fields = fields;
+  }
+  /// Adds an input from another component, as for a join. Choose it with `from`.
+  void add_input(const std::string& component, std::initializer_list<std::string> fields,
+                 std::initializer_list<std::string> key_fields) {
+    inputs_[component] = {fields, key_fields};
+    if (!host_.key_fields && key_fields.size() > 0) host_.key_fields = key_fields;
+    const std::vector<bh_value> nulls(fields.size());
+    host_.input_shapes.emplace_back(component, "default", fields, nulls.data());
+  }
+
+  /// These two choose the input and the event time of the tuples that are fed from now on.
+  BoltHarness& from(const std::string& component) {
+    if (inputs_.count(component) == 0) throw Error("there is no input \"" + component + '"');
+    from_ = component;
+    return *this;
+  }
+  BoltHarness& at(std::int64_t time) {
+    time_ = time;
+    return *this;
+  }
 
   /// Executes one tuple. The result stays valid, and changes when a held tuple is settled.
   template <class... Values>
   const Outcome& feed(const Values&... values) {
-    if (sizeof...(Values) != fields_.size()) throw Error("feed needs one value for each field");
+    const InputShape& shape = inputs_.at(from_);
+    if (sizeof...(Values) != shape.fields.size())
+      throw Error("feed needs one value for each field");
     prepare();
     [[maybe_unused]] detail::Scratch scratch;
     const std::array<bh_value, sizeof...(Values)> raw{detail::encode(values, scratch)...};
-    host_.inputs.push_back({host_, {"input", "default", fields_, raw.data()}, {}, 1});
-    StandIn::Input& input = *(host_.current = &host_.inputs.back());
-    const bh_status status = calls().execute(self_, &input.row.raw());
-    host_.current = nullptr;
-    StandIn::settle(input, status != BH_OK, StandIn::reason());
-    return input.outcome;
+    host_.inputs.push_back({host_, {from_, "default", shape.fields, raw.data(), time_}, {}, 1});
+    return execute(host_.inputs.back(), shape);
   }
+
+  /// Fires the timers before that time, and so closes windows. The watermark never falls.
+  void advance_watermark(std::int64_t time) {
+    prepare();
+    host_.advance(time);
+  }
+  /// Moves `context.clock_time()` on, which fires clock timers and ends times to live. It starts at
+  /// the real time, and otherwise stands still.
+  void advance_clock(std::chrono::milliseconds time) {
+    prepare();
+    host_.clock += time.count();
+    host_.advance(no_time);
+  }
+  std::int64_t clock_time() const { return host_.clock; }
 
   void tick() { call(calls().tick); }
   void flush() { call(calls().flush); }
-  /// Flushes first, as a worker does.
+  /// Flushes and takes the watermark to the end first, as a worker does.
   void finish() {
     flush();
+    advance_watermark(end_of_time);
     call(calls().finish);
   }
 
@@ -94,6 +131,32 @@ class BoltHarness {
   }
 
  private:
+  struct InputShape {
+    std::vector<std::string> fields;
+    std::vector<std::string> key_fields;
+  };
+
+  const Outcome& execute(StandIn::Input& input, const InputShape& shape) {
+    if (host_.key_fields) {
+      std::vector<bh_value> key;
+      key.reserve(shape.key_fields.size());
+      for (const std::string& field : shape.key_fields)
+        key.push_back(input.row.get<Value>(field).raw());
+      if (key.size() != host_.key_fields->size())
+        throw Error("every input needs as many fields in its key");
+      host_.key = Row("", "", *host_.key_fields, key.data());
+    }
+    host_.current = &input;
+    host_.call_time = time_;
+    const bh_status status = calls().execute(self_, &input.row.raw());
+    host_.current = nullptr;
+    host_.call_time = no_time;
+    host_.key.reset();
+    StandIn::settle(input, status != BH_OK, StandIn::reason());
+    host_.advance(no_time);
+    return input.outcome;
+  }
+
   const bh_bolt_calls& calls() const {
     return *static_cast<const bh_bolt_calls*>(host_.type.calls);
   }
@@ -125,7 +188,9 @@ class BoltHarness {
   }
 
   std::string name_;
-  std::vector<std::string> fields_;
+  std::map<std::string, InputShape> inputs_;
+  std::string from_ = "input";
+  std::int64_t time_ = no_time;
   std::string folder_ = std::filesystem::current_path();
   StandIn host_;
   bh_context context_{};

@@ -18,6 +18,16 @@ class Tuple {
   std::size_t source_task() const { return raw_->source_task; }
   const bh_tuple& raw() const { return *raw_; }
 
+  bool has_time() const {
+    return raw_->size > offsetof(bh_tuple, time) && raw_->time != BH_NO_TIME;
+  }
+  /// Its event time, in milliseconds since 1970.
+  std::int64_t time() const {
+    if (has_time()) return raw_->time;
+    throw Error("a tuple from \"" + std::string(source_component()) +
+                "\" has no event time; give that component, or one before it, an eventTime");
+  }
+
   std::string_view field(std::size_t index) const {
     return detail::view(raw_->stream->fields[checked(index)]);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bulkhead/component.hpp>
+#include <bulkhead/late_tuples.hpp>
 #include <bulkhead/window_store.hpp>
 
 namespace bulkhead {
@@ -19,8 +20,9 @@ struct Windowing {
     return {false, time.count(), every.count(), {}};
   }
 
-  /// Takes a tuple's time from a field, in milliseconds since 1970. Tuples may be out of order by
-  /// `allowed_lag`. An input task that is silent for `idle_after` no longer holds windows open.
+  /// Takes a tuple's time from a field, in milliseconds since 1970. The records of one source, such
+  /// as a file or a partition, may be out of order by `allowed_lag`. A source that has had nothing
+  /// for `idle_after` no longer holds windows open.
   Windowing event_time(std::string field, Duration allowed_lag = {},
                        Duration idle_after = std::chrono::minutes(1)) const {
     return {by_count, length, slide, std::move(field), allowed_lag, idle_after};
@@ -56,30 +58,27 @@ class WindowedBolt : public Bolt {
     watermark_ = spec_.by_count ? 0 : -widest;
     if (const auto saved = progress_.get(); !saved.empty()) watermark_ = saved[0];
     closed_until_ = watermark_;
-    if (!spec_.by_count)
+    if (by_event_time()) {
+      declare_event_time();
+    } else if (!spec_.by_count) {
       context.tick_every(Windowing::Duration(std::min<std::int64_t>(spec_.slide, 100)));
-    if (by_event_time()) late_ = context.counter("late");
+    }
   }
 
   void execute(const Tuple& input, Collector& out) final {
-    if (spec_.by_count) {
-      store_.add(watermark_++, input);
-    } else if (!by_event_time()) {
-      store_.add(watermark_ = std::max(watermark_, wall_time()), input);
-    } else {
+    if (by_event_time()) {
       add_by_event_time(input, out);
+      return;
     }
+    if (!spec_.by_count) watermark_ = std::max(watermark_, wall_time());
+    store_.add(watermark_, input);
+    if (spec_.by_count) ++watermark_;
     close_until(watermark_, out);
   }
 
   void tick(Collector& out) final {
-    if (spec_.by_count) return;
-    if (by_event_time()) {
-      mark_idle_inputs();
-      advance_watermark();
-    } else if (!store_.empty()) {
-      watermark_ = std::max(watermark_, wall_time());
-    }
+    if (spec_.by_count || by_event_time() || store_.empty()) return;
+    watermark_ = std::max(watermark_, wall_time());
     close_until(watermark_, out);
   }
 
@@ -87,18 +86,8 @@ class WindowedBolt : public Bolt {
   void snapshot(std::uint64_t /*checkpoint*/) final { progress_.set({watermark_}); }
 
  private:
-  using Clock = std::chrono::steady_clock;
   /// Sums of a few times within this do not overflow.
-  static constexpr std::int64_t widest = std::int64_t{1} << 60;
-
-  struct Input {
-    std::string component;
-    std::size_t task;
-    std::int64_t latest = -widest;
-    bool heard = false;  ///< since the last tick
-    bool idle = false;
-    Clock::time_point last_heard;
-  };
+  static constexpr std::int64_t widest = BH_TIME_LIMIT;
 
   static std::int64_t wall_time() {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -112,64 +101,42 @@ class WindowedBolt : public Bolt {
     return time - (time % spec_.slide + spec_.slide) % spec_.slide + spec_.slide;
   }
 
+  void declare_event_time() {
+    const bh_context& raw = context_->raw();
+    time_calls_ = &detail::extension<bh_event_time>(*raw.host, BH_EVENT_TIME);
+    const bh_input_time declaration{
+        sizeof(bh_input_time), 0, spec_.lag.count(), spec_.idle.count(), on_watermark, this};
+    detail::check(*raw.host, time_calls_->declare_input_time(raw.task, &declaration));
+    context_->counter("late");
+    // A saved watermark that comes from a wrong clock would make every record late.
+    constexpr Windowing::Duration most_ahead = std::chrono::hours(24);
+    if (watermark_ > wall_time() + most_ahead.count()) {
+      watermark_ = -widest;
+      closed_until_ = -widest;
+    }
+  }
+
+  static bh_status on_watermark(void* data, std::int64_t watermark) {
+    auto& self = *static_cast<WindowedBolt*>(data);
+    return detail::guarded(*self.context_->raw().host, [&] {
+      // `finish` follows, and what it closes is not saved.
+      if (watermark == end_of_time) return BH_OK;
+      Collector out(self.context_->raw());
+      self.watermark_ = std::max(self.watermark_, watermark);
+      self.close_until(self.watermark_, out);
+      return BH_OK;
+    });
+  }
+
   void add_by_event_time(const Tuple& input, Collector& out) {
     const auto time = input.get<std::int64_t>(spec_.time_field);
-    if (time <= -widest || time >= widest)
-      throw Error("the time " + std::to_string(time) + " is out of range");
+    const bh_context& raw = context_->raw();
+    detail::check(*raw.host, time_calls_->report_input_time(raw.task, time));
     if (first_end_after(time) <= watermark_) {
-      pass_on_late(input, out);
+      late_.forward(*context_, out, input);
     } else {
       store_.add(time, input);
     }
-    auto from = std::find_if(inputs_.begin(), inputs_.end(), [&](const Input& it) {
-      return it.task == input.source_task() && it.component == input.source_component();
-    });
-    if (from == inputs_.end()) {
-      from = inputs_.insert(
-          from,
-          {std::string(input.source_component()), input.source_task(), time, true, false, {}});
-    }
-    from->latest = std::max(from->latest, time);
-    from->heard = true;
-    from->idle = false;
-    advance_watermark();
-  }
-
-  void pass_on_late(const Tuple& input, Collector& out) {
-    late_.add();
-    if (!late_is_taken_) {
-      try {
-        late_is_taken_ = out.subscribed("late");
-      } catch (const Error&) {
-        late_is_taken_ = false;
-      }
-      if (!*late_is_taken_) {
-        context_->log().warn("late tuples are dropped, since no bolt takes the stream \"late\"");
-      }
-    }
-    if (*late_is_taken_) out.stream("late").forward(input);
-  }
-
-  void mark_idle_inputs() {
-    const Clock::time_point now = Clock::now();
-    if (!started_) started_ = now;
-    unheard_are_idle_ = now - *started_ >= spec_.idle;
-    for (Input& input : inputs_) {
-      if (std::exchange(input.heard, false)) input.last_heard = now;
-      input.idle = now - input.last_heard >= spec_.idle;
-    }
-  }
-
-  void advance_watermark() {
-    if (inputs_.empty() || (inputs_.size() < context_->raw().input_tasks && !unheard_are_idle_))
-      return;
-    std::int64_t slowest = widest;
-    std::int64_t fastest = -widest;
-    for (const Input& input : inputs_) {
-      if (!input.idle) slowest = std::min(slowest, input.latest);
-      fastest = std::max(fastest, input.latest);
-    }
-    watermark_ = std::max(watermark_, std::min(slowest, fastest) - spec_.lag.count());
   }
 
   void close_until(std::int64_t time, Collector& out) {
@@ -177,7 +144,7 @@ class WindowedBolt : public Bolt {
       const std::int64_t end = first_end_after(std::max(closed_until_, store_.first_time()));
       if (end > time) break;
       try {
-        Collector results = out.from_state();
+        Collector results = by_event_time() ? out.from_state().at(end - 1) : out.from_state();
         const Window window = store_.between(end - spec_.length, end);
         if (window.size() > 0) execute_window(window, results);
       } catch (const std::exception& error) {
@@ -195,11 +162,8 @@ class WindowedBolt : public Bolt {
   State<std::vector<std::int64_t>> progress_;
   std::int64_t watermark_ = 0;  ///< for a window by count, the number of tuples so far
   std::int64_t closed_until_ = 0;
-  std::vector<Input> inputs_;
-  std::optional<Clock::time_point> started_;
-  bool unheard_are_idle_ = false;
-  std::optional<bool> late_is_taken_;
-  Counter late_;
+  const bh_event_time* time_calls_ = nullptr;
+  LateTuples late_;
   bool failed_ = false;
 };
 

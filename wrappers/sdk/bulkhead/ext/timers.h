@@ -43,6 +43,8 @@ typedef struct bh_timers {
   /* Both are for the current key. */
   bh_status (*set)(bh_timer_set* timers, int64_t time, int64_t tag);
   bh_status (*cancel)(bh_timer_set* timers, int64_t time, int64_t tag);
+  /* The node's clock, in milliseconds since 1970. The test harness can move it. */
+  bh_status (*clock_time)(bh_task* task, int64_t* now);
 } bh_timers;
 
 #ifdef __cplusplus

@@ -55,18 +55,23 @@ class Services {
 
   /// Opening a name again gives the same state.
   virtual SortedState& open_sorted_state(const bh_state_spec& spec) = 0;
-  virtual TimerSet& open_timers(std::string_view name, std::uint32_t clock, OnTimer on_timer) = 0;
+  /// In event time.
+  virtual TimerSet& open_timers(std::string_view name, OnTimer on_timer) = 0;
 
   [[nodiscard]] virtual std::int64_t watermark() const = 0;
   /// Keeps the task's outgoing watermark that far behind, for results that are older than their
   /// timers.
   virtual void delay_watermark(std::int64_t milliseconds) = 0;
-  /// Gives the time of the emits that follow in this call.
-  virtual void set_emit_time(std::int64_t time) = 0;
   /// It is valid until the next call of this.
   virtual const bh_tuple& current_key() = 0;
   /// The only stream that the task takes from that component.
   virtual const bh_stream& input_from(std::string_view component) = 0;
+
+  /// Runs `body`, which calls the bolt and returns its status. Its emits get `emit_time`, if any.
+  template <class Body>
+  void call(Body body, std::int64_t emit_time = BH_NO_TIME) {
+    invoke([](void* it) { return (*static_cast<Body*>(it))(); }, &body, emit_time);
+  }
 
   /// For the state of an operator. `type` is refused if it differs from the checkpoint's.
   SortedState& open_own_state(std::string_view name, std::string_view type) {
@@ -78,6 +83,9 @@ class Services {
                               0,
                               0});
   }
+
+ private:
+  virtual void invoke(bh_status (*function)(void*), void* data, std::int64_t emit_time) = 0;
 };
 
 class Operator {

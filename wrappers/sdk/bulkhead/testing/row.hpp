@@ -57,7 +57,7 @@ class OwnedValue {
 class Row {
  public:
   Row(std::string component, std::string stream, std::vector<std::string> fields,
-      const bh_value* values) {
+      const bh_value* values, std::int64_t time = BH_NO_TIME) {
     Parts& parts = *parts_;
     parts.names = std::move(fields);
     const auto count = static_cast<std::uint32_t>(parts.names.size());
@@ -69,13 +69,14 @@ class Row {
     for (const std::string& name : parts.names) parts.texts.push_back(detail::text(name));
     parts.stream = {sizeof(bh_stream), count, parts.texts.data(), parts.texts[count],
                     parts.texts[count + 1]};
-    parts.tuple = {sizeof(bh_tuple), 0, parts.values.raw().as.items, &parts.stream, BH_NO_TIME};
+    parts.tuple = {sizeof(bh_tuple), 0, parts.values.raw().as.items, &parts.stream, time};
   }
 
   template <class T, class Field>
   T get(const Field& field) const {
     return Tuple(raw()).get<T>(field);
   }
+  std::int64_t time() const { return Tuple(raw()).time(); }
   std::size_t size() const { return parts_->stream.field_count; }
   std::string_view stream() const { return detail::view(parts_->stream.name); }
   const bh_tuple& raw() const { return parts_->tuple; }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <bulkhead/testing/linked_class.hpp>
-#include <bulkhead/testing/row.hpp>
+#include <bulkhead/testing/time_stand_in.hpp>
 #include <condition_variable>
 #include <mutex>
 
@@ -20,7 +20,7 @@ struct Outcome {
   std::string reason;
 };
 
-struct StandIn {
+struct StandIn final : TimeStandIn {
   struct Input {
     StandIn& host;
     Row row;
@@ -33,9 +33,9 @@ struct StandIn {
   };
   struct Store {
     StandIn& host;
-    std::uint32_t scope;
+    bh_state_spec spec;
     const bh_value* selected;
-    std::map<std::string, std::pair<Row, OwnedValue>> entries;
+    std::map<std::string, std::pair<Row, Stored>> entries;
   };
   struct Metric {
     StandIn& host;
@@ -48,7 +48,7 @@ struct StandIn {
   LinkedClass type;
   std::map<std::string, OwnedValue, std::less<>> config;
   std::map<std::string, std::string, std::less<>> files;
-  std::vector<std::string> key_fields;
+  std::optional<std::vector<std::string>> key_fields;  ///< of the first input
   std::deque<Input> inputs;
   Input* current = nullptr;
   std::vector<Row> emitted;
@@ -59,6 +59,11 @@ struct StandIn {
   std::vector<std::pair<bh_posted, void*>> posted;
   std::vector<std::string> log;
   std::map<std::string, Metric> metrics;
+
+  void require_key_fields() const override {
+    if (!key_fields) throw Error("keyed state needs group_by");
+  }
+  void check(bh_status status) const override { detail::check(calls(), status); }
 
   static std::string& reason() {
     thread_local std::string text;
@@ -105,6 +110,135 @@ struct StandIn {
     of(task).log.push_back(std::move(text));
   }
 
+  /// What stands behind the handle of a timer set, a keyed map or an operator is the object itself.
+  template <class Object, class Handle, class Body>
+  static bh_status with(Handle* handle, Body body) {
+    return checked([&] { return body(*reinterpret_cast<Object*>(handle)); });
+  }
+
+  static const bh_event_time& event_time_calls() {
+    const auto for_spouts = [](auto...) {
+      return checked([]() -> bh_status { throw Error("only spouts have sources"); });
+    };
+    static const bh_event_time table{[](bh_task* task, std::int64_t* time) -> bh_status {
+                                       *time = of(task).watermark();
+                                       return BH_OK;
+                                     },
+                                     [](bh_task* task, const bh_input_time* given) -> bh_status {
+                                       of(task).declaration = *given;
+                                       return BH_OK;
+                                     },
+                                     [](bh_task* task, std::int64_t time) {
+                                       return checked([&] {
+                                         of(task).report_input_time(time);
+                                         return BH_OK;
+                                       });
+                                     },
+                                     [](bh_task* task, std::int32_t is_passed_on) -> bh_status {
+                                       if (is_passed_on == 0)
+                                         note(task, "a tuple is late and is left out");
+                                       bh_metric* late = nullptr;
+                                       calls().metric_open(task, BH_COUNTER, detail::text("late"),
+                                                           &late);
+                                       calls().metric_update(late, 1);
+                                       return BH_OK;
+                                     },
+                                     for_spouts,
+                                     for_spouts,
+                                     for_spouts};
+    return table;
+  }
+
+  static const bh_timers& timer_calls() {
+    using operators::TimerSet;
+    static const bh_timers table{[](bh_task* task, bh_text name, std::uint32_t by,
+                                    bh_on_timer on_timer, void* data, bh_timer_set** handle) {
+                                   const auto call = [=](const bh_timer& timer) {
+                                     of(task).check(on_timer(data, &timer));
+                                   };
+                                   return checked([&] {
+                                     *handle = reinterpret_cast<bh_timer_set*>(
+                                         &of(task).open_timers(detail::view(name), by, call));
+                                     return BH_OK;
+                                   });
+                                 },
+                                 [](bh_timer_set* handle, std::int64_t time, std::int64_t tag) {
+                                   return with<TimerSet>(handle, [&](TimerSet& timers) {
+                                     timers.set(time, tag);
+                                     return BH_OK;
+                                   });
+                                 },
+                                 [](bh_timer_set* handle, std::int64_t time, std::int64_t tag) {
+                                   return with<TimerSet>(handle, [&](TimerSet& timers) {
+                                     timers.cancel(time, tag);
+                                     return BH_OK;
+                                   });
+                                 },
+                                 [](bh_task* task, std::int64_t* now) -> bh_status {
+                                   *now = of(task).clock;
+                                   return BH_OK;
+                                 }};
+    return table;
+  }
+
+  static const bh_keyed_maps& map_calls() {
+    using operators::SortedState;
+    static const bh_keyed_maps table{
+        [](bh_task* task, const bh_state_spec* spec, bh_keyed_map** handle) {
+          return checked([&] {
+            *handle = reinterpret_cast<bh_keyed_map*>(&of(task).open_sorted_state(*spec));
+            return BH_OK;
+          });
+        },
+        [](bh_keyed_map* handle, const bh_value* subkey, bh_value* value) {
+          return with<SortedState>(handle, [&](SortedState& map) {
+            const bh_value* found = map.get(*subkey);
+            if (found == nullptr) return BH_ABSENT;
+            *value = *found;
+            return BH_OK;
+          });
+        },
+        [](bh_keyed_map* handle, const bh_value* subkey, const bh_value* value) {
+          return with<SortedState>(handle, [&](SortedState& map) {
+            map.set(*subkey, *value);
+            return BH_OK;
+          });
+        },
+        [](bh_keyed_map* handle, const bh_value* subkey) {
+          return with<SortedState>(handle, [&](SortedState& map) {
+            map.erase(*subkey);
+            return BH_OK;
+          });
+        },
+        [](bh_keyed_map* handle, const bh_value* from, std::uint32_t direction, bh_value* subkey,
+           bh_value* value) {
+          return with<SortedState>(handle, [&](SortedState& map) {
+            const auto entry = map.seek(from, direction);
+            if (!entry) return BH_ABSENT;
+            *subkey = entry->subkey;
+            *value = entry->value;
+            return BH_OK;
+          });
+        }};
+    return table;
+  }
+
+  static const bh_operators& operator_calls() {
+    const auto open = [](bh_task* task, const auto* spec, bh_operator** handle) {
+      return checked([&] {
+        *handle = reinterpret_cast<bh_operator*>(&of(task).open_operator(*spec));
+        return BH_OK;
+      });
+    };
+    static const bh_operators table{open, open, [](bh_operator* handle, const bh_tuple* input) {
+                                      return with<operators::Operator>(
+                                          handle, [&](operators::Operator& logic) {
+                                            return logic.add(*input) ? BH_OK : BH_ABSENT;
+                                          });
+                                    }};
+    return table;
+  }
+
   /// A test settles each tuple itself, so no record ever waits for a retry.
   static const void* get_extension(const char* name) {
     static constexpr bh_retries retries{
@@ -114,6 +248,10 @@ struct StandIn {
           return BH_OK;
         },
         [](bh_task*, const bh_source*, std::uint64_t*) -> bh_status { return BH_ABSENT; }};
+    if (std::string_view(name) == BH_EVENT_TIME) return &event_time_calls();
+    if (std::string_view(name) == BH_TIMERS) return &timer_calls();
+    if (std::string_view(name) == BH_KEYED_MAPS) return &map_calls();
+    if (std::string_view(name) == BH_OPERATORS) return &operator_calls();
     return std::string_view(name) == BH_RETRIES ? &retries : nullptr;
   }
 
@@ -184,14 +322,14 @@ struct StandIn {
   }
 
   static bh_status emit(bh_task* task, std::uint32_t stream, const bh_value* values,
-                        std::uint32_t count) {
+                        std::uint32_t count, std::int64_t time) {
     return checked([&] {
       const auto& [name, fields] = of(task).type.streams.at(stream);
       if (count != fields.size()) {
         throw Error("emitted " + std::to_string(count) + " values on stream \"" + name +
                     "\", which declares " + std::to_string(fields.size()));
       }
-      of(task).emitted.emplace_back("", name, fields, values);
+      of(task).emitted.emplace_back("", name, fields, values, time);
       return BH_OK;
     });
   }
@@ -208,10 +346,14 @@ struct StandIn {
       });
     };
     host.emit = [](bh_task* task, const bh_value* values, std::uint32_t count) {
-      return emit(task, 0, values, count);
+      return emit(task, 0, values, count, of(task).inherited_time());
     };
     host.emit_with = [](bh_task* task, const bh_emit* request) {
-      return emit(task, request->stream, request->values, request->value_count);
+      std::int64_t time = request->anchor_count > 0 ? BH_NO_TIME : of(task).inherited_time();
+      for (std::size_t i = 0; i < request->anchor_count; ++i)
+        time = std::max(time, reinterpret_cast<Hold*>(request->anchors[i])->input.row.raw().time);
+      if ((request->flags & BH_EMIT_AT) != 0) time = request->time;
+      return emit(task, request->stream, request->values, request->value_count, time);
     };
     host.hold = [](bh_task* task, bh_held** held, const bh_tuple** copy) {
       return checked([&] {
@@ -233,23 +375,16 @@ struct StandIn {
   }
 
   static Row key_of(const Store& store) {
-    if (store.scope == BH_TASK_STATE) return {"", "", {}, nullptr};
-    if (store.scope == BH_TABLE_STATE) return {"", "", {"key"}, store.selected};
-    if (store.host.current == nullptr) throw Error("outside execute there is no key");
-    std::vector<bh_value> values;
-    values.reserve(store.host.key_fields.size());
-    for (const std::string& field : store.host.key_fields) {
-      values.push_back(store.host.current->row.get<Value>(field).raw());
-    }
-    return {"", "", store.host.key_fields, values.data()};
+    if (store.spec.scope == BH_TASK_STATE) return {"", "", {}, nullptr};
+    if (store.spec.scope == BH_TABLE_STATE) return {"", "", {"key"}, store.selected};
+    return store.host.key_row();
   }
 
   static void add_state_calls(bh_host& host) {
     host.state_open = [](bh_task* task, const bh_state_spec* spec, bh_state** state) {
       return checked([&] {
-        const Store fresh{of(task), spec->scope, nullptr, {}};
-        if (fresh.scope == BH_KEYED_STATE && of(task).key_fields.empty())
-          throw Error("keyed state needs group_by");
+        const Store fresh{of(task), *spec, nullptr, {}};
+        if (spec->scope == BH_KEYED_STATE) of(task).require_key_fields();
         *state = reinterpret_cast<bh_state*>(
             &of(task).states.emplace(detail::view(spec->name), fresh).first->second);
         return BH_OK;
@@ -261,16 +396,20 @@ struct StandIn {
     };
     host.state_get = [](bh_state* state, bh_value* value) {
       return checked([&] {
-        const auto found = of(state).entries.find(key_of(of(state)).identity());
-        if (found == of(state).entries.end()) return BH_ABSENT;
-        *value = found->second.second.raw();
+        const Store& own = of(state);
+        const auto found = own.entries.find(key_of(own).identity());
+        if (found == own.entries.end() || own.host.has_expired(own.spec, found->second.second))
+          return BH_ABSENT;
+        *value = found->second.second.value.raw();
         return BH_OK;
       });
     };
     host.state_set = [](bh_state* state, const bh_value* value) {
       return checked([&] {
-        const Row key = key_of(of(state));
-        of(state).entries.insert_or_assign(key.identity(), std::pair(key, OwnedValue(*value)));
+        Store& own = of(state);
+        const Row place = key_of(own);
+        own.entries.insert_or_assign(place.identity(),
+                                     std::pair(place, own.host.store(own.spec, *value)));
         return BH_OK;
       });
     };
@@ -283,7 +422,8 @@ struct StandIn {
     host.state_for_each = [](bh_state* state, bh_visitor visit, void* data) {
       bh_status status = BH_OK;
       for (const auto& [identity, entry] : of(state).entries) {
-        if (status == BH_OK) status = visit(data, &entry.first.raw(), &entry.second.raw());
+        if (status == BH_OK && !of(state).host.has_expired(of(state).spec, entry.second))
+          status = visit(data, &entry.first.raw(), &entry.second.value.raw());
       }
       return status;
     };

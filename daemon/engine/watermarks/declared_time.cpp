@@ -1,0 +1,100 @@
+#include "daemon/engine/watermarks/declared_time.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "config/cron.hpp"
+
+namespace bulkhead::engine {
+namespace {
+
+/// Time that goes on with the clock does so in steps, so that a quiet topology stays quiet.
+constexpr std::int64_t quiet_step = 50;
+
+std::int64_t time_in(const bh_value& value, std::string_view field) {
+  if (value.type == BH_INTEGER) return checked_time(value.as.integer);
+  if (value.type == BH_DOUBLE && std::abs(value.as.real) < static_cast<double>(BH_TIME_LIMIT))
+    return static_cast<std::int64_t>(std::floor(value.as.real));
+  constexpr std::array kinds{"null",     "a bool", "",       "out of range",
+                             "a string", "bytes",  "a list", "a map"};
+  throw std::runtime_error(
+      fmt::format("the eventTime field \"{}\" is {}, and must be milliseconds since 1970", field,
+                  kinds.at(value.type)));
+}
+
+}  // namespace
+
+std::int64_t checked_time(std::int64_t time) {
+  if (time > -BH_TIME_LIMIT && time < BH_TIME_LIMIT) return time;
+  throw std::runtime_error(
+      fmt::format("the time {} is out of range; a time is in milliseconds since 1970", time));
+}
+
+std::string format_event_time(std::int64_t time) {
+  return config::format_time(config::WallTime(std::chrono::milliseconds(time)));
+}
+
+DeclaredTime::DeclaredTime(const Setup& setup)
+    : setup_(setup), declaration_(setup.plan.declaration(setup.declaration)) {
+  for (const Output& output : setup.outputs) {
+    const std::span fields(output.stream->fields, output.stream->field_count);
+    const auto found = std::ranges::find(fields, declaration_.rules.field.text, host::view);
+    positions_.emplace_back();
+    if (found != fields.end()) positions_.back() = found - fields.begin();
+  }
+}
+
+void DeclaredTime::read(const OutputTuple& tuple, Stamp& stamp) {
+  const std::optional<std::size_t> position = positions_[tuple.stream];
+  if (!position) return;
+  stamp.time = time_in(tuple.values[*position], declaration_.rules.field.text);
+  report(stamp.source, stamp.time);
+}
+
+void DeclaredTime::report(SourceTimes* source, std::int64_t time) {
+  if (time - static_cast<std::int64_t>(setup_.wall_time) > declaration_.rules.max_ahead.count()) {
+    report_wrong_clock(source, time);
+  } else if (source != nullptr) {
+    source->report(setup_.declaration, time);
+  }
+}
+
+void DeclaredTime::report_wrong_clock(const SourceTimes* source, std::int64_t time) {
+  setup_.metrics.open(BH_COUNTER, "too_far_ahead").value += 1;
+  setup_.log.write_throttled(
+      host::Level::warn,
+      fmt::format("a record{} has the time {}, which is more than maxAhead past this node's clock, "
+                  "so it does not move the watermark",
+                  source != nullptr ? " from " + source->description : "",
+                  format_event_time(time)));
+}
+
+void DeclaredTime::reach(std::int64_t time) {
+  for (std::int64_t seen = declaration_.greatest; seen < time;) {
+    if (declaration_.greatest.compare_exchange_weak(seen, time)) break;
+  }
+}
+
+Watermark DeclaredTime::watermark(const Watermark& of_sources, Instant now) {
+  reach(of_sources.time);
+  const config::EventTime& rules = declaration_.rules;
+  if (!rules.advances_when_quiet) return of_sources;
+  const bool is_quiet = of_sources.status == Watermark::Status::idle && reached() != BH_NO_TIME &&
+                        setup_.plan.vertex(setup_.task.vertex).alignment->overall().is_idle();
+  if (!is_quiet) {
+    quiet_since_.reset();
+    return of_sources;
+  }
+  if (!quiet_since_) {
+    // The clock has gone on since the last record.
+    quiet_since_ = now - rules.idle;
+    time_when_quiet_ = reached();
+  }
+  const std::int64_t elapsed = (now - *quiet_since_) / std::chrono::milliseconds(1);
+  const std::int64_t latest = static_cast<std::int64_t>(setup_.wall_time) - rules.lag.count();
+  const std::int64_t time = std::min(time_when_quiet_ + elapsed, latest) / quiet_step * quiet_step;
+  return {std::max(time, time_when_quiet_), Watermark::Status::active};
+}
+
+}  // namespace bulkhead::engine

@@ -1,0 +1,58 @@
+// Watermark alignment. The spout tasks whose streams meet say here how far their slowest sources
+// have come, so that a source with a backlog can wait for those that are behind it.
+#pragma once
+
+#include <bulkhead/ext/event_time.h>
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "daemon/engine/data/task_id.hpp"
+
+namespace bulkhead::engine {
+
+/// Any thread may call it.
+class SourceAlignment {
+ public:
+  /// The source that is furthest behind among some.
+  struct Slowest {
+    std::int64_t time = BH_END_OF_TIME;
+    const std::string* source = nullptr;
+
+    void add(const Slowest& other) {
+      if (other.time < time) *this = other;
+    }
+  };
+
+  /// Of the sources that are neither idle nor finished.
+  struct Progress {
+    Slowest reading;
+    Slowest caught_up;
+
+    [[nodiscard]] bool is_idle() const {
+      return reading.source == nullptr && caught_up.source == nullptr;
+    }
+  };
+
+  void publish(TaskId task, const Progress& progress) {
+    const std::lock_guard lock(mutex_);
+    tasks_[task] = progress;
+  }
+
+  [[nodiscard]] Progress overall() const {
+    Progress all;
+    const std::lock_guard lock(mutex_);
+    for (const auto& [task, progress] : tasks_) {
+      all.reading.add(progress.reading);
+      all.caught_up.add(progress.caught_up);
+    }
+    return all;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<TaskId, Progress> tasks_;
+};
+
+}  // namespace bulkhead::engine

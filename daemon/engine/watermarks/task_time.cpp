@@ -1,0 +1,74 @@
+#include "daemon/engine/watermarks/task_time.hpp"
+
+namespace bulkhead::engine {
+
+void TaskTime::join(TimePlan& plan, WatermarkOutput::OpenWork work, std::atomic<bool>* is_awake) {
+  plan_ = &plan;
+  const TimePlan::Vertex& vertex = plan.vertex(setup_.task.vertex);
+  if (vertex.on_output) on_output_.emplace(declared(*vertex.on_output));
+  output_.emplace(setup_.emitter, std::move(work), is_awake);
+  setup_.emitter.set_stamp({});
+  if (vertex.has_timed_output()) restore();
+  show({watermark_});
+}
+
+DeclaredTime TaskTime::declared(std::uint32_t declaration) {
+  return DeclaredTime({*plan_, declaration, setup_.task, setup_.emitter.outputs(),
+                       setup_.states.ledger.now, setup_.metrics, setup_.log});
+}
+
+/// This is a stored format: a task's index, and a list of its input's watermark and its declared
+/// one. After a change of parallelism each task has the entries of all, and takes the least.
+void TaskTime::restore() {
+  saved_ = &setup_.states.open_union({.scope = BH_TABLE_STATE,
+                                      .name = host::text("bulkhead.watermark"),
+                                      .type = host::text("integer->list<integer>"),
+                                      .flags = BH_STATE_DISPOSABLE});
+  std::vector<bh_value> tasks;
+  saved_->for_each([&](const bh_tuple& key, const bh_value& value) {
+    const std::int64_t input = value.as.items[0].as.integer;
+    watermark_ = tasks.empty() ? input : std::min(watermark_, input);
+    if (on_output_) on_output_->reach(value.as.items[1].as.integer);
+    tasks.push_back(key.values[0]);
+    return true;
+  });
+  for (const bh_value& task : tasks) {
+    saved_->select(task);
+    saved_->erase();
+  }
+  if (!plan_->vertex(setup_.task.vertex).has_timed_input) watermark_ = BH_NO_TIME;
+}
+
+void TaskTime::prepare(PendingCheckpoint& checkpoint) {
+  if (saved_ == nullptr || !checkpoint.holds_state) return;
+  const bh_value task = operators::integer_value(setup_.task.index);
+  const std::array times{operators::integer_value(watermark_),
+                         operators::integer_value(on_output_ ? on_output_->reached() : BH_NO_TIME)};
+  // It is no write of the component's, which exactly-once would take for an effect of a tuple.
+  const std::uint64_t writes = setup_.states.ledger.writes;
+  saved_->select(task);
+  saved_->set(operators::list_value(times.data(), times.size()));
+  setup_.states.ledger.writes = writes;
+}
+
+Instant TaskTime::send(Instant now) {
+  if (!output_) return Instant::max();
+  const Instant next = output_->update(wanted_, now);
+  for (const auto& [slot, watermark] : output_->sent()) {
+    if (slot == stream_slot) outgoing_ = std::max(outgoing_, watermark.time);
+  }
+  return next;
+}
+
+void TaskTime::show(Watermark watermark) {
+  const std::lock_guard lock(mutex_);
+  if (shown_) watermark.time = std::max(watermark.time, shown_->time);
+  shown_ = watermark;
+}
+
+std::optional<Watermark> TaskTime::shown() const {
+  const std::lock_guard lock(mutex_);
+  return shown_;
+}
+
+}  // namespace bulkhead::engine
