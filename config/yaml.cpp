@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <fstream>
 #include <map>
@@ -22,6 +23,22 @@ namespace {
 /// What a node counts for when an alias repeats it, besides its text. It is near the memory that
 /// a node takes, so that the size limit bounds what an alias bomb can allocate.
 constexpr std::uint64_t aliased_node_bytes = 64;
+
+/// Inside brackets or braces yaml-cpp ends a plain scalar at a question mark, which YAML does not.
+/// So one that follows a letter or digit, as in {note: string?}, is parsed as this byte, which no
+/// UTF-8 has.
+constexpr char hidden_question_mark = '\xff';
+
+/// False, with the text unchanged, if it is not UTF-8 and so may have that byte of its own.
+bool hide_question_marks(std::string& text) {
+  if (text.find(hidden_question_mark) != std::string::npos || text.find('\0') != std::string::npos)
+    return false;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == '?' && std::isalnum(static_cast<unsigned char>(text[i - 1])) != 0)
+      text[i] = hidden_question_mark;
+  }
+  return true;
+}
 
 /// Builds nodes from parser events, which lets the limits stop a document before it is expanded.
 class Builder final : public YAML::EventHandler {
@@ -40,7 +57,9 @@ class Builder final : public YAML::EventHandler {
 
   Node build() {
     refuse_runaway_brackets();
-    std::istringstream input(text_);
+    std::string parsed = text_;
+    hides_question_marks_ = hide_question_marks(parsed);
+    std::istringstream input(parsed);
     try {
       YAML::Parser parser(input);
       while (parser.HandleNextDocument(*this)) {
@@ -75,6 +94,7 @@ class Builder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     Node node = Node::scalar(value, locate(mark));
+    if (hides_question_marks_) std::ranges::replace(node.text, hidden_question_mark, '?');
     node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
     add(std::move(node), anchor);
   }
@@ -199,6 +219,8 @@ class Builder final : public YAML::EventHandler {
       return "inside braces or brackets, quote a placeholder: \"${name}\"";
     }
     if (line.find('\t') < line.find_first_not_of(" \t")) return "indent with spaces, not tabs";
+    if (!hides_question_marks_ && text_.find('?') != std::string::npos)
+      return "save the file as UTF-8";
     if (line.starts_with("```")) return "remove the lines of backticks around the YAML";
     if (text_.find(":\u00a0") != std::string::npos)
       return "a colon in this file is followed by a no-break space; use a plain one";
@@ -214,6 +236,7 @@ class Builder final : public YAML::EventHandler {
   const Limits& limits_;
   std::uint64_t& expanded_;
   int document_start_ = -1;
+  bool hides_question_marks_ = false;
   Diagnostics& faults_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::vector<Open> open_;

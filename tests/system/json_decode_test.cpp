@@ -63,9 +63,9 @@ std::string nested(std::size_t levels) {
 
 TEST_CASE("json-decode emits each type, by name or by path, in the order written") {
   const Decoded decoded = decode(
-      "fields: {z: string, n: integer, d: double, b: bool, all: any, a.b: 'integer?', "
-      "deep: {path: o.p.q, type: 'string?'}, second: {path: l.1.x, type: 'integer?'}, "
-      "dotted: {path: [o, x.y], type: 'any?'}, again: {path: n, type: double}}",
+      "fields: {z: string, n: integer, d: double, b: bool, all: any, a.b: integer?, "
+      "deep: {path: o.p.q, type: string?}, second: {path: l.1.x, type: integer?}, "
+      "dotted: {path: [o, x.y], type: any?}, again: {path: n, type: double}}",
       R"({"all":{"k":[1,2.5,null,true,"s"],"e":{}},"b":true,"d":1e3,"n":-9223372036854775808,)"
       R"("z":"\u00e9\n\ud83d\ude00","a.b":7,"o":{"p":{"q":"x"},"x.y":[]},"l":[0,{"x":5}]})"
       "\n"
@@ -81,7 +81,7 @@ TEST_CASE("json-decode emits each type, by name or by path, in the order written
 }
 
 TEST_CASE("json-decode refuses a line that is not JSON, also where it reads no field") {
-  check_refusals("fields: {n: 'integer?'}",
+  check_refusals("fields: {n: integer?}",
                  {{R"({"n":1,"x":tru})", "not valid JSON: a word is not true, false or null"},
                   {R"({"n":1,"x":[1,]})", "not valid JSON"},
                   {R"({"n":1,"x":01})", "a number is malformed"},
@@ -104,8 +104,8 @@ TEST_CASE("json-decode refuses a line that is not JSON, also where it reads no f
 
 TEST_CASE("json-decode names the field that has the wrong type, and what it found") {
   check_refusals(
-      "fields: {s: 'string?', n: 'integer?', d: 'double?', b: 'bool?', a: 'any?', "
-      "p: {path: o.p, type: 'bool?'}, must: any}",
+      "fields: {s: string?, n: integer?, d: double?, b: bool?, a: any?, "
+      "p: {path: o.p, type: bool?}, must: any}",
       {{"{}", "field \"must\" is missing"},
        {R"({"must":null})", "field \"must\" is null"},
        {R"({"s":5})", "field \"s\": expected a string, found the number 5"},
@@ -130,14 +130,14 @@ TEST_CASE("json-decode takes what is at its limits, and names the limit that a l
   const auto with_any = [](std::size_t levels) { return "{\"a\":" + nested(levels) + "}\n"; };
   const auto of_size = [](std::size_t size) { return '{' + std::string(size - 2, ' ') + "}\n"; };
   const Decoded decoded =
-      decode("fields: {a: 'any?'}", with_unread(1000) + with_unread(1001) + with_unread(200'000) +
-                                        with_any(60) + with_any(61) + of_size(16 << 20));
+      decode("fields: {a: any?}", with_unread(1000) + with_unread(1001) + with_unread(200'000) +
+                                      with_any(60) + with_any(61) + of_size(16 << 20));
   CHECK(decoded.rows == Strings{"{\"a\":null}", "{\"a\":" + nested(60) + '}', "{\"a\":null}"});
   const std::string too_deep = "the JSON's nesting is over the limit of 1000 levels";
   CHECK(decoded.reasons ==
         Strings{too_deep, too_deep, "field \"a\": its nesting is over the limit of 60 levels"});
 
-  CHECK(decode("fields: {a: 'any?'}, maxBytes: 1KiB", of_size(1024) + of_size(1025)).reasons ==
+  CHECK(decode("fields: {a: any?}, maxBytes: 1KiB", of_size(1024) + of_size(1025)).reasons ==
         Strings{"the text has 1025 bytes, which is over the limit maxBytes=1024"});
   std::string many = "{\"a\":[0";
   for (int i = 0; i < 1000; ++i) many += ",0";
@@ -217,8 +217,8 @@ TEST_CASE("json-decode passes over byte order marks, CRLF and blank lines") {
 
 TEST_CASE("json-decode finds the text among several fields, also JSON inside JSON") {
   const auto [outer, inner] = GENERATE(table<std::string, std::string>(
-      {{"line: any, value: {path: body, type: 'any?'}", ""},
-       {"value: {path: line, type: any}, body: 'any?'", "field: body, "}}));
+      {{"line: any, value: {path: body, type: any?}", ""},
+       {"value: {path: line, type: any}, body: any?", "field: body, "}}));
   const Result result = run_yaml(
       chain("t", {},
             {"id: in, className: file-lines, config: {path: '-'}",

@@ -314,6 +314,11 @@ TEST_CASE("a file with a BOM and CRLF means the same as a clean one") {
   CHECK(variables == Variables{{"a", "1=2"}, {"b", ""}});
 }
 
+TEST_CASE("a question mark can be part of a plain scalar inside braces") {
+  CHECK(as_json("{a: string?, b: [any? , x?y=1], c?: 'why?', ? d : \"\\xff\", e: bool?}") ==
+        R"({"a":"string?","b":["any?","x?y=1"],"c?":"why?","d":"ÿ","e":"bool?"})");
+}
+
 TEST_CASE("merge keys fill in only what is not set") {
   CHECK(as_json("a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}") ==
         R"({"a":{"x":1,"y":2},"b":{"x":1,"y":3}})");
