@@ -1,8 +1,7 @@
 // Reads the config of `join`. Its plugin gets:
 //   left, right, type
-//   within             [the least, the most]
-//   select             a list of ["left" or "right", field]
-//   leftKey, rightKey  the fields of each input's grouping
+//   within  [the least, the most]
+//   select  a list of ["left" or "right", field]
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -103,28 +102,18 @@ Node read_selection(DerivedBolt& bolt, const Node& name, const Node& written, co
   return list_node(std::vector{side, field.text});
 }
 
-Node key_of_side(const BoltInput& input) {
-  std::vector<std::string> names;
-  names.reserve(input.stream->fields.size());
-  for (const Word& field : input.stream->fields) names.push_back(field.text);
-  return list_node(names);
-}
-
 }  // namespace
 
 Derivation derive_join(DerivedBolt& bolt) {
-  static const std::vector<std::string> types{"inner", "left"};
+  static const std::vector<std::string> types{"inner", "left", "anti"};
   Derivation derived;
   bolt.require_event_time();
   std::ignore = bolt.require_key();
   const BoltInput* left = read_join_side(bolt, "left");
   const BoltInput* right = read_join_side(bolt, "right");
-  if (left != nullptr && right != nullptr) {
-    refuse_other_inputs(bolt, *left, *right);
-    derived.settings.set("leftKey", key_of_side(*left));
-    derived.settings.set("rightKey", key_of_side(*right));
-  }
-  derived.settings.set("type", Node::scalar(types.at(bolt.config().choice("type", types))));
+  if (left != nullptr && right != nullptr) refuse_other_inputs(bolt, *left, *right);
+  const std::string& type = types.at(bolt.config().choice("type", types));
+  derived.settings.set("type", Node::scalar(type));
   derived.settings.set("within", read_within(bolt));
 
   const Node* written =
@@ -135,6 +124,11 @@ Derivation derive_join(DerivedBolt& bolt) {
   for (std::size_t i = 0; i < written->keys.size(); ++i) {
     names.push_back(written->keys[i].text);
     selections.push_back(read_selection(bolt, written->keys[i], written->items[i], left, right));
+    if (type == "anti" && written->items[i].text.starts_with("right.")) {
+      bolt.config().error(written->items[i].where,
+                          "select: an anti join emits only left rows that have no right one",
+                          "write type: left to emit the matches too");
+    }
   }
   derived.settings.set("select", list_node(std::move(selections)));
   derived.streams = {{"default", std::move(names)}, {"late", {"input", "values"}}};

@@ -37,8 +37,10 @@ target_link_libraries(bulkhead-worker PRIVATE
   bulkhead_storage bulkhead_multilang PkgConfig::dw)
 
 file(GLOB file_builtins CONFIGURE_DEPENDS builtins/files/*.cpp)
+file(GLOB window_builtins CONFIGURE_DEPENDS builtins/windows/*.cpp)
 add_library(bulkhead-builtins MODULE
-  ${file_builtins} builtins/log.cpp builtins/rows.cpp ../isolation/posix/path_pattern.cpp)
+  ${file_builtins} ${window_builtins}
+  builtins/log.cpp builtins/rows.cpp ../isolation/posix/path_pattern.cpp)
 target_link_libraries(bulkhead-builtins PRIVATE ZLIB::ZLIB)
 # A library of its own, so that librdkafka is loaded only where it may be needed.
 add_library(bulkhead-kafka MODULE

@@ -67,4 +67,37 @@ def json_decode(product):
     )
 
 
-MEASUREMENTS = [json_decode]
+class Hops:
+    """Counts and sums for each key, in windows that last `slides` slides.
+
+    The events are spread so that there are as many results whatever the windows' length.
+    """
+
+    tasks, lap, path = 1, 1_000_000, ""
+    keys, events_for_each_result = 100, 4
+
+    def __init__(self, slides):
+        self.slides = slides
+        spread = {"keys": self.keys, "each": self.events_for_each_result, "slides": slides}
+        self.source = {"id": "events", "eventTime": {"field": "at"}, "config": spread}
+        config = {
+            "window": {"hopping": f"{slides}s", "every": "1s"},
+            "compute": {"n": "count", "total": "sum(amount)"},
+        }
+        self.stages = [
+            stage("sums", "FIELDS", className="aggregate", config=config),
+            stage("window-sink"),
+        ]
+
+    def expect(self, laps):
+        """Each event has the amount 2, and is in `slides` windows."""
+        events = self.lap * laps
+        return events // self.events_for_each_result, 3 * events * self.slides
+
+
+def hopping_window(product):
+    sizes = (1, 10, 100, 1000)
+    return race([Bulkhead(f"size / slide = {n}", product, Hops(n), tracked=True) for n in sizes])
+
+
+MEASUREMENTS = [json_decode, hopping_window]

@@ -17,6 +17,7 @@ TARGETS = [
     ("pass_through", "Bulkhead", ENGINES, ">=", 1),
     ("crossing", "Bulkhead", ENGINES, ">=", 3),
     ("json_decode", "json-decode", ["simdjson alone"], ">=", 0.5),
+    ("hopping_window", "size / slide = 1000", ["size / slide = 10"], ">=", 0.7),
     ("checkpoints", "exactly-once", ["without checkpoints"], ">=", 0.8),
     ("checkpoint_pause", "the longest of all", [], "<=", 100),
     ("against", "word count", ["word count, the other"], ">=", 1),

@@ -86,7 +86,7 @@ class Bulkhead(Side):
     def run(self, amount):
         work = self.workload
         config = {"amount": amount, "tracked": self.is_tracked, "path": str(work.path)}
-        parts = [work.source | {"config": config}, *work.stages]
+        parts = [work.source | {"config": work.source.get("config", {}) | config}, *work.stages]
         parts = [part | {"parallelism": work.tasks} for part in parts]
         file = self.product.write(*parts, **self.topology)
         if self.flags is None:

@@ -20,12 +20,17 @@ class Source : public Spout {
   }
 
   /// Several for each poll, as the peers' sources do.
+  template <class Emit>
+  Poll emit_each(Emit emit) {
+    const std::int64_t end = std::min(sent_ + per_poll, amount_);
+    for (std::int64_t at = std::exchange(sent_, end); at < end; ++at) emit(at);
+    return sent_ == amount_ ? Poll::done : Poll::more;
+  }
+
   template <class Make>
   Poll emit_next(SpoutCollector& out, Make make) {
-    const std::int64_t end = std::min(sent_ + per_poll, amount_);
-    for (std::int64_t at = std::exchange(sent_, end); at < end; ++at)
-      tracked_ ? out.emit_tracked(at, make(at)) : out.emit(make(at));
-    return sent_ == amount_ ? Poll::done : Poll::more;
+    return emit_each(
+        [&](std::int64_t at) { tracked_ ? out.emit_tracked(at, make(at)) : out.emit(make(at)); });
   }
 
  private:
@@ -64,6 +69,29 @@ class Text : public Source {
   std::unique_ptr<Lines> lines_;
 };
 BULKHEAD_SPOUT(Text, "text", "line");
+
+/// Events of `keys` keys in turn. Windows that last `slides` seconds and start every second give
+/// one result for `each` of them.
+class Events : public Source {
+  void open(Context& context) override {
+    Source::open(context);
+    const Config& config = context.config();
+    keys_ = config.get<std::int64_t>("keys");
+    rounds_ = config.get<std::int64_t>("amount") / keys_;
+    seconds_ = rounds_ / config.get<std::int64_t>("each") - config.get<std::int64_t>("slides") + 1;
+  }
+  Poll next_tuple(SpoutCollector& out) override {
+    return emit_each([&](std::int64_t number) {
+      const std::int64_t time = number / keys_ * seconds_ * 1000 / rounds_;
+      out.emit_tracked(number, number % keys_, 2, time);
+    });
+  }
+
+  std::int64_t keys_ = 1;
+  std::int64_t rounds_ = 1;
+  std::int64_t seconds_ = 1;
+};
+BULKHEAD_SPOUT(Events, "events", "key", "amount", "at");
 
 class Relay : public Bolt {
   void execute(const Tuple& input, Collector& out) override {
@@ -161,5 +189,12 @@ class PaymentSink : public Sink {
   }
 };
 BULKHEAD_BOLT(PaymentSink, "payment-sink");
+
+class WindowSink : public Sink {
+  void execute(const Tuple& input, Collector& /*out*/) override {
+    outcome_.add_number(input.get<std::int64_t>(3) + input.get<std::int64_t>(4));
+  }
+};
+BULKHEAD_BOLT(WindowSink, "window-sink");
 
 }  // namespace bench

@@ -77,6 +77,11 @@ class Emitter {
   /// Emits the values of another tuple as they are.
   void forward(const Tuple& tuple) const { send(0, 0, {}, tuple.raw().values, tuple.size()); }
 
+  /// For a number of values that is known only when it runs.
+  void emit_values(const bh_value* values, std::size_t count) const {
+    send(0, 0, {}, values, count);
+  }
+
   Emitter stream(std::string_view name) const {
     Emitter chosen = *this;
     std::uint32_t subscribers = 0;

@@ -78,10 +78,12 @@ class KeyedWindowBolt : public Bolt {
 
   void execute(const Tuple& input, Collector& out) final {
     if (detail::check(host(), calls_->add(windows_, &input.raw())) == BH_ABSENT)
-      late_.forward(*context_, out, input);
+      late_.handle(*context_, out, [&](const Emitter& late) { emit_late(input, late); });
   }
 
  protected:
+  /// Override it if the stream "late" has other fields than the input.
+  virtual void emit_late(const Tuple& input, const Emitter& late) { late.forward(input); }
   /// A new version cannot take over windows that were saved under another name.
   virtual std::string accumulator_type() const { return detail::Codec<Accumulator>::name(); }
 

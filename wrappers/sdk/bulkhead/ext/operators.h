@@ -52,7 +52,8 @@ typedef struct bh_join_spec {
   int64_t most;
   void* data;
   /* Its emits have the later of the two times. `right` is null for a left row that has met none,
-   * and its emits then have the last time at which it could have. */
+   * and its emits then have the last time at which it could have. A row with a null in its key
+   * meets none, and is emitted so at once. */
   bh_status (*emit)(void* data, const bh_tuple* left, const bh_tuple* right);
 } bh_join_spec;
 

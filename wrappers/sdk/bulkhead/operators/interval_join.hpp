@@ -26,6 +26,10 @@ class IntervalJoin final : public Operator {
     const std::size_t own = side_of(input);
     // Rows that it would have met may be gone.
     if (time < services_.watermark()) return false;
+    if (has_null_key()) {
+      if (own == left && spec_.keeps_unmatched != 0) emit(input, nullptr, time);
+      return true;
+    }
     const bool has_met = meet_other_side(own, input);
     store(own, input, has_met);
     return true;
@@ -90,6 +94,13 @@ class IntervalJoin final : public Operator {
     if (from == view(sides_[left].stream.component)) return left;
     if (from == view(sides_[right].stream.component)) return right;
     throw std::runtime_error('"' + std::string(from) + "\" is neither side of the join");
+  }
+
+  /// As in SQL, such a key is equal to none.
+  bool has_null_key() {
+    const bh_tuple& key = services_.current_key();
+    return std::any_of(key.values, key.values + key.stream->field_count,
+                       [](const bh_value& value) { return value.type == BH_NULL; });
   }
 
   void emit(const bh_tuple& from_left, const bh_tuple* from_right, std::int64_t time) {
