@@ -30,7 +30,8 @@ class Job {
     for (const std::string& input : inputs) {
       const std::string key = input == "a" ? "k" : "j";
       const std::string key_field = key + ": {path: '0', type: 'any?'}";
-      const std::string others = "v: {path: '1', type: 'any?'}, at: {path: '2', type: timestamp}";
+      const std::string others =
+          "v: {path: '1', type: " + value_type + "}, at: {path: '2', type: timestamp}";
       bolts += fmt::format(
           "  - {{id: {}, className: json-decode, config: {{fields: {{{}, {}}}}}, "
           "eventTime: {{field: at, lag: {}}}}}\n",
@@ -73,6 +74,7 @@ class Job {
   Folder folder;
   Strings inputs{"a"};
   std::string grouping = "FIELDS";
+  std::string value_type = "any?";
   std::string lag = "1h";
   bool follows = false;
 };
@@ -181,7 +183,7 @@ TEST_CASE("a window fires again within its lateness, and later tuples go to the 
   CHECK(job.rows("out").size() == 3);
 }
 
-TEST_CASE("open windows outlast a kill and a rebalance, and another compute is refused") {
+TEST_CASE("open windows outlast a kill and a rebalance, and another compute or window is refused") {
   Job job;
   job.follows = true;
   job.lag = "0";
@@ -200,9 +202,53 @@ TEST_CASE("open windows outlast a kill and a rebalance, and another compute is r
     CHECK(refused.status != 0);
     CHECK_THAT(refused.err, has("{total: sum(v), low: min(v)}") && has("--drop-state"));
   }
+  const fs::path longer = job.write(aggregate("tumbling: 2m", "total: sum(v), low: min(v)"));
+  CHECK_THAT(daemon.call({"submit", longer, "--replace"}).err, has("--drop-state"));
   job.append("a", {"1,1,61000", "2,9,61000", "0,0,120000"});
   CHECK(job.await("out", 4) == Strings{"0 0 60000 0 0", "1 60000 120000 6 1", "2 60000 120000 15 6",
                                        "3 60000 120000 7 7"});
+}
+
+TEST_CASE("aggregate's results can be rolled up, and a row without a time is refused before them") {
+  const std::string yaml = R"(name: t
+spouts: [{id: in, className: file-lines, config: {path: '-'}}]
+bolts:
+  - {id: json, className: json-decode, config: {fields: {k: any, at: timestamp?}}, eventTime: {field: at}}
+  - {id: seconds, className: aggregate, parallelism: 2, config: {window: {tumbling: 1s}, compute: {n: count}}}
+  - {id: minutes, className: aggregate, config: {window: {tumbling: 1m}, compute: {n: sum(n), peak: max(n)}}}
+  - {id: out, className: file-sink, config: {path: '-'}}
+streams:
+  - {from: in, to: json}
+  - {from: json, to: seconds, grouping: {type: FIELDS, args: k}}
+  - {from: seconds, to: minutes, grouping: {type: GLOBAL}}
+  - {from: minutes, to: out}
+)";
+  std::string input = "{\"k\":0}\n";
+  for (int i = 0; i < 1200; ++i) input += fmt::format("{{\"k\":{},\"at\":{}}}\n", i % 3, i * 100);
+  const Result result = run_yaml(yaml, {}, {input});
+  CHECK(result.out == "0\t60000\t600\t4\n60000\t120000\t600\t4\n");
+  CHECK(result.status == 1);
+  CHECK(count_of("gave up on record stdin:1", result.err) == 1);
+}
+
+TEST_CASE("a dead letter of json-decode that is replayed in time counts in its window") {
+  Job job;
+  job.follows = true;
+  job.lag = "0";
+  job.value_type = "integer";
+  const std::string sums = aggregate("tumbling: 1m", "total: sum(v)");
+  const Daemon daemon;
+  daemon.submit(job.write(sums));
+  job.append("a", {"1,0.25,0", "1,1,0", "1,2,60000", "1,0.5,61000"});
+  daemon.await("t", [](const json& now) { return now["deadLetters"] == 2; });
+  CHECK(job.await("out", 1) == Strings{"1 0 60000 1"});
+  job.value_type = "double";
+  daemon.submit(job.write(sums), {"--replace"});
+  daemon.ask({"dead-letters", "t", "--replay"});
+  daemon.await("t", [](const json& now) { return now["deadLetters"] == 0; });
+  job.append("a", {"1,0,120000"});
+  CHECK(job.await("out", 2) == Strings{"1 0 60000 1", "1 60000 120000 2.5"});
+  CHECK(job.await("late", 1) == Strings{R"({"k":1,"v":0.25,"at":0})"});
 }
 
 TEST_CASE("join pairs rows within both bounds, and a null key meets none") {

@@ -127,6 +127,7 @@ TEST_CASE("the schema has exactly the keys that the reader knows") {
        {"bolts: [{@}]", "bolts: [{command: [a], @}]",
         "bolts: [{className: org.apache.storm.flux.wrappers.bolts.FluxShellBolt, constructorArgs: "
         "[[a]], @}]"}},
+      {"eventTime", {"bolts: [{eventTime: {@}}]"}},
       {"stream", {"streams: [{@}]"}},
       {"grouping", {"streams: [{grouping: {@}}]", "streams: [{grouping: {type: CUSTOM, @}}]"}},
       {"pipeline", {"pipelines: [{@}]"}},

@@ -80,6 +80,19 @@ TEST_CASE("json-decode emits each type, by name or by path, in the order written
                 R"("second":null,"dotted":null,"again":12.0})"});
 }
 
+TEST_CASE("json-decode tells apart many keys that are nearly the same") {
+  std::string fields = "k099: any";
+  json line{{"", -1}, {"k", -1}, {"k100", -1}, {"k099", 99}};
+  nlohmann::ordered_json expected{{"k099", 99}};
+  for (int i = 0; i < 99; ++i) {
+    const std::string key = fmt::format("k{:03}", i);
+    fields += ", " + key + ": integer";
+    line[key] = i;
+    expected[key] = i;
+  }
+  CHECK(decode("fields: {" + fields + '}', line.dump()).rows == Strings{expected.dump()});
+}
+
 TEST_CASE("json-decode refuses a line that is not JSON, also where it reads no field") {
   check_refusals("fields: {n: integer?}",
                  {{R"({"n":1,"x":tru})", "not valid JSON: a word is not true, false or null"},
@@ -87,14 +100,14 @@ TEST_CASE("json-decode refuses a line that is not JSON, also where it reads no f
                   {R"({"n":1,"x":01})", "a number is malformed"},
                   {R"({"n":1,"x":0123456789012345678901234567890})", "a number is malformed"},
                   {R"({"n":1,"x":1e999})", "too large for a double"},
-                  {R"({"n":1,"x":NaN})", "not valid JSON"},
+                  {R"({"n":1,"x":NaN})", "JSON has no NaN or Infinity"},
                   {R"({"n":1,"x":"\q"})", "a string has an invalid escape"},
                   {"{\"n\":1,\"x\":\"\t\"}", "a control character"},
                   {"{\"n\":1,\"x\":\"\xe9\"}", "it is not UTF-8"},
                   {R"({"n":1,"x":"cut)", "a string is not closed"},
                   {R"({"n":1)", "not valid JSON"},
                   {R"({"n":1}{"n":2})", "not valid JSON"},
-                  {R"({"n":1},)", "not valid JSON"},
+                  {R"({"n":1},)", "each record must be one whole JSON value"},
                   {std::string("{\"n\":1}\0", 8), "not valid JSON"},
                   {"{'n':1}", "not valid JSON"},
                   {"[1]", "the text: expected an object, found an array"},

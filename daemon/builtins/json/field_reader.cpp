@@ -45,6 +45,11 @@ std::string describe_element(simdjson::dom::element element) {
   return element.is_number() ? "the number " + text : text;
 }
 
+/// Keys are short, so a call of memcmp would cost more than the comparison.
+bool is_same_key(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::ranges::mismatch(a, b).in1 == a.end();
+}
+
 std::optional<std::size_t> array_index(std::string_view key) {
   std::size_t index = 0;
   const auto [end, error] = std::from_chars(key.begin(), key.end(), index);
@@ -64,6 +69,19 @@ FieldReader::FieldReader(const Config& config) : root_{.label = "the text", .is_
     if (path != std::vector{name}) label += " at " + step.label;
     step.fields.push_back({values_.size(), kinds.at(type), is_optional, std::move(label)});
     values_.emplace_back();
+  }
+  fill_buckets(root_);
+}
+
+std::size_t FieldReader::bucket_of(std::string_view key) {
+  if (key.empty()) return 0;
+  return (key.size() * 8 + static_cast<unsigned char>(key.front())) % bucket_count;
+}
+
+void FieldReader::fill_buckets(Step& step) {
+  for (Step& next : step.next) {
+    next.next_in_bucket = std::exchange(step.buckets.at(bucket_of(next.key)), &next);
+    fill_buckets(next);
   }
 }
 
@@ -112,14 +130,14 @@ bool FieldReader::find_next(Step& step) {
   if (step.found.is_object()) {
     // Of a repeated key the last counts, as in jq, Python and JavaScript.
     const simdjson::dom::object object = step.found.get_object().value_unsafe();
-    for (auto member = object.begin(); member != object.end(); ++member) {
+    const auto end = object.end();
+    for (auto member = object.begin(); member != end; ++member) {
       const std::string_view key = member.key();
-      for (Step& next : step.next) {
-        if (next.key.size() != key.size() || next.key[0] != key[0] || next.key != key) continue;
-        next.found = member.value();
-        next.is_found = true;
-        break;
-      }
+      Step* next = step.buckets[bucket_of(key)];
+      while (next != nullptr && !is_same_key(next->key, key)) next = next->next_in_bucket;
+      if (next == nullptr) continue;
+      next->found = member.value();
+      next->is_found = true;
     }
     return true;
   }

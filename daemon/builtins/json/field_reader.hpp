@@ -13,6 +13,8 @@ class FieldReader {
  public:
   /// Takes `fields` as config/json_decode_settings.cpp has left it.
   explicit FieldReader(const Config& config);
+  FieldReader(const FieldReader&) = delete;
+  FieldReader& operator=(const FieldReader&) = delete;
 
   /// False if the document does not fit. `has_rounded_integers` is as its JsonParser says.
   bool read(simdjson::dom::element root, bool has_rounded_integers);
@@ -24,6 +26,8 @@ class FieldReader {
  private:
   using Element = simdjson::dom::element;
   enum class Kind : std::uint8_t { string, integer, real, boolean, timestamp, any };
+
+  static constexpr std::size_t bucket_count = 64;
 
   struct Field {
     std::size_t position;  ///< among the values
@@ -41,8 +45,14 @@ class FieldReader {
     std::vector<Step> next;
     Element found;
     bool is_found = false;
+    /// A hash table of `next`, with chains.
+    std::array<Step*, bucket_count> buckets{};
+    Step* next_in_bucket = nullptr;
   };
 
+  static std::size_t bucket_of(std::string_view key);
+  /// Once no step moves any more.
+  static void fill_buckets(Step& step);
   Step& add_path(const std::vector<std::string>& path);
   bool read_below(Step& step);
   bool find_next(Step& step);

@@ -57,6 +57,18 @@ const char* describe_syntax_error(simdjson::error_code error) {
   }
 }
 
+/// For what other programs write, and take for JSON lines.
+const char* advise_on_syntax(std::string_view text) {
+  const std::size_t last = text.find_last_not_of(" \t\r\n");
+  if (last != std::string_view::npos &&
+      std::string_view("[{,").find(text[last]) != std::string_view::npos)
+    return "; each record must be one whole JSON value, on one line of a file";
+  for (const char* word : {":NaN", ": NaN", "Infinity,", "Infinity}"}) {
+    if (text.find(word) != std::string_view::npos) return "; JSON has no NaN or Infinity";
+  }
+  return "";
+}
+
 }  // namespace
 
 JsonParser::JsonParser(std::size_t most_bytes) : most_bytes_(most_bytes) {
@@ -70,9 +82,11 @@ bool JsonParser::parse(std::string_view text, simdjson::dom::element& root) {
   size_ = text.size();
   if (size_ > most_bytes_) return false;
   parse_padded(text, root);
-  if (error_ == simdjson::NUMBER_ERROR) [[unlikely]] {
-    has_rounded_integers_ = true;
-    parse_padded(with_long_integers_as_doubles(text), root);
+  // Releases of simdjson differ in their error code for a long integer.
+  if (error_ != simdjson::SUCCESS) [[unlikely]] {
+    const std::string changed = with_long_integers_as_doubles(text);
+    has_rounded_integers_ = changed.size() != text.size();
+    if (has_rounded_integers_) parse_padded(changed, root);
   }
   // That is no fault of the text's.
   if (error_ == simdjson::MEMALLOC) throw std::bad_alloc();
@@ -94,7 +108,8 @@ std::string JsonParser::failure() const {
   }
   if (error_ == simdjson::DEPTH_ERROR)
     return "the JSON's nesting is over the limit of " + std::to_string(most_levels) + " levels";
-  return std::string("not valid JSON: ") + describe_syntax_error(error_);
+  return std::string("not valid JSON: ") + describe_syntax_error(error_) +
+         advise_on_syntax({padded_.data(), size_});
 }
 
 }  // namespace bulkhead::builtins
