@@ -27,6 +27,7 @@ test_plugin(probes context_probe.cpp misbehaviour.cpp sdk_tour.cpp)
 set_target_properties(numbers probes PROPERTIES CXX_STANDARD 17)
 target_link_options(probes PRIVATE LINKER:--gc-sections)
 test_plugin(outages outages.cpp)
+test_plugin(timed timed.cpp)
 test_plugin(first-bookmarks first_bookmarks.cpp)
 test_plugin(observed observed.cpp records.cpp)
 test_plugin(hazards

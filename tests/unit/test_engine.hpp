@@ -58,6 +58,7 @@ class TestEngine : private engine::EngineHost {
 
   /// It is a spout if it has next_tuple. Add them in graph order.
   config::Component& add(Behaviour behaviour, std::uint32_t parallelism = 1);
+  config::Component& component(std::size_t vertex) { return graph_.vertices[vertex].component; }
   /// FIELDS and PARTIAL_KEY group by the key. CUSTOM goes to the tasks whose index is as even as
   /// it.
   void connect(std::size_t from, std::size_t to,
