@@ -26,6 +26,9 @@ class Events : public Bolt {
 };
 BULKHEAD_BOLT(Events, "events", "key", "time", "amount");
 
+/// -1 under GLOBAL.
+std::int64_t number_of(const Tuple& key) { return key.size() > 0 ? key.get<std::int64_t>(0) : -1; }
+
 using CountAndSum = std::tuple<std::int64_t, std::int64_t>;
 
 class Totals : public KeyedWindowBolt<CountAndSum> {
@@ -43,8 +46,8 @@ class Totals : public KeyedWindowBolt<CountAndSum> {
     std::get<1>(total) += std::get<1>(later);
   }
   void emit_window(const KeyedWindow& window, const CountAndSum& total, Collector& out) override {
-    const std::int64_t key = window.key().size() > 0 ? window.key().get<std::int64_t>(0) : -1;
-    out.emit(key, window.start(), window.end(), std::get<0>(total), std::get<1>(total));
+    out.emit(number_of(window.key()), window.start(), window.end(), std::get<0>(total),
+             std::get<1>(total));
   }
 };
 BULKHEAD_BOLT(Totals, "totals", "key", "start", "end", "count", "amount");
@@ -86,7 +89,7 @@ class LookingAhead : public Bolt {
                       [&](std::int64_t, std::int64_t amount) { sum += amount; });
     amounts_.erase(from);
     --waiting_;
-    out.emit(timer.key().get(0), from, sum);
+    out.emit(number_of(timer.key()), from, sum);
   }
 
   static constexpr std::int64_t reach = 200;

@@ -47,8 +47,8 @@ struct Watermark {
 
   std::int64_t time = BH_NO_TIME;
   Status status = Status::waiting;
-  bool is_from_bolt = false;            ///< its source is a bolt, so no spout has a say in it
   const std::string* holder = nullptr;  ///< what keeps it from advancing; it outlives the run
+  std::uint64_t wakes = 0;  ///< if it is idle: how often the sources before it had woken by then
 
   bool operator==(const Watermark&) const = default;
   [[nodiscard]] bool counts() const {

@@ -37,7 +37,7 @@ void BoltTime::start(TimePlan& plan) {
   join(plan,
        {"a tuple that " + label + " holds", [this] { held_at_mark_ = held_.total(); },
         [this] { return !held_.holds_any_of_first(held_at_mark_); }},
-       may_advance ? &plan.task(setup_.task).is_awake : nullptr);
+       may_advance);
   own_source_ = plan.task(setup_.task).own_source.get();
   if (vertex.on_input) on_input_.emplace(declared(*vertex.on_input));
   std::set<std::uint32_t> slots = vertex.readers();
@@ -76,6 +76,7 @@ bool BoltTime::begin_turn(Instant now) {
 
 void BoltTime::combine_inputs(Instant now) {
   next_look_ = now + look_period;
+  note_wakes();
   wanted_.clear();
   Watermark outgoing;
   for (auto& [slot, inputs] : inputs_) {
@@ -124,10 +125,10 @@ Watermark BoltTime::passed_on() {
   Watermark result = incoming_;
   const std::int64_t first = timers_.first_time(BH_BY_EVENT_TIME);
   if (first < watermark_) {
-    result = {std::min(first, result.time), Watermark::Status::active, false, &timers_description_};
+    result = {std::min(first, result.time), Watermark::Status::active, &timers_description_};
   } else if (result.status == Watermark::Status::finished && has_results_at_end()) {
     // Other sources may go on for long, and those results must not be late when they come.
-    result = {watermark_, Watermark::Status::active, false, &last_timers_description_};
+    result = {watermark_, Watermark::Status::active, &last_timers_description_};
   }
   if (result.time != BH_NO_TIME) result.time -= delay_;
   return result;

@@ -9,11 +9,8 @@ InputWatermarks::InputWatermarks(TimePlan& plan, TaskId task, std::uint32_t slot
     : plan_(plan), task_(task), slot_(slot) {
   for (const TaskId sender : senders) {
     Input& input = inputs_.emplace_back();
-    if (slot != stream_slot) {
-      input.upstream = &plan.task(sender).upstream;
-    } else if (plan.vertex(sender.vertex).has_timed_output()) {
-      input.upstream = &plan.task(sender).timed_upstream;
-    }
+    if (slot != stream_slot || plan.vertex(sender.vertex).has_timed_output())
+      input.upstream = &plan.task(sender).upstream(slot);
   }
 }
 
@@ -22,15 +19,13 @@ void InputWatermarks::receive(std::size_t input, const Watermark& watermark) {
 }
 
 Watermark InputWatermarks::combine() {
-  const auto is_awake = [](const TimePlan::Task* task) { return task->is_awake.load(); };
   CombinedWatermark combined(reached_);
   for (Input& input : inputs_) {
     if (input.upstream == nullptr) continue;
     const Watermark& last = input.watermark.last;
     // When a source wakes, the news comes along one path first. The others must not be taken for
     // idle then, or the results that are on their way there would be late.
-    if (last.status == Status::idle && !last.is_from_bolt &&
-        std::ranges::any_of(*input.upstream, is_awake)) {
+    if (last.status == Status::idle && last.wakes != input.upstream->wakes()) {
       combined.add(Watermark{last.time, Status::active});
     } else {
       combined.add(input.watermark);
@@ -54,10 +49,9 @@ Watermark InputWatermarks::with_own_source(const Watermark& of_inputs, Instant n
   const std::int64_t greatest = source.greatest[slot_];
   if (std::exchange(own_greatest_, greatest) != greatest) own_changed_ = now;
   const config::EventTime& rules = plan_.declaration(slot_).rules;
-  Watermark own{greatest, Status::waiting, true, &source.description};
-  if (greatest != BH_NO_TIME)
-    own = {greatest - rules.lag.count(), Status::active, true, own.holder};
-  if (now - own_changed_ >= rules.idle) own = {own.time, Status::idle, true};
+  Watermark own{greatest, Status::waiting, &source.description};
+  if (greatest != BH_NO_TIME) own = {greatest - rules.lag.count(), Status::active, own.holder};
+  if (now - own_changed_ >= rules.idle) own = {own.time, Status::idle};
   // No record of a spout gets past this bolt, as behind a window.
   if (reached_ == BH_NO_TIME) return own;
   CombinedWatermark both(BH_NO_TIME);

@@ -22,7 +22,7 @@ class InputWatermarks {
  private:
   struct Input {
     WatermarkInput watermark;
-    const std::set<const TimePlan::Task*>* upstream = nullptr;  ///< null if it has no times
+    const TimePlan::Upstream* upstream = nullptr;  ///< null if it has no times
   };
 
   TimePlan& plan_;

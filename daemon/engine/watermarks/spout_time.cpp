@@ -22,7 +22,7 @@ void SpoutTime::start(TimePlan& plan) {
   join(plan,
        {"records of " + label + " that are not acked yet", [this] { acker_.mark().set(); },
         [this] { return acker_.mark().is_passed(setup_.control.clock().now()); }},
-       &plan.task(setup_.task).is_awake);
+       true);
   sources_.emplace(plan, setup_.task, label, named);
 }
 
@@ -59,12 +59,11 @@ void SpoutTime::note_poll(Instant now, bool is_idle, bool has_emitted) {
 
 Instant SpoutTime::take_turn(Instant now, bool is_done) {
   if (!sources_) return Instant::max();
-  is_stale_ = now < next_update_ && is_done == was_done_;
-  if (!is_stale_) update(*sources_, now, is_done);
+  if (now >= next_update_ || is_done != was_done_) update(*sources_, now, is_done);
   Instant next = send(now);
   if (output_) show(output_->sent().back().watermark);
   // Polls bring further turns, and so do the acks that a spout which is done waits for.
-  if (is_stale_ && is_done) next = std::min(next, next_update_);
+  if (is_done && is_stale()) next = std::min(next, next_update_);
   if (is_throttled()) next = std::min(next, now + shortest_update_period);
   return next;
 }
@@ -72,8 +71,10 @@ Instant SpoutTime::take_turn(Instant now, bool is_done) {
 void SpoutTime::update(SourceWatermarks& sources, Instant now, bool is_done) {
   using enum Watermark::Status;
   was_done_ = is_done;
+  closed_at_update_ = acker_.closed_roots();
   next_update_ =
       now + std::max<Duration>(shortest_update_period, sources.size() * update_period_per_source);
+  note_wakes();
   sources.update(of_sources_, is_done);
   wanted_.clear();
   Watermark own;

@@ -13,7 +13,7 @@ class SpoutTime final : public TaskTime, public host::SourceServices {
   SpoutTime(const Setup& setup, Acker& acker);
 
   void start(TimePlan& plan) override;
-  [[nodiscard]] bool is_settled() const override { return !is_stale_ && TaskTime::is_settled(); }
+  [[nodiscard]] bool is_settled() const override { return !is_stale() && TaskTime::is_settled(); }
   /// The spout has named a source.
   void add(const bh_source& source);
 
@@ -38,6 +38,10 @@ class SpoutTime final : public TaskTime, public host::SourceServices {
   [[nodiscard]] std::int64_t watermark() const override { return outgoing_; }
 
  private:
+  /// Whether records have ended since the last update, whose times it may not have seen.
+  [[nodiscard]] bool is_stale() const {
+    return sources_ && acker_.closed_roots() != closed_at_update_;
+  }
   void update(SourceWatermarks& sources, Instant now, bool is_done);
 
   Acker& acker_;
@@ -46,7 +50,7 @@ class SpoutTime final : public TaskTime, public host::SourceServices {
   std::optional<SourceWatermarks> sources_;
   std::vector<Watermark> of_sources_;
   Instant next_update_;
-  bool is_stale_ = false;
+  std::uint64_t closed_at_update_ = 0;
   bool was_done_ = false;
   const std::string* laggard_ = nullptr;  ///< that a source has waited for in this poll
   std::optional<Instant> waiting_since_;

@@ -2,11 +2,12 @@
 
 namespace bulkhead::engine {
 
-void TaskTime::join(TimePlan& plan, WatermarkOutput::OpenWork work, std::atomic<bool>* is_awake) {
+void TaskTime::join(TimePlan& plan, WatermarkOutput::OpenWork work, bool counts_wakes) {
   plan_ = &plan;
   const TimePlan::Vertex& vertex = plan.vertex(setup_.task.vertex);
   if (vertex.on_output) on_output_.emplace(declared(*vertex.on_output));
-  output_.emplace(setup_.emitter, std::move(work), is_awake);
+  output_.emplace(setup_.emitter, std::move(work),
+                  counts_wakes ? &plan.task(setup_.task).wakes : nullptr);
   setup_.emitter.set_stamp({});
   if (vertex.has_timed_output()) restore();
   show({watermark_});
@@ -51,8 +52,17 @@ void TaskTime::prepare(PendingCheckpoint& checkpoint) {
   setup_.states.ledger.writes = writes;
 }
 
+void TaskTime::note_wakes() {
+  all_wakes_ = plan_->task(setup_.task).all.wakes();
+  timed_wakes_ = plan_->task(setup_.task).timed.wakes();
+}
+
 Instant TaskTime::send(Instant now) {
   if (!output_) return Instant::max();
+  for (auto& [slot, watermark] : wanted_) {
+    const std::uint64_t wakes = slot == stream_slot ? timed_wakes_ : all_wakes_;
+    watermark.wakes = watermark.status == Watermark::Status::idle ? wakes : 0;
+  }
   const Instant next = output_->update(wanted_, now);
   for (const auto& [slot, watermark] : output_->sent()) {
     if (slot == stream_slot) outgoing_ = std::max(outgoing_, watermark.time);

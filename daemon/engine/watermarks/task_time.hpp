@@ -37,13 +37,15 @@ class TaskTime : public Participant {
   void prepare(PendingCheckpoint& checkpoint) final;
 
  protected:
-  void join(TimePlan& plan, WatermarkOutput::OpenWork work, std::atomic<bool>* is_awake);
+  void join(TimePlan& plan, WatermarkOutput::OpenWork work, bool counts_wakes);
   [[nodiscard]] DeclaredTime declared(std::uint32_t declaration);
   /// Gives the next emit its stamp. Throws if the tuple has no time where it should.
   void apply(const OutputTuple& tuple, Stamp stamp) {
     if (on_output_) on_output_->read(tuple, stamp);
     setup_.emitter.set_stamp(stamp);
   }
+  /// Call it before the watermarks for `wanted_` are worked out.
+  void note_wakes();
   /// Sends `wanted_`. Returns when it should be called again.
   Instant send(Instant now);
   void show(Watermark watermark);
@@ -60,6 +62,8 @@ class TaskTime : public Participant {
   void restore();
 
   host::State* saved_ = nullptr;
+  std::uint64_t all_wakes_ = 0;
+  std::uint64_t timed_wakes_ = 0;
   mutable std::mutex mutex_;  ///< guards `shown_`
   std::optional<Watermark> shown_;
 };

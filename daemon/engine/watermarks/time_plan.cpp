@@ -8,6 +8,12 @@ std::set<std::uint32_t> TimePlan::Vertex::readers() const {
   return all;
 }
 
+std::uint64_t TimePlan::Upstream::wakes() const {
+  std::uint64_t sum = 0;
+  for (const WakeCounter* counter : counters) sum += *counter;
+  return sum;
+}
+
 TimePlan::TimePlan(const config::Graph& graph,
                    const std::map<std::size_t, config::EventTime>& on_inputs)
     : vertices_(graph.vertices.size()) {
@@ -32,8 +38,9 @@ TimePlan::TimePlan(const config::Graph& graph,
   for (std::size_t i = 0; i < vertices_.size(); ++i) {
     const config::Component& component = graph.vertices[i].component;
     for (Task& task : tasks_.emplace_back(component.parallelism)) {
-      task.upstream = {&task};
-      if (vertices_[i].on_output) task.timed_upstream = {&task};
+      if (vertices_[i].on_output) task.timed.counters = {&task.wakes};
+      if (vertices_[i].on_output || component.role == config::Role::spout)
+        task.all.counters = {&task.wakes};
       if (component.role != config::Role::bolt) continue;
       task.own_source = std::make_unique<SourceTimes>(
           "what " + component.label() + " emits without an input", declarations_.size());
@@ -60,10 +67,9 @@ void TimePlan::share_alignments(const config::Graph& graph) {
 void TimePlan::connect(TaskId from, TaskId to) {
   const Task& sender = task(from);
   Task& receiver = task(to);
-  receiver.upstream.insert(sender.upstream.begin(), sender.upstream.end());
   const bool declares = vertices_[to.vertex].on_input || vertices_[to.vertex].on_output;
-  const std::set<const Task*>& timed = declares ? sender.upstream : sender.timed_upstream;
-  receiver.timed_upstream.insert(timed.begin(), timed.end());
+  receiver.all.counters.merge(std::set(sender.all.counters));
+  receiver.timed.counters.merge(std::set((declares ? sender.all : sender.timed).counters));
 }
 
 }  // namespace bulkhead::engine

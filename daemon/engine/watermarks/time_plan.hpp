@@ -45,16 +45,28 @@ class TimePlan {
     [[nodiscard]] bool takes_part() const { return has_timed_output() || !ahead.empty(); }
   };
 
+  /// Counts how often a watermark that starts in one task has come to count again.
+  using WakeCounter = std::atomic<std::uint64_t>;
+
+  /// The counters of some tasks.
+  struct Upstream {
+    std::set<const WakeCounter*> counters;
+
+    [[nodiscard]] std::uint64_t wakes() const;
+  };
+
   /// What other tasks know of a task, apart from what it sends them.
   struct Task {
-    /// For a spout, or a declaration that advances by the clock: its watermark counts. It is set
-    /// before that watermark is sent.
-    std::atomic<bool> is_awake{false};
+    /// Of a spout, or of a declaration that advances by the clock. It grows before the watermark is
+    /// sent.
+    WakeCounter wakes{0};
     std::unique_ptr<SourceTimes> own_source;  ///< a bolt's, for its emits that have no input
-    /// The tasks whose waking ends its idleness: itself and all before it, and those among them
-    /// that have a part in the times of its output.
-    std::set<const Task*> upstream;
-    std::set<const Task*> timed_upstream;
+    Upstream all;                             ///< itself and the tasks before it
+    Upstream timed;  ///< those of them that have a part in its emits' times
+
+    [[nodiscard]] const Upstream& upstream(std::uint32_t slot) const {
+      return slot == stream_slot ? timed : all;
+    }
   };
 
   /// `on_inputs` has what bolts have declared of their inputs, by vertex.

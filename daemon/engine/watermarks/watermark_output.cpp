@@ -32,9 +32,9 @@ Instant WatermarkOutput::update(const std::vector<Entry>& wanted, Instant now) {
 }
 
 void WatermarkOutput::send(const std::vector<Entry>& entries) {
-  const auto counts = [](const Entry& entry) { return entry.watermark.counts(); };
-  if (is_awake_ != nullptr) *is_awake_ = std::ranges::any_of(entries, counts);
   for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (wakes_ != nullptr && entries[i].watermark.counts() && !sent_[i].watermark.counts())
+      ++*wakes_;
     if (std::exchange(sent_[i], entries[i]) == entries[i]) continue;
     sent_count_.add();
     emitter_.broadcast({ControlRecord::Kind::watermark, entries[i].slot, entries[i].watermark});

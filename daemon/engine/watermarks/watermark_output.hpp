@@ -24,9 +24,9 @@ class WatermarkOutput {
     bool operator==(const Entry&) const = default;
   };
 
-  /// With `is_awake`, it keeps that flag true while a watermark that it has sent counts.
-  WatermarkOutput(Emitter& emitter, OpenWork work, std::atomic<bool>* is_awake)
-      : emitter_(emitter), work_(std::move(work)), is_awake_(is_awake) {}
+  /// With `wakes`, it counts there each watermark that comes to count again.
+  WatermarkOutput(Emitter& emitter, OpenWork work, TimePlan::WakeCounter* wakes)
+      : emitter_(emitter), work_(std::move(work)), wakes_(wakes) {}
 
   /// `wanted` always has the same slots. Returns when it should be called again.
   Instant update(const std::vector<Entry>& wanted, Instant now);
@@ -42,7 +42,7 @@ class WatermarkOutput {
 
   Emitter& emitter_;
   OpenWork work_;
-  std::atomic<bool>* is_awake_;
+  TimePlan::WakeCounter* wakes_;
   std::vector<Entry> sent_;
   std::vector<Entry> marked_;  ///< empty unless it waits for the open work
   Instant marked_at_;
