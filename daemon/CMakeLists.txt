@@ -15,7 +15,7 @@ bulkhead_library(classes SOURCES bundle/classes.cpp USES bulkhead_config bulkhea
 
 bulkhead_library(bundle
   SOURCES bundle/archive.cpp bundle/companions.cpp bundle/contents.cpp bundle/digest.cpp
-          bundle/gather.cpp bundle/manifest.cpp bundle/opened_files.cpp bundle/owners.cpp
+          bundle/gather.cpp bundle/installed_tree.cpp bundle/manifest.cpp bundle/opened_files.cpp bundle/owners.cpp
           bundle/project.cpp bundle/references.cpp bundle/runtime_files.cpp bundle/scan.cpp
   USES bulkhead_classes bulkhead_closure OpenSSL::Crypto PkgConfig::archive)
 

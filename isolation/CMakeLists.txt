@@ -20,13 +20,15 @@ target_compile_definitions(bulkhead_closure PRIVATE
   BULKHEAD_SYSTEM_LIB="lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 
 bulkhead_library(namespace
-  SOURCES namespace/glibc.cpp namespace/library_set.cpp namespace/linker_namespace.cpp
-          namespace/outermost.cpp namespace/plain_libraries.cpp namespace/signals.cpp
-          namespace/threads.cpp
+  SOURCES namespace/exclusive_runtimes.cpp
+          namespace/glibc.cpp namespace/library_set.cpp namespace/linker_namespace.cpp
+          namespace/outermost.cpp namespace/plain_libraries.cpp namespace/redirects.cpp
+          namespace/signals.cpp namespace/threads.cpp
   USES bulkhead_elf Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(bulkhead_namespace PRIVATE BOOST_DLL_USE_STD_FS)
 
 add_library(bulkhead-runtime MODULE
+  runtime/children.c runtime/files.c runtime/priority_ceilings.c
   runtime/elf_destructors.c runtime/error_texts.c runtime/global_scope.c runtime/keys.c
   runtime/libc.c runtime/loaded_objects.c runtime/loader_heap.c runtime/loading.c
   runtime/malloc_cache.c runtime/name_lookups.c runtime/notifications.c runtime/openmp.c

@@ -23,6 +23,8 @@ namespace fs = std::filesystem;
 constexpr const char* manifest_name = "manifest.json";
 constexpr const char* yaml_name = "topology.yaml";
 constexpr std::string_view files_prefix = "bundle/";
+/// A larger bundle gets zlib's fastest level, since the usual one takes a second for each 16 MiB.
+constexpr std::uint64_t most_compressed_well = 16 << 20;
 
 /// libarchive takes names in the thread's locale, and ours are UTF-8 whatever the user's is.
 class Utf8Locale {
@@ -47,8 +49,12 @@ std::string reason_of(archive* handle) {
 
 class Writer {
  public:
-  explicit Writer(const posix::Descriptor& output) {
+  /// `bytes` is how much there will be to compress.
+  Writer(const posix::Descriptor& output, std::uint64_t bytes) {
     check(archive_write_set_format_zip(zip_.get()));
+    if (bytes > most_compressed_well) {
+      check(archive_write_set_format_option(zip_.get(), "zip", "compression-level", "1"));
+    }
     check(archive_write_set_bytes_in_last_block(zip_.get(), 1));
     check(archive_write_open_fd(zip_.get(), output.get()));
   }
@@ -250,6 +256,7 @@ Packed unpack(Reader reader, const fs::path& root, const config::Limits& limits)
   if (!awaited.empty())
     throw std::runtime_error(fmt::format("\"{}\" is missing", awaited.begin()->first));
   packed.contents.make_empty_folders();
+  packed.contents.level_times();
   return packed;
 }
 
@@ -267,19 +274,19 @@ std::uint64_t write_archive(const fs::path& file, const Packed& packed) {
   const posix::ScratchFolder scratch(fs::absolute(file).parent_path() / ".bulkhead-pack-");
   const fs::path partial = scratch.path() / file.filename();
   const posix::Descriptor output = posix::open_file(partial, O_WRONLY | O_CREAT, 0666);
-  Writer writer(output);
   std::set<Digest> digests;
   std::vector<File> stored;
   for (const File& entry : packed.contents.manifest.files) {
     if (!is_stored_once(entry) || digests.insert(entry.digest).second) stored.push_back(entry);
   }
+  std::uint64_t bytes = 0;
+  for (const File& entry : stored) bytes += entry.size;
+  Writer writer(output, bytes);
   nlohmann::json manifest = encode(packed.contents.manifest);
-  if (stored.size() < packed.contents.manifest.files.size()) manifest["format"] = linking_format;
+  if (stored.size() < packed.contents.manifest.files.size()) manifest["format"] = second_format;
   writer.add_text(manifest_name, manifest.dump());
   writer.add_text(yaml_name, packed.yaml);
-  std::uint64_t bytes = 0;
   for (const File& entry : stored) {
-    bytes += entry.size;
     writer.begin(std::string(files_prefix) + entry.path, entry.size, entry.executable);
     packed.contents.read(entry, [&](std::string_view piece) { writer.write(piece); });
   }

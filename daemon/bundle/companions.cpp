@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "config/bundle_spec.hpp"
+#include "daemon/bundle/installed_tree.hpp"
 #include "daemon/bundle/runtime_files.hpp"
 
 namespace bulkhead::bundle {
@@ -69,7 +70,8 @@ void Companions::examine(LocatedLibrary& opener) {
   const InstalledPackage* package = nullptr;
   try {
     references = read_references(real, ledger_.for_node);
-    if (!is_packaged && needs_owner(real, references)) package = ledger_.owners.owner_of(real);
+    if (!is_packaged && needs_owner(real, references, ledger_.for_node))
+      package = ledger_.owners.owner_of(real);
   } catch (const std::runtime_error& error) {
     warn(fmt::format("cannot tell which files belong with {}: {}", opener.library.name,
                      error.what()));
@@ -78,21 +80,24 @@ void Companions::examine(LocatedLibrary& opener) {
   // What lies beside a library of the user's own packages is the user's to choose.
   if (is_packaged) references.relative_paths.clear();
   OpenedFiles opened(real, std::move(references), package, search_.exclude);
-  if (!is_packaged) {
-    Addition addition{opener.library.name, package != nullptr ? package->label : ""};
-    add_companions(opener, opened, addition);
-    if (addition.files > 0) ledger_.additions.push_back(std::move(addition));
-  }
+  Addition addition{opener.library.name, package != nullptr ? package->label : ""};
+  if (!is_packaged) add_companions(opener, opened, addition);
+  if (ledger_.for_node) add_redirected(opener, opened, package, addition);
+  if (addition.files > 0) ledger_.additions.push_back(std::move(addition));
   examined_.emplace_back(&opener, std::move(opened));
 }
 
 void Companions::add_companions(LocatedLibrary& opener, const OpenedFiles& opened,
                                 Addition& addition) {
   const fs::path& root = opened.root();
+  const bool is_redirected = redirected_.contains(&opener);
   for (const fs::path& file : opened.by_name()) {
     if (is_loaded(file.filename())) continue;
-    LocatedLibrary& added = add_library(file, opener.library.name, addition);
-    added.library.use = Library::Use::dependency;
+    LocatedLibrary& added = add_library(file, opener.library.name, is_redirected, addition);
+    if (!is_redirected) {
+      added.library.use = Library::Use::dependency;
+      redirected_.erase(&added);
+    }
     add_needs(added, root, addition);
   }
 
@@ -104,27 +109,60 @@ void Companions::add_companions(LocatedLibrary& opener, const OpenedFiles& opene
   if (std::ranges::all_of(files, lies_beside_it_anyway)) return;
   keep_in_prefix(opener, root);
   for (const fs::path& file : files) {
-    if (access(file.c_str(), R_OK) != 0) {
-      warn(fmt::format("{} may open {}, which cannot be read and does not travel",
-                       opener.library.name, file.string()));
-      continue;
+    if (!lies_beside_it_anyway(file) || by_file_.contains(fs::canonical(file))) {
+      add_companion(file, root, opener, is_redirected, addition);
     }
-    const std::uint64_t before = addition.files;
-    const bool is_known = by_file_.contains(fs::canonical(file));
-    if (is_known || soname_if_library(file)) {
-      if (!is_known && is_loaded(file.filename()) && file.parent_path() == folder) continue;
-      LocatedLibrary& entry = add_library(file, opener.library.name, addition);
-      keep_in_prefix(entry, root);
-      if (!is_known) add_needs(entry, root, addition);
-    }
-    count(file, addition);
-    add_file(file, file, root);
-    if (addition.files > before)
-      addition.folders.insert(file.parent_path().lexically_relative(root));
   }
 }
 
-/// What the loader would not find in the bundle by itself is loaded at the start.
+void Companions::add_redirected(LocatedLibrary& opener, const OpenedFiles& opened,
+                                const InstalledPackage* package, Addition& addition) {
+  for (const fs::path& path : opened.named_absolute_paths()) {
+    if (is_excluded(path, opened.root(), search_.exclude) || is_below_any(path, considered_))
+      continue;
+    InstalledTree tree;
+    try {
+      tree = installed_tree(path, package, ledger_.owners, search_.exclude);
+    } catch (const std::runtime_error& error) {
+      tree.left_out[path] = error.what();
+    }
+    for (const auto& [part, reason] : tree.left_out) warn_of_path(opener, part, reason);
+    if (tree.files.empty()) continue;
+    considered_.insert(path);
+    // It may prefer the same place as seen from its own.
+    if (opened.locates_itself()) keep_in_prefix(opener, tree.root);
+    redirects_[path] = path_in_bundle(path, tree.root);
+    const bool is_folder = fs::is_directory(path);
+    Addition of_tree;
+    for (const fs::path& file : tree.files) add_companion(file, tree.root, opener, true, of_tree);
+    addition.files += of_tree.files;
+    addition.bytes += of_tree.bytes;
+    if (of_tree.files > 0) addition.folders.insert(is_folder ? path : path.parent_path());
+  }
+}
+
+void Companions::add_companion(const fs::path& file, const fs::path& root,
+                               const LocatedLibrary& opener, bool is_redirected,
+                               Addition& addition) {
+  if (access(file.c_str(), R_OK) != 0) {
+    warn(fmt::format("{} may open {}, which cannot be read and does not travel",
+                     opener.library.name, file.string()));
+    return;
+  }
+  const std::uint64_t before = addition.files;
+  const bool is_known = by_file_.contains(fs::canonical(file));
+  if (is_known || soname_if_library(file)) {
+    LocatedLibrary& entry = add_library(file, opener.library.name, is_redirected, addition);
+    keep_in_prefix(entry, root);
+    if (!is_known) add_needs(entry, root, addition);
+  }
+  count(file, addition);
+  add_file(file, file, root);
+  if (addition.files > before) addition.folders.insert(file.parent_path().lexically_relative(root));
+}
+
+/// What the loader would not find in the bundle by itself is loaded at the start, unless
+/// `user` is redirected.
 void Companions::add_needs(const LocatedLibrary& user, const fs::path& root, Addition& addition) {
   closure::Search search{search_.folders, search_.exclude};
   search.folders.push_back(user.place.parent_path());
@@ -143,29 +181,34 @@ void Companions::add_needs(const LocatedLibrary& user, const fs::path& root, Add
   }
   std::set<std::string> lost;
   if (user.library.is_loaded()) lost.insert(needs.front().name);
-  lost = lost_in_copy(needs, root, std::move(lost));
+  const bool is_redirected = redirected_.contains(&user);
+  if (!is_redirected) lost = lost_in_copy(needs, root, std::move(lost));
   for (const closure::Library& needed : needs) {
     if (needed.source != closure::Library::Source::found) continue;
-    LocatedLibrary& entry = add_library(needed.path, needed.needed_by.front(), addition);
+    LocatedLibrary& entry =
+        add_library(needed.path, needed.needed_by.front(), is_redirected, addition);
     if (!lost.contains(needed.name)) {
+      if (!config::is_below(needed.path, root)) continue;
       const std::string path = add_file(needed.path, needed.path, root);
       if (entry.library.path.empty()) entry.library.path = path;
     } else if (!entry.library.is_loaded()) {
       entry.library.name = needed.name;
       entry.library.use = Library::Use::dependency;
       entry.library.demands = needed.demands;
+      redirected_.erase(&entry);
     }
   }
 }
 
 LocatedLibrary& Companions::add_library(const fs::path& file, const std::string& user,
-                                        Addition& addition) {
+                                        bool is_redirected, Addition& addition) {
   LocatedLibrary*& entry = by_file_[fs::canonical(file)];
   if (entry != nullptr) return *entry;
   // A node does not refuse a bundle over the stack of a library that may never be opened.
   const elf::Demands demands{.glibc = elf::read_shared_object(file).demands.glibc};
   entry = &libraries_.emplace_back(
       LocatedLibrary{{file.filename(), Library::Use::on_demand, {}, {user}, demands}, file});
+  if (is_redirected) redirected_.insert(entry);
   count(file, addition);
   return *entry;
 }
@@ -176,13 +219,16 @@ void Companions::count(const fs::path& file, Addition& addition) {
   addition.bytes += fs::file_size(file);
 }
 
-std::string Companions::add_file(const fs::path& file, const fs::path& place,
-                                 const fs::path& root) {
+std::string Companions::path_in_bundle(const fs::path& file, const fs::path& root) {
   std::vector<fs::path>& prefixes = ledger_.prefixes;
   if (std::ranges::count(prefixes, root) == 0) prefixes.push_back(root);
   const auto number = std::ranges::find(prefixes, root) - prefixes.begin() + 1;
-  std::string path =
-      fmt::format("{}{}/{}", prefixes_folder, number, file.lexically_relative(root).string());
+  return fmt::format("{}{}/{}", prefixes_folder, number, file.lexically_relative(root).string());
+}
+
+std::string Companions::add_file(const fs::path& file, const fs::path& place,
+                                 const fs::path& root) {
+  std::string path = path_in_bundle(file, root);
   files_.emplace(path, place);
   return path;
 }
@@ -200,18 +246,9 @@ void Companions::keep_in_prefix(LocatedLibrary& entry, const fs::path& root) {
 }
 
 void Companions::report_unreachable(const LocatedLibrary& opener, const OpenedFiles& opened) {
-  std::vector<std::string> paths;
   for (const fs::path& path : opened.unreachable_paths()) {
-    const auto is_in = [&](const std::string& folder) { return config::is_below(path, folder); };
-    if (std::ranges::any_of(paths, is_in)) continue;
-    if (!is_excluded(path, opened.root(), search_.exclude)) paths.push_back(path);
-  }
-  if (!paths.empty()) {
-    warn(fmt::format(
-        "{} refers to {}, which a node will lack unless it is installed there\n"
-        "  bundle a copy and point the library to it, or add the path to bundle.exclude if nodes "
-        "have it or it is not used",
-        opener.library.name, fmt::join(paths, ", ")));
+    if (!is_excluded(path, opened.root(), search_.exclude))
+      warn_of_path(opener, path, "no package owns it");
   }
   std::set<std::string> names = opened.unreachable_libraries();
   std::erase_if(names, [&](const std::string& name) { return is_loaded(name); });
@@ -223,6 +260,17 @@ void Companions::report_unreachable(const LocatedLibrary& opener, const OpenedFi
         "it is not used",
         opener.library.name, fmt::join(names, ", ")));
   }
+}
+
+void Companions::warn_of_path(const LocatedLibrary& opener, const fs::path& path,
+                              const std::string& reason) {
+  if (is_below_any(path, warned_of_)) return;
+  warned_of_.insert(path);
+  warn(fmt::format(
+      "{} refers to {}, which a node will lack unless it is installed there: {}\n"
+      "  bundle a copy and point the library to it, or add the path to bundle.exclude if nodes "
+      "have it or it is not used",
+      opener.library.name, path.string(), reason));
 }
 
 void Companions::warn(std::string warning) {

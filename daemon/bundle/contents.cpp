@@ -1,8 +1,14 @@
 #include "daemon/bundle/contents.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <set>
+
+#include "daemon/bundle/companions.hpp"
+#include "isolation/posix/descriptor.hpp"
 
 namespace bulkhead::bundle {
 namespace {
@@ -25,6 +31,16 @@ void Contents::make_empty_folders() const {
   for (const auto& [id, path] : manifest.attachments) {
     if (!std::filesystem::exists(places.at(path)))
       std::filesystem::create_directories(places.at(path));
+  }
+}
+
+void Contents::level_times() const {
+  constexpr timespec start_of_2000{.tv_sec = 946'684'800, .tv_nsec = 0};
+  constexpr std::array times{start_of_2000, start_of_2000};
+  for (const File& file : manifest.files) {
+    if (!file.path.starts_with(prefixes_folder)) continue;
+    posix::checked(utimensat(AT_FDCWD, places.at(file.path).c_str(), times.data(), 0),
+                   "cannot set the time of a bundle's file");
   }
 }
 
@@ -61,6 +77,26 @@ config::Graph Contents::reconcile(const config::Topology& topology,
     }
   }
   return config::reconcile(topology, registry, faults);
+}
+
+std::vector<std::string> Contents::libraries_on_demand(const Namespace& space) const {
+  std::map<std::string_view, std::string_view> digests;
+  for (const File& file : manifest.files) digests[file.path] = file.digest;
+  std::set<std::string_view> wanted;
+  std::set<std::string> taken;
+  for (const Library& library : space.libraries) {
+    if (library.use != Library::Use::on_demand) {
+      taken.insert(library.name);
+    } else if (!library.needed_by.empty()) {
+      wanted.insert(digests.at(library.path));
+    }
+  }
+  std::vector<std::string> found;
+  for (const File& file : manifest.files) {
+    const std::filesystem::path& place = places.at(file.path);
+    if (wanted.contains(file.digest) && !taken.contains(place.filename())) found.push_back(place);
+  }
+  return found;
 }
 
 std::vector<std::string> Contents::warnings() const {

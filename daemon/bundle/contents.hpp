@@ -18,6 +18,9 @@ struct Contents {
 
   /// An attached folder with no file in it has nothing else to create it.
   void make_empty_folders() const;
+  /// Gives the files that were taken from installations one time. Otherwise an interpreter may take
+  /// a compiled module for older than its source.
+  void level_times() const;
   /// Passes a file on piece by piece. Throws if it is no longer what the manifest says.
   void read(const File& file, const std::function<void(std::string_view)>& take) const;
   /// Reads every file. Running a bundle in place does without.
@@ -26,6 +29,9 @@ struct Contents {
   config::Graph reconcile(const config::Topology& topology,
                           const std::vector<std::filesystem::path>& builtins,
                           config::Diagnostics& faults) const;
+  /// The places of the libraries that were added for others to open, under each of their names. It
+  /// needs the digests.
+  [[nodiscard]] std::vector<std::string> libraries_on_demand(const Namespace& space) const;
   /// What may go wrong at run time, and is no reason to refuse.
   [[nodiscard]] std::vector<std::string> warnings() const;
 };

@@ -195,6 +195,7 @@ class Gatherer {
       check_path(path);
       add_file(path, place, false);
     }
+    space.redirects = companions.redirects();
     for (const LocatedLibrary& located : companions.libraries()) {
       Library& library = space.libraries.emplace_back(located.library);
       if (!library.path.empty() || located.place.empty()) continue;

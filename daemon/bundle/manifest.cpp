@@ -45,9 +45,9 @@ Library decode_library(const json& entry) {
 }
 
 Manifest decode_unchecked(const json& root, const config::Limits& limits) {
-  if (root.at("format") != first_format && root.at("format") != linking_format) {
+  if (root.at("format") != first_format && root.at("format") != second_format) {
     refuse(fmt::format("has format {}, and this release reads up to format {}; upgrade Bulkhead",
-                       root.at("format").dump(), linking_format));
+                       root.at("format").dump(), second_format));
   }
   Manifest manifest{.machine = root.at("machine"), .attachments = root.at("attachments")};
   limits.bundle_files.enforce(list(root, "files").size(), "the bundle's number of files");
@@ -65,6 +65,7 @@ Manifest decode_unchecked(const json& root, const config::Limits& limits) {
         manifest.namespaces.emplace_back(Namespace{space.at("name"), {}, space.at("exclude")});
     for (const json& library : list(space, "libraries"))
       added.libraries.push_back(decode_library(library));
+    added.redirects = space.value("redirects", added.redirects);
   }
   manifest.scripts = root.value("scripts", manifest.scripts);
   return manifest;
@@ -102,6 +103,11 @@ void check(const Manifest& manifest) {
     if (!config::is_name(space.name) || !names.insert(space.name).second) {
       refuse(fmt::format("has an invalid or repeated namespace \"{}\"", space.name));
     }
+    for (const auto& [original, copy] : space.redirects) {
+      if (!original.starts_with('/')) refuse("redirects a path that is not absolute");
+      check_path(original.substr(1));
+      check_path(copy);
+    }
     for (const Library& library : space.libraries) {
       const bool from_node =
           library.use == Library::Use::excluded || library.use == Library::Use::glibc;
@@ -131,13 +137,17 @@ json encode(const Manifest& manifest) {
                      {"sha256", file.digest}});
   }
   json namespaces = json::array();
+  int format = first_format;
   for (const Namespace& space : manifest.namespaces) {
     json libraries = json::array();
     for (const Library& library : space.libraries) libraries.push_back(encode(library));
     namespaces.push_back(
         {{"name", space.name}, {"libraries", libraries}, {"exclude", space.exclude}});
+    if (space.redirects.empty()) continue;
+    namespaces.back()["redirects"] = space.redirects;
+    format = second_format;
   }
-  json root{{"format", first_format},
+  json root{{"format", format},
             {"machine", manifest.machine},
             {"files", std::move(files)},
             {"namespaces", std::move(namespaces)},

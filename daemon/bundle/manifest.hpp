@@ -12,8 +12,8 @@
 namespace bulkhead::bundle {
 
 constexpr int first_format = 1;
-/// Only in a zip, and only if that holds some file under just one of its names.
-constexpr int linking_format = 2;
+/// Only if the bundle has redirects, or is a zip that holds some file under just one of its names.
+constexpr int second_format = 2;
 
 struct File {
   std::string path;  ///< relative to the bundle's root
@@ -44,6 +44,8 @@ struct Namespace {
   std::string name;
   std::vector<Library> libraries;  ///< in the order of symbol look-up
   std::vector<std::string> exclude;
+  /// From an absolute path that a library refers to, to the file or folder that stands in for it.
+  std::map<std::string, std::string> redirects;
 };
 
 struct Manifest {

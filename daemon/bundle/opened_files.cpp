@@ -14,13 +14,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A shorter start of a library's name says nothing about a folder.
+constexpr std::size_t shortest_name = 4;
+
 bool is_file(const fs::path& path) {
   std::error_code unreadable;
   return fs::is_regular_file(path, unreadable);
-}
-
-bool is_below_any(const fs::path& path, const OpenedFiles::Paths& roots) {
-  return std::ranges::any_of(roots, [&](const auto& root) { return config::is_below(path, root); });
 }
 
 /// A program, or a linker script that stands in for a library.
@@ -62,6 +61,17 @@ fs::path prefix_of(const fs::path& library) {
   return library.parent_path();
 }
 
+/// The files that are called as `path` is, and have an ending that a library may append.
+OpenedFiles::Paths with_endings(const fs::path& path) {
+  OpenedFiles::Paths files;
+  if (is_common_folder(path.parent_path()) || is_common_folder(path)) return files;
+  std::error_code unreadable;
+  for (const fs::path& file : fs::directory_iterator(path.parent_path(), unreadable)) {
+    if (file.stem() == path.filename() && is_file(file)) files.insert(file);
+  }
+  return files;
+}
+
 }  // namespace
 
 std::optional<std::string> soname_if_library(const fs::path& file) {
@@ -73,8 +83,10 @@ std::optional<std::string> soname_if_library(const fs::path& file) {
   }
 }
 
-bool needs_owner(const fs::path& library, const References& references) {
+bool needs_owner(const fs::path& library, const References& references, bool for_node) {
   if (references.locates_itself) return true;
+  if (for_node && !OpenedFiles(library, references, nullptr, {}).named_absolute_paths().empty())
+    return true;
   if (!references.loads_libraries) return false;
   const auto may_be_beside = [&](const std::string& name) {
     if (name.find('*') != std::string::npos) return true;
@@ -116,25 +128,49 @@ OpenedFiles::Paths OpenedFiles::named_relative_paths() const {
   return paths;
 }
 
+/// Some libraries have only their prefix compiled in. They append a relative path to it, or, as an
+/// interpreter does, a folder that is named after them.
+OpenedFiles::Paths OpenedFiles::paths_built_on(const fs::path& prefix) const {
+  const Paths& absolute = references_.absolute_paths;
+  if (!absolute.contains(prefix) && !absolute.contains(prefix / "lib")) return {};
+  const std::string name = library_.filename();
+  const std::string stem = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
+  Paths paths{prefix / "lib" / stem, prefix / "share" / stem};
+  for (const std::string& part : references_.path_parts) {
+    if (part.size() >= shortest_name && stem.starts_with(part))
+      paths.insert({prefix / "lib" / part, prefix / "share" / part});
+  }
+  if (stem.starts_with("python3")) {
+    paths.insert(
+        {prefix / "lib/python3/dist-packages", prefix / "local/lib" / stem / "dist-packages"});
+  }
+  for (const fs::path& rest : references_.prefix_paths) {
+    if (config::is_below(library_, prefix)) paths.insert(prefix / rest);
+  }
+  return paths;
+}
+
 /// Only those among installed software. What is in /etc or /var is meant to be the node's own.
 OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
   static const Paths nodes_own{"/usr/lib/os-release", "/usr/share/zoneinfo", "/usr/tmp"};
   Paths prefixes{"/lib", "/opt", "/usr", prefix_of(library_)};
   if (package_ != nullptr && !package_->is_system) prefixes.insert(root_);
   prefixes.erase("/");
-  // An interpreter has only its prefix compiled in, and appends a folder that is named after it.
   Paths named = references_.absolute_paths;
-  const std::string name = library_.filename();
-  const std::string stem = name.substr(0, name.find(".so")).substr(name.starts_with("lib") ? 3 : 0);
-  for (const fs::path& prefix : prefixes) {
-    if (!references_.absolute_paths.contains(prefix)) continue;
-    named.insert({prefix / "lib" / stem, prefix / "share" / stem});
+  for (const fs::path& prefix : prefixes) named.merge(paths_built_on(prefix));
+  for (const fs::path& path : references_.absolute_paths) {
+    if (is_below_any(path, prefixes)) named.merge(with_endings(path));
   }
   Paths paths;
   for (const fs::path& path : named) {
     if (is_below_any(path, nodes_own) || path.filename() == "gconv" || closure::is_glibc(path))
       continue;
-    if (is_common_folder(path) || config::is_below(library_, path)) continue;
+    const auto is_common_in = [&](const fs::path& prefix) {
+      const fs::path rest = path.lexically_relative(prefix);
+      return config::is_below(path, prefix) &&
+             (rest == "." || std::all_of(rest.begin(), rest.end(), is_common_folder));
+    };
+    if (std::ranges::any_of(prefixes, is_common_in) || config::is_below(library_, path)) continue;
     const auto is_installed_in = [&](const fs::path& prefix) {
       return config::is_below(path, prefix) && is_runtime_path(path.lexically_relative(prefix));
     };
@@ -148,8 +184,9 @@ OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
 
 /// With what other packages have put into the folders that it names, such as plugins and grids.
 OpenedFiles::Paths OpenedFiles::package_files() const {
-  const Paths absolute = unreachable_paths();
   Paths paths = named_relative_paths();
+  Paths absolute = named_absolute_paths();
+  std::erase_if(absolute, [&](const fs::path& path) { return is_below_any(path, paths); });
   for (const fs::path& file : package_->files) {
     if (!is_runtime_path(file.lexically_relative(root_))) continue;
     const fs::path folder = file.parent_path();
@@ -240,12 +277,10 @@ OpenedFiles::Paths OpenedFiles::by_name() const {
 }
 
 OpenedFiles::Paths OpenedFiles::unreachable_paths() const {
-  Paths paths = named_absolute_paths();
-  const Paths relative = named_relative_paths();
-  std::erase_if(paths, [&](const fs::path& path) { return is_below_any(path, relative); });
-  for (const fs::path& path : relative) {
-    if (package_ == nullptr || !config::is_below(path, root_)) paths.insert(path);
-  }
+  Paths paths = named_relative_paths();
+  std::erase_if(paths, [&](const fs::path& path) {
+    return package_ != nullptr && config::is_below(path, root_);
+  });
   return paths;
 }
 

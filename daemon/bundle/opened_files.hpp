@@ -2,8 +2,7 @@
 //
 // A library finds a file in the bundle only if it looks relative to itself: by a path that it makes
 // from its own, or through $ORIGIN in its run path. For such a library, the file list of its
-// package says what there is to find. What it opens by an absolute path, it will look for on the
-// node.
+// package says what there is to find. What it opens by an absolute path has to be redirected.
 #pragma once
 
 #include "daemon/bundle/owners.hpp"
@@ -21,11 +20,14 @@ class OpenedFiles {
 
   /// The folder whose layout has to be kept. Every file of `relative` is below it.
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+  [[nodiscard]] bool locates_itself() const { return references_.locates_itself; }
   /// The libraries and data that it can find from its own location.
   [[nodiscard]] Paths relative() const;
   /// The libraries of its package that it can open only by name, which works once they are loaded.
   [[nodiscard]] Paths by_name() const;
-  /// The files and folders of this machine that it refers to, and will not find in a bundle.
+  /// The installed files and folders that it refers to by their absolute paths.
+  [[nodiscard]] Paths named_absolute_paths() const;
+  /// Those that it refers to from its own location, and that no package accounts for.
   [[nodiscard]] Paths unreachable_paths() const;
   /// The names of this machine's libraries that it refers to, and finds in a bundle only if loaded.
   [[nodiscard]] std::set<std::string> unreachable_libraries() const;
@@ -33,7 +35,7 @@ class OpenedFiles {
  private:
   [[nodiscard]] Paths library_folders() const;
   [[nodiscard]] Paths named_relative_paths() const;
-  [[nodiscard]] Paths named_absolute_paths() const;
+  [[nodiscard]] Paths paths_built_on(const std::filesystem::path& prefix) const;
   [[nodiscard]] Paths package_files() const;
   [[nodiscard]] Paths named_libraries(const Paths& searched) const;
   [[nodiscard]] bool may_open(const std::filesystem::path& file, const Paths& searched) const;
@@ -48,7 +50,7 @@ class OpenedFiles {
 };
 
 /// Whether the file list of its package could add to what is known of a library.
-bool needs_owner(const std::filesystem::path& library, const References& references);
+bool needs_owner(const std::filesystem::path& library, const References& references, bool for_node);
 
 /// The soname, which may be empty, if the file is a shared object that this machine can load.
 std::optional<std::string> soname_if_library(const std::filesystem::path& file);

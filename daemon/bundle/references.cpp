@@ -12,6 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// libc's, and what the common portability layers wrap them in.
+constexpr std::array loading_functions{"dlopen",
+                                       "PR_LoadLibraryWithFlags",
+                                       "apr_dso_load",
+                                       "g_module_open",
+                                       "g_module_open_full",
+                                       "lt_dlopen",
+                                       "lt_dlopenext",
+                                       "uv_dlopen"};
+constexpr std::array locating_functions{"dladdr", "dladdr1", "dlinfo", "PR_GetLibraryFilePathname"};
+
 std::string section_bytes(const fs::path& library, std::string_view name) {
   auto section = elf::read_section(library, name);
   return section ? std::move(section->bytes) : std::string();
@@ -52,8 +63,16 @@ void note_path(std::string text, References& found) {
     found.locates_itself = true;
   }
   for (std::string& part : split_at('/', text)) found.path_parts.insert(std::move(part));
+  if (const std::size_t at = text.find("=/"); at != std::string::npos) text.erase(0, at + 1);
+  // Some expand the variables of their configure script only when they run.
+  for (const auto& [variable, value] : {std::pair{"${prefix}", "%s"},
+                                        {"${exec_prefix}", "%s"},
+                                        {"${libdir}", "lib"},
+                                        {"${datadir}", "share"}}) {
+    if (text.starts_with(variable)) text.replace(0, text.find('}') + 1, value);
+  }
   if (text.starts_with("%s/")) text.erase(0, 2);
-  if (const std::size_t at = text.find('%'); at != std::string::npos) {
+  if (const std::size_t at = text.find_first_of("%*"); at != std::string::npos) {
     text.resize(text.rfind('/', at) + 1);
   }
   while (text.ends_with('/')) text.pop_back();
@@ -61,6 +80,8 @@ void note_path(std::string text, References& found) {
     if (!text.starts_with("/..")) found.absolute_paths.insert(fs::path(text).lexically_normal());
     text.erase(0, 1);
   }
+  if (text.starts_with("lib/") || text.starts_with("share/"))
+    found.prefix_paths.insert(fs::path(text).lexically_normal());
   if (text.starts_with("share/")) text.insert(0, "../");
   if (text.starts_with("../")) found.relative_paths.insert(text);
 }
@@ -98,8 +119,8 @@ References read_references(const fs::path& library, bool thorough) {
     return symbols.find(name + '\0') != std::string::npos;
   };
   References found;
-  found.loads_libraries = uses("dlopen") || uses("lt_dlopenext") || uses("g_module_open");
-  found.locates_itself = uses("dladdr") || uses("dladdr1") || uses("dlinfo");
+  found.loads_libraries = std::ranges::any_of(loading_functions, uses);
+  found.locates_itself = std::ranges::any_of(locating_functions, uses);
   if (thorough || found.loads_libraries || found.locates_itself) {
     note_strings(section_bytes(library, ".rodata"), found);
   }

@@ -13,6 +13,7 @@ struct References {
   std::set<std::string> libraries;  ///< file names; a `*` stands for a printf conversion
   std::set<std::filesystem::path> absolute_paths;
   std::set<std::filesystem::path> relative_paths;  ///< as seen from the library's folder
+  std::set<std::filesystem::path> prefix_paths;    ///< those that start with lib/ or share/
   std::set<std::string> path_parts;                ///< every part of every string with a slash
 
   [[nodiscard]] bool names_library(const std::filesystem::path& file) const;

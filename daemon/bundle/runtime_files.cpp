@@ -84,6 +84,10 @@ bool is_common_folder(const fs::path& folder) {
   return closure::matches_any(folder, names);
 }
 
+bool is_below_any(const fs::path& path, const std::set<fs::path>& folders) {
+  return std::ranges::any_of(folders, [&](const auto& it) { return config::is_below(path, it); });
+}
+
 bool is_excluded(const fs::path& file, const fs::path& root,
                  const std::vector<std::string>& exclude) {
   return closure::matches_any(file, exclude) ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ bool is_runtime_path(const std::filesystem::path& path);
 
 /// Whether it is a folder that many packages install into, such as lib or share.
 bool is_common_folder(const std::filesystem::path& folder);
+
+bool is_below_any(const std::filesystem::path& path,
+                  const std::set<std::filesystem::path>& folders);
 
 /// Whether a pattern of `exclude` matches the file's name, or, if the pattern has a slash, its path
 /// or a folder above it. That path is absolute if the pattern is, and else starts from `root`.

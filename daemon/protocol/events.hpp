@@ -93,8 +93,9 @@ BOOST_DESCRIBE_STRUCT(Loading, (), ())
 /// Its libraries do not fit beside the others.
 struct Crowded {
   static constexpr std::string_view tag = "crowded";
+  std::string reason;
 };
-BOOST_DESCRIBE_STRUCT(Crowded, (), ())
+BOOST_DESCRIBE_STRUCT(Crowded, (), (reason))
 
 /// Static constructors have run.
 struct Loaded {

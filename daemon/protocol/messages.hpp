@@ -34,8 +34,10 @@ struct Namespace {
   std::vector<Library> libraries;
   std::vector<std::string> bundled;  ///< the paths of these, and of those that may be opened later
   std::vector<std::string> exclude;
+  std::map<std::string, std::string> redirects;  ///< as isolation::Redirects::copies
+  std::vector<std::string> on_demand;            ///< as isolation::Redirects::libraries
 };
-BOOST_DESCRIBE_STRUCT(Namespace, (), (name, libraries, bundled, exclude))
+BOOST_DESCRIBE_STRUCT(Namespace, (), (name, libraries, bundled, exclude, redirects, on_demand))
 
 /// As engine::Setback. A status stores these.
 struct Setback {

@@ -32,6 +32,7 @@ void lay_out(const bundle::Contents& contents, const FolderStore& store) {
     }
   }
   contents.make_empty_folders();
+  contents.level_times();
 }
 
 }  // namespace

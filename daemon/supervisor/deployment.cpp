@@ -125,6 +125,9 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
             {library.name, path, library.use == bundle::Library::Use::plugin});
       }
     }
+    for (const auto& [original, copy] : space.redirects)
+      assigned.redirects[original] = contents.root / copy;
+    if (!space.redirects.empty()) assigned.on_demand = contents.libraries_on_demand(space);
     deployment.namespaces += assigned.libraries.empty() ? 0 : 1;
     deployment.assignment.namespaces.push_back(std::move(assigned));
   }

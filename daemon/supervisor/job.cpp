@@ -232,10 +232,9 @@ void Job::take(const event::Waiting& /*event*/) { enter(Phase::queued); }
 void Job::take(const event::Loading& /*event*/) { enter(Phase::loading); }
 void Job::take(const event::Loaded& /*event*/) { enter(Phase::opening); }
 
-void Job::take(const event::Crowded& /*event*/) {
+void Job::take(const event::Crowded& event) {
   if (!worker_->is_shared() || policy_.retry() == Retry::never) return;
-  attempt_.note_cause(Cause::evicted,
-                      {.text = "its worker has no static TLS left for its libraries"});
+  attempt_.note_cause(Cause::evicted, {.text = event.reason});
   go_alone("it does not fit into the shared worker");
 }
 

@@ -6,6 +6,7 @@
 #include "daemon/worker/report.hpp"
 #include "daemon/worker/shell_setup.hpp"
 #include "daemon/worker/uplink.hpp"
+#include "isolation/namespace/exclusive_runtimes.hpp"
 #include "isolation/namespace/threads.hpp"
 
 namespace bulkhead::worker {
@@ -42,8 +43,15 @@ engine::Outcome HostedTopology::load_and_run() {
     if (!turn) return {engine::Outcome::End::stopped};
     load();
   } catch (const isolation::OutOfStaticTls& error) {
-    send_event(name(), protocol::event::Crowded{});
+    send_event(name(),
+               protocol::event::Crowded{"its worker has no static TLS left for its libraries"});
     return {engine::Outcome::End::failed, error.what()};
+  } catch (const isolation::RuntimeInUse& error) {
+    // Without neighbours, two of its own namespaces have the runtime.
+    if (!assignment_.own_output) return {engine::Outcome::End::refused, error.what()};
+    const std::string text = error.what();
+    send_event(name(), protocol::event::Crowded{text.substr(0, text.find('\n'))});
+    return {engine::Outcome::End::failed, text};
   } catch (const std::system_error& error) {
     return {engine::Outcome::End::failed, error.what()};
   } catch (const std::runtime_error& error) {

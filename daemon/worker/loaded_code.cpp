@@ -34,10 +34,10 @@ bool is_bundled(const fs::path& library, const protocol::Namespace& space) {
   });
 }
 
-/// The names of what glibc's modules need, as libnss_systemd does libcap. The loader lists a
-/// library after the one that brought it in.
+/// The names of glibc's unwinder, and of what its modules need, as libnss_systemd does libcap. The
+/// loader lists a library after the one that brought it in.
 std::set<std::string> brought_by_glibc(const std::vector<fs::path>& mapped) {
-  std::set<std::string> names;
+  std::set<std::string> names{"libgcc_s.so.1"};
   for (const fs::path& library : mapped) {
     if (!closure::is_glibc(library) && !names.contains(library.filename())) continue;
     try {
@@ -94,7 +94,9 @@ void LoadedCode::load(const config::Graph& graph) {
   for (const protocol::Namespace& space : assignment_.namespaces) {
     if (space.libraries.empty()) continue;
     isolation::LoadPlan plan{
-        assignment_.topology, space.name, {}, own_copy(output_), own_copy(error_)};
+        assignment_.topology, space.name,       {},
+        own_copy(output_),    own_copy(error_), {space.redirects, space.on_demand},
+        space.bundled};
     for (const protocol::Library& library : space.libraries) {
       plan.libraries.push_back({library.name, library.path});
     }

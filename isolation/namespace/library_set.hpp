@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "isolation/namespace/active_context.hpp"
+#include "isolation/namespace/redirects.hpp"
 
 namespace bulkhead::isolation {
 
@@ -22,6 +23,9 @@ struct LoadPlan {
   std::vector<LibraryFile> libraries;  ///< in the order of symbol look-up
   int output = -1;                     ///< descriptors for its stdout and stderr, if not 1 and 2
   int error = -1;
+  Redirects redirects;
+  std::vector<std::string>
+      bundled;  ///< the paths of `libraries`, and of those that may be opened later
 };
 
 /// A load failed for lack of something that the process never gets back.

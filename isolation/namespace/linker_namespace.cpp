@@ -12,6 +12,7 @@
 
 #include "isolation/elf/root_object.hpp"
 #include "isolation/elf/shared_object.hpp"
+#include "isolation/namespace/exclusive_runtimes.hpp"
 #include "isolation/namespace/library_set.hpp"
 #include "isolation/namespace/outermost.hpp"
 #include "isolation/namespace/signals.hpp"
@@ -40,16 +41,28 @@ class ObjectFile {
   std::string path_;
 };
 
-/// Also makes the parents of libraries that are opened with RTLD_DEEPBIND; see runtime/loading.c.
+/// Also redirects paths, and makes the parents that some libraries are opened by; see
+/// runtime/loading.c.
 class RuntimeWithParents : public Runtime {
  public:
-  explicit RuntimeWithParents(fs::path library) : library_(std::move(library)) {
+  RuntimeWithParents(fs::path library, const Redirects& redirects)
+      : library_(std::move(library)), redirects_(redirects) {
     make_parent = [](bh_link* link, const char* needed, const char* folders) -> const char* {
       try {
-        return static_cast<RuntimeWithParents*>(link)->parent_of(needed, folders).path().c_str();
+        return of(link).parent_of(needed, folders).path().c_str();
       } catch (const std::exception&) {
         return nullptr;
       }
+    };
+    if (redirects.copies.empty()) return;
+    redirect = [](bh_link* link, const char* path, char* buffer) {
+      return of(link).redirects_.file(path, buffer);
+    };
+    redirect_library = [](bh_link* link, const char* name, char* buffer) {
+      return of(link).redirects_.library(name, buffer);
+    };
+    needs_parent = [](bh_link* link, const char* path) {
+      return of(link).needs_of(path).empty() ? 0 : 1;
     };
   }
 
@@ -61,14 +74,26 @@ class RuntimeWithParents : public Runtime {
   }
 
  private:
+  static RuntimeWithParents& of(bh_link* link) { return *static_cast<RuntimeWithParents*>(link); }
+
+  [[nodiscard]] std::vector<std::string> needs_of(const char* path) const {
+    try {
+      return redirects_.needs_of(path);
+    } catch (const std::exception&) {
+      return {};  // The loader will say what is wrong with it.
+    }
+  }
+
   const ObjectFile& parent_of(const std::string& needed, const std::string& folders) {
-    const elf::RootObject parent{
-        {needed, library_}, folders, "bh_link", static_cast<bh_link*>(this)};
+    elf::RootObject parent{{needed}, folders, "bh_link", static_cast<bh_link*>(this)};
+    std::ranges::move(needs_of(needed.c_str()), std::back_inserter(parent.needed));
+    parent.needed.push_back(library_);
     const std::lock_guard lock(mutex_);
     return parents_.try_emplace({needed, folders}, parent).first->second;
   }
 
   fs::path library_;
+  const Redirects& redirects_;
   mutable std::mutex mutex_;
   std::map<std::pair<std::string, std::string>, ObjectFile> parents_;
 };
@@ -76,7 +101,10 @@ class RuntimeWithParents : public Runtime {
 class LinkerNamespace final : public LibrarySet {
  public:
   LinkerNamespace(LoadPlan wanted, fs::path runtime)
-      : LibrarySet(std::move(wanted)), runtime_(std::move(runtime)), root_(describe_root()) {
+      : LibrarySet(std::move(wanted)),
+        runtime_(std::move(runtime), plan().redirects),
+        root_(describe_root()) {
+    claim_exclusive_runtimes(library_names(), plan().topology);
     serve_threads(runtime_);
     serve_signals(runtime_);
     runtime_.root_path = root_.path().c_str();
@@ -138,6 +166,18 @@ class LinkerNamespace final : public LibrarySet {
   }
 
  private:
+  /// Also of those that the node supplies, and of those that may be opened later.
+  [[nodiscard]] std::set<std::string> library_names() const {
+    std::set<std::string> names;
+    for (const std::string& path : plan().bundled) names.insert(fs::path(path).filename());
+    for (const LibraryFile& library : plan().libraries) {
+      const std::vector<std::string> needed = elf::read_shared_object(library.path).needed;
+      names.insert(needed.begin(), needed.end());
+      names.insert(library.name);
+    }
+    return names;
+  }
+
   [[nodiscard]] elf::RootObject describe_root() const {
     std::vector<std::string> sonames;
     std::set<std::string> needed;

@@ -24,9 +24,16 @@ SignalSet bits_of(const sigset_t& set) {
   return bits;
 }
 
+sigset_t set_of(SignalSet bits) {
+  sigset_t set{};
+  std::memcpy(&set, &bits, sizeof bits);
+  return set;
+}
+
+constexpr SignalSet of_failed_writes = bit(SIGPIPE) | bit(SIGXFSZ);
 /// They concern what the thread has just done.
 constexpr SignalSet synchronous = [] {
-  SignalSet all = bit(SIGPIPE) | bit(SIGXFSZ);
+  SignalSet all = of_failed_writes;
   for (const int signal : crash_signals) all |= bit(signal);
   return all;
 }();
@@ -39,6 +46,8 @@ constexpr int most_awaited = 31;
 /// The `si_code` of a signal that was passed on. `si_errno` then has the namespace and the real
 /// code.
 constexpr int forwarded_code = -100;
+/// The `si_code` of a `stack_signal` that tells a thread to review what it has deferred.
+constexpr int review_code = -101;
 
 bool is_function(const Action& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
@@ -62,10 +71,22 @@ struct {
   SignalSet taken_over;
   std::array<Action, NSIG> workers;  ///< the actions from before they were taken over
   std::array<int, NSIG> awaiting_threads;
+  std::array<pid_t, 4096> deferring_threads;  ///< some may have ended
+  std::size_t deferring_count;
+  bool has_deferred;
 } table;
 
 constinit thread_local SignalSet installed_here = 0;
 constinit thread_local SignalSet awaited_here = 0;
+constinit thread_local std::atomic<SignalSet> deferred_here = 0;
+constinit thread_local bool is_listed_as_deferring = false;
+
+/// The signals that came while a thread could not defer them, because it was starting a child.
+struct HeldSignals {
+  std::array<siginfo_t, 16> all;
+  std::size_t count;
+};
+constinit thread_local std::atomic<HeldSignals*> held_here = nullptr;
 
 /// A spin lock that signal handlers can take, since its holder gets no signal.
 class TableLock {
@@ -132,14 +153,45 @@ void update_kernel(int signal) {
     any_has |= action.sa_flags;
   }
   Action action = table.workers[signal];
-  if (is_handled || (table.awaiting_threads[signal] > 0 && !is_ignored)) {
+  const bool asks_for_reviews = signal == stack_signal && table.has_deferred;
+  if (is_handled || asks_for_reviews || (table.awaiting_threads[signal] > 0 && !is_ignored)) {
     action.sa_sigaction = dispatch;
     action.sa_flags = SA_SIGINFO | (is_handled ? all_have | (any_has & SA_ONSTACK) : SA_RESTART);
+    if (asks_for_reviews) action.sa_flags |= SA_ONSTACK;
     sigfillset(&action.sa_mask);
   } else if (is_ignored && std::ranges::count(crash_signals, signal) == 0) {
     action.sa_handler = SIG_IGN;
   }
   sigaction(signal, &action, nullptr);
+}
+
+/// It goes to the whole process. Only under its own id may a thread repeat the sender's details.
+void send_again(siginfo_t& info) { syscall(SYS_rt_sigqueueinfo, gettid(), info.si_signo, &info); }
+
+/// Takes what nobody waits for any more out of the calling thread's `mask`. For the rest, it will
+/// be asked again. It needs the lock.
+void review_deferred(sigset_t& mask) {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if ((deferred_here & bit(signal)) == 0 || table.awaiting_threads[signal] > 0) continue;
+    deferred_here &= ~bit(signal);
+    sigdelset(&mask, signal);
+  }
+  if (deferred_here == 0 || is_listed_as_deferring ||
+      table.deferring_count == table.deferring_threads.size())
+    return;
+  is_listed_as_deferring = true;
+  table.deferring_threads[table.deferring_count++] = gettid();
+  if (!std::exchange(table.has_deferred, true)) update_kernel(stack_signal);
+}
+
+/// Only a thread itself can change its mask. It needs the lock.
+void ask_for_reviews() {
+  siginfo_t request{};
+  request.si_code = review_code;
+  for (const pid_t thread :
+       std::span(table.deferring_threads).first(std::exchange(table.deferring_count, 0))) {
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, stack_signal, &request);
+  }
 }
 
 /// What is to happen to one signal. It is decided under the lock, and carried out after it.
@@ -148,7 +200,10 @@ class Delivery {
   Delivery(int signal, siginfo_t& info, ucontext_t& interrupted)
       : signal_(signal), info_(info), interrupted_(interrupted) {
     const TableLock lock;
-    if (info.si_code == forwarded_code) {
+    if (info.si_code == review_code) {
+      is_listed_as_deferring = false;
+      review_deferred(interrupted.uc_sigmask);
+    } else if (info.si_code == forwarded_code) {
       info.si_code = static_cast<std::int16_t>(info.si_errno);
       add_call(table.namespaces[(std::exchange(info.si_errno, 0) >> 16) % most_runtimes]);
     } else if (!choose_for_thread() && !defer() && !choose_for_process()) {
@@ -160,8 +215,7 @@ class Delivery {
   void carry_out() const {
     for (const auto& [runtime, handler, mask] : std::span(calls_).first(call_count_)) {
       if (runtime != nullptr) {
-        sigset_t set{};
-        std::memcpy(&set, &mask, sizeof mask);
+        const sigset_t set = set_of(mask);
         pthread_sigmask(SIG_SETMASK, &set, nullptr);
         runtime->enter_handler();
       }
@@ -191,6 +245,9 @@ class Delivery {
 
   /// False if the signal is not for this thread in particular, or nobody here has a handler.
   bool choose_for_thread() {
+    const bool was_sent =
+        info_.si_code == SI_QUEUE || (info_.si_code == SI_USER && info_.si_pid != getpid());
+    if (was_sent && (of_failed_writes & bit(signal_)) != 0) return false;
     const bool is_synchronous = (synchronous & bit(signal_)) != 0;
     if (!is_synchronous && info_.si_code != SI_TKILL) return false;
     Handlers* running = running_namespace();
@@ -210,9 +267,14 @@ class Delivery {
     if (table.awaiting_threads[signal_] == 0 || info_.si_code == SI_TKILL ||
         thread_runtimes.owner != nullptr || ((installed_here | awaited_here) & bit(signal_)) != 0)
       return false;
+    if (HeldSignals* held = held_here; held != nullptr && held->count < held->all.size()) {
+      held->all[held->count++] = info_;
+      return true;
+    }
     sigaddset(&interrupted_.uc_sigmask, signal_);
-    // It goes to the whole process. Only under its own id may a thread repeat the sender's details.
-    syscall(SYS_rt_sigqueueinfo, gettid(), signal_, &info_);
+    deferred_here |= bit(signal_);
+    review_deferred(interrupted_.uc_sigmask);
+    send_again(info_);
     return true;
   }
 
@@ -286,6 +348,14 @@ int change_action(bh_link* link, int signal, const Action* action, Action* previ
   return 0;
 }
 
+void drop_pending(int signal) {
+  const sigset_t one = set_of(bit(signal));
+  const timespec at_once{};
+  // Not sigtimedwait, which is a cancellation point.
+  while (syscall(SYS_rt_sigtimedwait, &one, nullptr, &at_once, sizeof(SignalSet)) == signal) {
+  }
+}
+
 void note_thread_mask(SignalSet blocked, SignalSet awaited) {
   if (installed_here == 0 && awaited == awaited_here) return;
   const TableLock lock;
@@ -294,6 +364,12 @@ void note_thread_mask(SignalSet blocked, SignalSet awaited) {
   for (int signal = 1; signal < NSIG; ++signal) {
     if ((changed & bit(signal)) != 0) {
       table.awaiting_threads[signal] += (awaited & bit(signal)) != 0 ? 1 : -1;
+      if (table.awaiting_threads[signal] == 0) {
+        // A thread of the worker's ends with its topology, whose signals must not hit the others.
+        const bool is_ending = (blocked & bit(signal)) != 0 && thread_runtimes.owner == nullptr;
+        if (is_ending) drop_pending(signal);
+        ask_for_reviews();
+      }
       update_kernel(signal);
     }
     if ((installed_here & bit(signal)) == 0) continue;
@@ -306,8 +382,23 @@ void note_thread_mask(SignalSet blocked, SignalSet awaited) {
 
 void mask_changed(const sigset_t* mask, const sigset_t* requested) {
   const SignalSet named = requested != nullptr ? bits_of(*requested) : 0;
+  deferred_here &= ~named;
   const SignalSet awaited = awaited_here | (std::popcount(named) <= most_awaited ? named : 0);
   note_thread_mask(bits_of(*mask), awaited & bits_of(*mask) & ~never_deferred);
+}
+
+void unblock_deferred() {
+  const sigset_t deferred = set_of(deferred_here.exchange(0));
+  pthread_sigmask(SIG_UNBLOCK, &deferred, nullptr);
+}
+
+void without_deferred_signals(void (*call)(void*), void* data) {
+  HeldSignals held{};
+  held_here = &held;
+  unblock_deferred();
+  call(data);
+  held_here = nullptr;
+  for (siginfo_t& info : std::span(held.all).first(held.count)) send_again(info);
 }
 
 }  // namespace
@@ -321,6 +412,17 @@ void serve_signals(Runtime& runtime) {
   runtime.report_signals = report_signals.data();
   runtime.change_action = change_action;
   runtime.mask_changed = mask_changed;
+  runtime.deferred_signals = deferred_signals;
+  runtime.without_deferred_signals = without_deferred_signals;
+}
+
+std::uint64_t deferred_signals() { return deferred_here; }
+
+void inherit_deferred_signals(std::uint64_t signals, sigset_t& mask) {
+  if (signals == 0) return;
+  const TableLock lock;
+  deferred_here = signals;
+  review_deferred(mask);
 }
 
 void retire_signal_handlers(const Runtime& runtime) {
@@ -345,6 +447,7 @@ void give_signals_to(const Runtime& runtime) {
     sigaction(signal, is_set ? &handlers->of[signal].action : &table.workers[signal], nullptr);
   }
   table.taken_over = 0;
+  unblock_deferred();
 }
 
 }  // namespace bulkhead::isolation

@@ -99,14 +99,18 @@ struct Start {
   void* (*routine)(void*);
   void* argument;
   std::optional<sigset_t> mask;  ///< to be set once the thread is ready for signals
+  std::uint64_t deferred = 0;
 };
 
 // Another namespace's unwinder passes through this frame, so it must have nothing to clean up.
 __attribute__((no_sanitize("address", "thread"))) void* run_thread(void* data) {
-  const Start start = *static_cast<Start*>(data);
+  Start start = *static_cast<Start*>(data);
   delete static_cast<Start*>(data);
   become_own_thread(*start.runtime, start.context);
-  if (start.mask) pthread_sigmask(SIG_SETMASK, &*start.mask, nullptr);
+  if (start.mask) {
+    inherit_deferred_signals(start.deferred, *start.mask);
+    pthread_sigmask(SIG_SETMASK, &*start.mask, nullptr);
+  }
   return start.routine(start.argument);
 }
 
@@ -128,6 +132,7 @@ int create_own_thread(bh_link* link, pthread_t* thread, const pthread_attr_t* at
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &mask);
   if (inherits) start->mask = mask;
+  start->deferred = deferred_signals();
   const int error = pthread_create(thread, attributes, run_thread, start);
   pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   if (error != 0) {
@@ -193,6 +198,11 @@ void serve_threads(Runtime& runtime) {
     // Named, and not RTLD_DEFAULT: as a tail call that would search the caller's namespace.
     static void* const program = dlmopen(LM_ID_BASE, nullptr, RTLD_NOW);
     return dlsym(program, name);
+  };
+  runtime.count_priority_ceiling_users = [] {
+    return static_cast<int>(std::ranges::count_if(thread_runtimes.attached, [](Runtime* it) {
+      return it != nullptr && std::atomic_ref(it->has_priority_ceilings) != 0;
+    }));
   };
   runtime.host_errno = [] { return errno; };
   runtime.exiting = [](int status) {

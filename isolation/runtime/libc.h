@@ -9,14 +9,21 @@
 #define BULKHEAD_RUNTIME_LIBC_H
 
 #include <aio.h>
+#include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
 #include <grp.h>
 #include <mqueue.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,7 +38,11 @@ INTERPOSED int __cxa_thread_atexit_impl(void (*function)(void*), void* object, v
 #define OWN_FUNCTIONS(X)                                                                 \
   X(dlsym) X(dlvsym) X(dlerror) X(dlopen) X(dlmopen) X(exit) X(quick_exit) X(malloc) X(free) \
   X(pthread_create) X(pthread_cancel) X(pthread_sigmask) X(sigaction)                    \
-  X(__cxa_thread_atexit_impl) X(strerror) X(strerror_l) X(strsignal) X(shm_open) X(shm_unlink)
+  X(__cxa_thread_atexit_impl) X(strerror) X(strerror_l) X(strsignal) X(shm_open) X(shm_unlink) \
+  X(kill) X(posix_spawn) X(posix_spawnp) X(popen) X(system) X(pthread_mutexattr_setprotocol) \
+  X(openat) X(fopen) X(freopen) X(stat) X(lstat) X(fstatat) X(statx) X(access) X(eaccess) \
+  X(faccessat) X(readlink) X(readlinkat) X(realpath) X(canonicalize_file_name) X(opendir) \
+  X(scandir) X(ftw) X(nftw) X(glob) X(unlink)
 
 /* These work only in the libc that owns the threads and the loader. Most start or signal threads. */
 #define PROCESS_FUNCTIONS(X)                                                             \

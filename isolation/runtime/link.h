@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 
 /* NOLINTBEGIN(modernize-*): this header is C. */
 struct bh_link {
@@ -28,7 +29,19 @@ struct bh_link {
                        struct sigaction* previous);
   /* The calling thread now blocks `mask`. It has just asked for `requested` to be blocked. */
   void (*mask_changed)(const sigset_t* mask, const sigset_t* requested);
-  /* The path of a new object that needs `library`, found in `folders`, and then the runtime. */
+  /* The signals that the host has blocked on the calling thread. Signal 1 is the lowest bit. */
+  uint64_t (*deferred_signals)(void);
+  /* Unblocks those for a short call. Any that comes meanwhile is sent again afterwards. */
+  void (*without_deferred_signals)(void (*call)(void* data), void* data);
+  /* How many of the calling thread's namespaces have set `has_priority_ceilings`. */
+  int (*count_priority_ceiling_users)(void);
+  /* As Redirects::file and Redirects::library. Both are null if the bundle redirects nothing. */
+  const char* (*redirect)(struct bh_link* link, const char* path, char* buffer);
+  const char* (*redirect_library)(struct bh_link* link, const char* name, char* buffer);
+  /* Whether the library at that path needs any that only a parent can lead the loader to. */
+  int (*needs_parent)(struct bh_link* link, const char* library);
+  /* The path of a new object that needs `library`, found in `folders`, then those, and then the
+   * runtime. */
   const char* (*make_parent)(struct bh_link* link, const char* library, const char* folders);
   void* (*host_function)(const char* name);
   int (*host_errno)(void);
@@ -43,6 +56,7 @@ struct bh_link {
   void (*finalize)(void);
   int (*timers)(void);
   void (*each_library)(void (*visit)(void* data, const char* path), void* data);
+  int has_priority_ceilings; /* read it atomically */
   const char* shortfalls[8];
 };
 /* NOLINTEND(modernize-*) */

@@ -2,6 +2,7 @@
  *
  * libc tells the caller's namespace, RUNPATH and scope by the return address, so each function here
  * has to end in a tail call where that matters. The build always optimises this file for that. */
+#include <limits.h>
 #include <stdio.h>
 
 #include "global_scope.h"
@@ -29,9 +30,9 @@ static char* search_path_of(struct link_map* object) {
 }
 
 /* RTLD_DEEPBIND prefers what the opened object needs, and so libc to this runtime. The library is
- * therefore loaded by a parent that needs the runtime too. False if that fails, as dlerror tells.
- */
-__attribute__((noinline)) static bool load_deeply(const char* file, int flags, void* caller) {
+ * therefore loaded by a parent that needs the runtime too. A parent also names what the library
+ * needs from the bundle. False if that fails, as dlerror tells. */
+__attribute__((noinline)) static bool load_by_parent(const char* file, int flags, void* caller) {
   void* loaded = open_from_here(file, RTLD_LAZY | RTLD_NOLOAD);
   if (loaded != NULL) return dlclose(loaded) == 0;
   struct link_map* object = object_at(caller);
@@ -53,18 +54,38 @@ static bool is_foreign(const void* caller) {
   return namespace_of(object_at(caller)) != namespace_of(runtime_object());
 }
 
+static int flags_for_libc(int flags) {
+  return flags & ~(has_global_scope() ? RTLD_DEEPBIND : RTLD_DEEPBIND | RTLD_GLOBAL);
+}
+
+__attribute__((noinline)) static bool is_redirected(const char* file) {
+  char buffer[PATH_MAX];
+  return bh_link->redirect_library(bh_link, file, buffer) != NULL;
+}
+
+__attribute__((noinline)) static void* open_redirected(const char* file, int flags) {
+  char buffer[PATH_MAX];
+  const char* path = bh_link->redirect_library(bh_link, file, buffer);
+  if (path == NULL) path = file;
+  const bool has_parent = in_worker() && (flags & RTLD_NOLOAD) == 0 &&
+                          ((flags & RTLD_DEEPBIND) != 0 || bh_link->needs_parent(bh_link, path));
+  if (has_parent && !load_by_parent(path, flags, NULL)) return NULL;
+  return open_from_here(path, flags_for_libc(flags));
+}
+
 INTERPOSED void* dlopen(const char* file, int flags) {
   const struct own_functions* own = own_libc();
   has_borrowed_error = false;
   /* "The program" is the root object here, which is global as it is. */
   if (file == NULL || *file == '\0')
     return open_from_here(bh_link->root_path, flags & ~RTLD_GLOBAL);
+  if (bh_link->redirect_library != NULL && is_redirected(file)) return open_redirected(file, flags);
   void* caller = __builtin_return_address(0);
   /* A parent would expand $ORIGIN to its own place. */
   const bool binds_deeply =
       (flags & (RTLD_DEEPBIND | RTLD_NOLOAD)) == RTLD_DEEPBIND && strchr(file, '$') == NULL;
-  if (binds_deeply && in_worker() && !load_deeply(file, flags, caller)) return NULL;
-  flags &= ~(has_global_scope() ? RTLD_DEEPBIND : RTLD_DEEPBIND | RTLD_GLOBAL);
+  if (binds_deeply && in_worker() && !load_by_parent(file, flags, caller)) return NULL;
+  flags = flags_for_libc(flags);
   return is_foreign(caller) ? open_from_here(file, flags) : own->dlopen(file, flags);
 }
 

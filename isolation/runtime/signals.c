@@ -53,6 +53,10 @@ INTERPOSED sighandler_t bsd_signal(int number, sighandler_t handler) {
   return signal(number, handler);
 }
 
+INTERPOSED sighandler_t ssignal(int number, sighandler_t handler) {
+  return signal(number, handler);
+}
+
 INTERPOSED sighandler_t sysv_signal(int number, sighandler_t handler) {
   return set_handler(number, handler, SA_RESETHAND | SA_NODEFER);
 }
@@ -72,15 +76,28 @@ INTERPOSED int siginterrupt(int number, int is_interrupting) {
   return sigaction(number, &action, NULL);
 }
 
+/* The host's own blocking is none of the caller's business, which may pass the mask on to a child.
+ */
+static void hide_deferred_signals(sigset_t* mask) {
+  if (mask == NULL) return;
+  for (uint64_t rest = bh_link->deferred_signals(); rest != 0; rest &= rest - 1)
+    sigdelset(mask, __builtin_ctzll(rest) + 1);
+}
+
 /* A fault on a thread that blocks its signal kills the process before any handler can say whose it
  * was, and many libraries block every signal on their threads. So those stay open. */
 INTERPOSED int pthread_sigmask(int how, const sigset_t* given, sigset_t* previous) {
   const struct own_functions* own = own_libc();
-  if (given == NULL) return own->pthread_sigmask(how, NULL, previous);
+  if (given == NULL) {
+    const int error = own->pthread_sigmask(how, NULL, previous);
+    if (error == 0) hide_deferred_signals(previous);
+    return error;
+  }
   sigset_t wanted = *given;
   for (const int* open = bh_link->report_signals; *open != 0 && how != SIG_UNBLOCK; ++open)
     sigdelset(&wanted, *open);
   const int error = own->pthread_sigmask(how, &wanted, previous);
+  if (error == 0) hide_deferred_signals(previous);
   if (error != 0 || !in_worker()) return error;
   sigset_t mask;
   own->pthread_sigmask(SIG_BLOCK, NULL, &mask);
@@ -90,4 +107,31 @@ INTERPOSED int pthread_sigmask(int how, const sigset_t* given, sigset_t* previou
 
 INTERPOSED int sigprocmask(int how, const sigset_t* given, sigset_t* previous) {
   return fail_with(pthread_sigmask(how, given, previous));
+}
+
+static int mask_one(int how, int number, sigset_t* previous) {
+  sigset_t one;
+  sigemptyset(&one);
+  return sigaddset(&one, number) == 0 ? sigprocmask(how, &one, previous) : -1;
+}
+
+INTERPOSED int sighold(int number) { return mask_one(SIG_BLOCK, number, NULL); }
+INTERPOSED int sigrelse(int number) { return mask_one(SIG_UNBLOCK, number, NULL); }
+
+INTERPOSED sighandler_t sigset(int number, sighandler_t handler) {
+  const bool holds = handler == SIG_HOLD;
+  const struct sigaction action = {.sa_handler = handler};
+  struct sigaction previous;
+  sigset_t mask;
+  if (sigaction(number, holds ? NULL : &action, &previous) != 0) return SIG_ERR;
+  if (mask_one(holds ? SIG_BLOCK : SIG_UNBLOCK, number, &mask) != 0) return SIG_ERR;
+  return sigismember(&mask, number) ? SIG_HOLD : previous.sa_handler;
+}
+
+/* The kernel sends these two for a failed write just as if the process had called `kill`. Queued,
+ * they show the host that they are for the whole process. */
+INTERPOSED int kill(pid_t process, int number) {
+  if ((number == SIGPIPE || number == SIGXFSZ) && process == getpid() && in_worker())
+    return sigqueue(process, number, (union sigval){0});
+  return own_libc()->kill(process, number);
 }

@@ -14,6 +14,7 @@
 #include "keys.h"
 #include "libc.h"
 #include "malloc_cache.h"
+#include "priority_ceilings.h"
 #include "thread_locals.h"
 
 static size_t static_tls_size;
@@ -47,6 +48,7 @@ static void leave_thread(void) {
   if (resolver.nscount != 0) res_nclose(&resolver);
   /* The second call frees the message that the first has delivered. */
   if (own_libc()->dlerror() != NULL) own_libc()->dlerror();
+  free_priority_ceilings();
   pass_on_malloc_cache();
 }
 

@@ -42,6 +42,13 @@ TEST_CASE("a static constructor can wait for a thread that has a thread_local") 
   CHECK(result.out == "ran thread_local\n");
 }
 
+TEST_CASE("a thread's table of priority ceilings is freed by the libc that allocated it") {
+  const Result result = run_yaml(chain("t", {"libnumbers.so", "libown-heap.so"},
+                                       {"id: numbers", "id: priority-ceiling", to_stdout}));
+  CAPTURE(result.err);
+  CHECK(result.out == "ok\n");
+}
+
 TEST_CASE("RTLD_GLOBAL makes a library's symbols visible in its namespace, and in no other") {
   const auto [result, rows] = run_together(hazards, "dlopen-global");
   CAPTURE(result.err);
@@ -52,7 +59,8 @@ TEST_CASE("RTLD_GLOBAL makes a library's symbols visible in its namespace, and i
 TEST_CASE("a topology with a worker of its own can use the process as a program does") {
   const std::string hazard =
       GENERATE("dlopen-deep", "fork-threads", "signal-interrupts", "signal-handler",
-               "signal-elsewhere", "signal-wait", "signal-descriptor", "signal-in-child");
+               "signal-elsewhere", "signal-wait", "signal-descriptor", "signal-in-child",
+               "signal-deferred", "signal-old-calls", "signal-pipe");
   const Folder folder;
   const Result result =
       run({"timeout", "-s", "KILL", "100", prefix() / "bin/bulkhead", "run",

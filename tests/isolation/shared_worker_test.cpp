@@ -169,6 +169,30 @@ TEST_CASE("a topology for which the shared static TLS does not suffice gets its 
   CHECK(daemon.status("neighbour")["pid"] == daemon.first_pid);
 }
 
+TEST_CASE("a runtime that cannot run twice gets a worker of its own, or is refused") {
+  const std::string reason = "librte_eal.so cannot run twice in one worker: a second DPDK";
+  const Shared daemon;
+  const fs::path first = daemon.write("first", "libexclusive-user.so", "id: chain-user");
+  const fs::path second = daemon.write("second", "libexclusive-user.so", "id: chain-user");
+  CHECK(daemon.submit(first)["pid"] == daemon.first_pid);
+  const json status = daemon.submit(second);
+  CHECK((status["alone"] == true && status["state"] == "active"));
+  CHECK_THAT(daemon.log("second"), has(reason));
+  CHECK(daemon.status("first")["pid"] == daemon.first_pid);
+
+  const Folder folder;
+  Strings arguments{"run"};
+  for (const std::string name : {"a", "b"}) {
+    arguments.push_back(
+        folder.write(name + ".yaml", chain(name, {"libnumbers.so", "libexclusive-user.so"},
+                                           {"id: numbers", "id: chain-user", to_stdout})));
+  }
+  const Result result = bulkhead(arguments);
+  CHECK(result.status == 1);
+  CHECK(result.out == "a\n");
+  CHECK_THAT(result.err, has(reason));
+}
+
 TEST_CASE("version 2 runs with fresh statics, and version 1's thread is gone") {
   const Shared daemon;
   const auto has_thread = [](int pid, const std::string& name) {

@@ -46,6 +46,11 @@ target_compile_definitions(hazards PRIVATE
   TOP_FAREWELL_LIBRARY="$<TARGET_FILE:top-farewell>")
 test_plugin(static-tls static_tls.cpp)
 target_compile_definitions(static-tls PRIVATE SIZE=45000)
+test_plugin(own-heap own_heap.cpp)
+# It has only the name of a runtime that cannot run twice.
+test_library(exclusive . rte_eal closure/link.c OWN=a)
+test_plugin(exclusive-user closure/chain_user.cpp)
+target_link_libraries(exclusive-user PRIVATE exclusive)
 test_plugin(thread-at-load thread_at_load.cpp)
 test_plugin(tasks tasks.cpp)
 test_plugin(busy busy.cpp)

@@ -136,15 +136,18 @@ ANSWER(unknown_numbers, "error-texts");
 const char* register_openmp() {
   static const struct Registration {
     Registration() : descriptor(shm_open(name.c_str(), O_CREAT | O_EXCL | O_RDWR, 0600)) {
+      in_folder = open(name.substr(1).c_str(), O_CREAT | O_EXCL | O_RDWR, 0600);
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
     ~Registration() {
-      if (shm_unlink(name.c_str()) != 0) std::puts("ERROR: not registered");
+      if (shm_unlink(name.c_str()) != 0 || unlink(name.substr(1).c_str()) != 0)
+        std::puts("ERROR: not registered");
     }
     std::string name = "/__KMP_REGISTERED_LIB_" + std::to_string(getpid());
     int descriptor;
+    int in_folder = -1;  ///< where they register on a node with no shared memory
   } registration;
-  EXPECT(registration.descriptor >= 0);
+  EXPECT(registration.descriptor >= 0 && registration.in_folder >= 0);
   return "ok";
 }
 ANSWER(register_openmp, "openmp-registration");

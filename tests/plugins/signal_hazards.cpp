@@ -1,4 +1,5 @@
 // Signals, as a program would get them. Each bolt emits "ok", or throws.
+#include <spawn.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include <cctype>
 #include <csetjmp>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "answer.hpp"
@@ -105,6 +107,91 @@ const char* read_child_signal() {
   return "ok";
 }
 ANSWER(read_child_signal, "signal-descriptor");
+
+template <class Condition>
+bool soon(Condition condition) {
+  for (int i = 0; i < 3000 && !condition(); ++i) std::this_thread::sleep_for(10ms);
+  return condition();
+}
+
+/// As the kernel has it, whatever the runtime shows.
+bool is_blocked(const std::string& thread, int signal) {
+  std::ifstream status("/proc/" + thread + "/status");
+  std::string word;
+  while (status >> word && word != "SigBlk:") {
+  }
+  std::uint64_t mask = 0;
+  status >> std::hex >> mask;
+  return (mask >> (signal - 1) & 1) != 0;
+}
+
+bool has_succeeded(pid_t child) {
+  int status = -1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+/// Another thread blocks a signal that has come, so this one and the worker's have to defer it.
+const char* defer_for_a_while() {
+  std::atomic<bool> is_done = false;
+  std::atomic<int> received = 0;
+  std::jthread waiter([&] {
+    const sigset_t set = block(SIGUSR1);
+    kill(getpid(), SIGUSR1);
+    soon([&] { return is_done.load(); });
+    const timespec patience{30, 0};
+    received = sigtimedwait(&set, nullptr, &patience);
+  });
+  const auto defers = [] { return is_blocked("thread-self", SIGUSR1); };
+  EXPECT(soon(defers));
+  sigset_t shown;
+  EXPECT(pthread_sigmask(SIG_BLOCK, nullptr, &shown) == 0 && sigismember(&shown, SIGUSR1) == 0);
+
+  pid_t child = fork();
+  if (child == 0) _exit(defers() ? 1 : 0);
+  EXPECT(has_succeeded(child));
+  std::array<std::string, 4> words{"grep", "-q", "^SigBlk:.0*$", "/proc/self/status"};
+  const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(),
+                                       words[3].data()};
+  EXPECT(posix_spawnp(&child, "grep", nullptr, nullptr, arguments.data(), environ) == 0);
+  EXPECT(has_succeeded(child));
+  const char* command = "exec grep -q '^SigBlk:.0*$' /proc/self/status";
+  EXPECT(soon(defers) && pclose(popen(command, "r")) == 0);
+  EXPECT(soon(defers) && std::system(command) == 0 && std::system("exit 3") == W_EXITCODE(3, 0));
+
+  is_done = true;
+  waiter.join();
+  EXPECT(received == SIGUSR1);
+  EXPECT(soon([&] { return !defers() && !is_blocked("self", SIGUSR1); }));
+  return "ok";
+}
+ANSWER(defer_for_a_while, "signal-deferred");
+
+/// A handler that went past the runtime would be unknown to its sigaction.
+const char* handle_in_old_ways() {
+  const sighandler_t count = [](int) { ++handled; };
+  EXPECT(ssignal(SIGUSR1, count) == SIG_DFL && handler_of(SIGUSR1) == count);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  EXPECT(sigset(SIGUSR2, count) == SIG_DFL && handler_of(SIGUSR2) == count);
+  EXPECT(sigset(SIGUSR2, SIG_HOLD) == count && raise(SIGUSR2) == 0 && handled == 0);
+  EXPECT(sigset(SIGUSR2, count) == SIG_HOLD && handled == 1);
+#pragma GCC diagnostic pop
+  return "ok";
+}
+ANSWER(handle_in_old_ways, "signal-old-calls");
+
+const char* handle_broken_pipes() {
+  handle(SIGPIPE, note);
+  EXPECT(kill(getpid(), SIGPIPE) == 0 && soon([] { return handled == 1; }));
+  const pid_t child = fork();
+  if (child == 0) _exit(kill(getppid(), SIGPIPE));
+  EXPECT(soon([] { return handled == 2; }) && sender == child);
+  std::array<int, 2> ends{};
+  EXPECT(pipe(ends.data()) == 0 && close(ends[0]) == 0);
+  EXPECT(write(ends[1], "x", 1) == -1 && handled == 3);
+  return "ok";
+}
+ANSWER(handle_broken_pipes, "signal-pipe");
 
 const char* handle_in_child() {
   handle(SIGUSR2, note);

@@ -29,7 +29,9 @@ class Installation {
     root_.write(base() / name, content);
   }
 
-  void add_opener(Strings flags) const { compile("opener.c", "lib/liba.so", std::move(flags)); }
+  void add_opener(Strings flags, const std::string& source = "opener.c") const {
+    compile(source, "lib/liba.so", std::move(flags));
+  }
 
   /// A library whose function `name` returns that name.
   void add_library(const fs::path& file, const std::string& name, Strings flags = {}) const {
@@ -269,18 +271,126 @@ TEST_CASE("exclude leaves a library's files out by name or by path") {
   CHECK(prefix.packed() == Strings{"liba.so", "libkernel.so", "table"});
 }
 
-TEST_CASE("a path that is compiled into a library draws a warning, until it is excluded") {
+TEST_CASE("a file whose path is compiled into a library travels, unless it is excluded") {
   Installation prefix(GENERATE("conda", "dpkg"));
-  const std::string table = prefix / "share/a/table";
-  prefix.add_opener({defining("DATA", table)});
+  prefix.add_opener({defining("DATA", prefix / "share/a/table")});
   prefix.write("share/a/table", "found");
   prefix.record("a");
-  const std::string warning = "warning: liba.so refers to " + table + ", which a node will lack";
-  CHECK_THAT(prefix.pack().err, has(warning));
-  CHECK(prefix.packed().empty());
-  CHECK_THAT(Daemon().call({"submit", prefix.topology({}, "id: log")}).err, has(warning));
-  CHECK(prefix.pack({prefix / "share/a"}).err.empty());
-  CHECK(prefix.run_bare() == "missing\n");
+  SECTION("in a zip") {
+    CHECK_THAT(prefix.pack().err, has("added 1 file (5 B) for liba.so") && !has("warning"));
+    CHECK(json::parse(run_checked({"unzip", "-p", prefix.zip(), "manifest.json"}))["format"] == 2);
+    CHECK(prefix.run_bare() == "found\n");
+  }
+  SECTION("to a daemon, where it wins over the node's") {
+    run_checked(command({"pack", prefix.topology({}, "id: log"), "-o", prefix.zip()}));
+    prefix.write("share/a/table", "the node's");
+    const Daemon daemon;
+    daemon.submit(prefix.zip());
+    daemon.await_log("t", "found");
+  }
+  SECTION("excluded") {
+    CHECK(prefix.pack({prefix / "share/a"}).err.empty());
+    CHECK(prefix.run_bare() == "missing\n");
+  }
+}
+
+TEST_CASE("each of libc's ways to read a path finds the bundle's copy, and none writes to it") {
+  Installation prefix("conda");
+  prefix.add_opener({defining("FOLDER", prefix / "share/a")}, "reader.c");
+  prefix.write("share/a/table", "source");
+  prefix.write("share/a/compiled", "code");
+  prefix.record("a");
+  prefix.pack();
+  CHECK(prefix.run_bare() == "failed: \n");
+}
+
+TEST_CASE("plugins at a compiled-in path travel, and what they need is loaded only with them") {
+  Installation prefix(GENERATE("conda", "dpkg"));
+  const std::string elsewhere = "-Wl,-rpath," + (prefix / "lib/other").string();
+  prefix.add_library("lib/other/libd.so", "d");
+  prefix.add_library("lib/other/libc1.so", "c", {"-DNEXT=d", "lib/other/libd.so", elsewhere});
+  prefix.record("needed");
+  prefix.add_opener({defining("PLUGINS", prefix / "lib/a-plugins")});
+  prefix.add_library("lib/a-plugins/one.so", "b");
+  prefix.add_library("lib/a-plugins/two.so", "b", {"-DNEXT=c", "lib/other/libc1.so", elsewhere});
+  prefix.record("a");
+  CHECK_THAT(prefix.pack().err, has("added 4 files") && !has("warning"));
+  for (const json& it : json::parse(run_checked(command({"libs", prefix.zip(), "--json"})))) {
+    if (it["name"] == "libc1.so" || it["name"] == "libd.so") CHECK(it["use"] == "on-demand");
+  }
+  CHECK(prefix.run_bare() == "[b][b c d]\n");
+}
+
+TEST_CASE("a path that a library builds on its prefix, or gives an ending, travels") {
+  Installation prefix("conda");
+  const auto [names, file] = GENERATE(table<std::string, std::string>(
+      {{"ROOT", "lib/a/test/module.py"},
+       {"prefix=ROOT\\0lib/other/plugins", "lib/other/plugins/list"},
+       {"ROOT\\0${datadir}/other", "share/other/help"},
+       {"ROOT\\0${prefix}/lib/other/lib", "lib/other/lib/list"},
+       {"ROOT/share/other/table", "share/other/table.bin"}}));
+  const std::string root = (prefix / "lib").parent_path();
+  prefix.add_opener({defining("NAMES", std::string(names).replace(names.find("ROOT"), 4, root))});
+  prefix.write(file, "found");
+  prefix.write("lib/a/__pycache__/module.pyc", "stale");
+  prefix.record("a");
+  CAPTURE(file);
+  CHECK_THAT(prefix.pack().err, !has("warning"));
+  CHECK(prefix.packed() == Strings{fs::path(file).filename()});
+}
+
+TEST_CASE("a library that also knows its own place keeps it beside what it names") {
+  Installation prefix("dpkg");
+  prefix.add_opener({beside_itself, defining("PLUGINS", "a-plugins"),
+                     defining("NAMES", prefix / "lib/a-plugins")});
+  prefix.add_library("lib/a-plugins/one.so", "b");
+  prefix.record("a");
+  prefix.pack();
+  CHECK(prefix.run_bare() == "[b]\n");
+}
+
+TEST_CASE("a library that leaves dlopen and dladdr to a portability layer gets its modules") {
+  Installation prefix("dpkg");
+  prefix.add_opener(
+      {"-DOWN=a", "-DNEXT=PR_LoadLibraryWithFlags", "-Wl,--defsym=PR_GetLibraryFilePathname=a"},
+      "link.c");
+  prefix.add_library("lib/libtoken.so", "b");
+  prefix.record("a");
+  prefix.pack();
+  CHECK(prefix.packed() == Strings{"liba.so", "libtoken.so"});
+}
+
+TEST_CASE("what is private, too large or the node's own stays behind, and pack says why") {
+  Installation prefix("conda");
+  prefix.add_opener(
+      {defining("NAMES", (prefix / "lib/a").string() + "\\0" + (prefix / "etc/a").string() + "\\0" +
+                             (prefix / "lib/dri").string())});
+  for (const char* file : {"etc/a/defaults", "lib/a/module", "lib/a/key",
+                           "lib/a/site-packages/huge", "lib/dri/driver"}) {
+    prefix.write(file, file);
+  }
+  fs::permissions(prefix / "lib/a/key", fs::perms::owner_read);
+  fs::resize_file(prefix / "lib/a/site-packages/huge", 257 << 20);
+  prefix.record("a");
+  prefix.write("etc/a/password", "secret");
+  const std::string lacks = ", which a node will lack unless it is installed there: ";
+  CHECK_THAT(prefix.pack().err,
+             has("lib/a/key" + lacks + "not everybody may read it") &&
+                 has("lib/a/site-packages" + lacks + "it has more than 256 MiB") &&
+                 has("lib/dri" + lacks + "drivers"));
+  CHECK(prefix.packed() == Strings{"defaults", "module"});
+}
+
+TEST_CASE("a manifest cannot redirect a path to outside its bundle") {
+  const auto decode = [](const std::string& original, const std::string& copy) {
+    const bundle::Manifest manifest{
+        .namespaces = {{.name = "default", .redirects = {{original, copy}}}}};
+    return bundle::decode_manifest(bundle::encode(manifest), {});
+  };
+  CHECK(decode("/usr/share/a", "_prefix/1/a").namespaces[0].redirects.size() == 1);
+  CHECK_THROWS_WITH(decode("/usr/share/a", "../a"), has("a name must be relative"));
+  CHECK_THROWS_WITH(decode("/usr/share/a", "/etc"), has("a name must be relative"));
+  CHECK_THROWS_WITH(decode("share/a", "_prefix/1/a"), has("not absolute"));
 }
 
 TEST_CASE("what a library opens and a bundle cannot give it draws a warning") {
@@ -315,7 +425,7 @@ TEST_CASE("what a library opens and a bundle cannot give it draws a warning") {
   }
 }
 
-TEST_CASE("nothing is added for the system's libstdc++, zlib and OpenSSL") {
+TEST_CASE("of the system's libstdc++, zlib and OpenSSL, only OpenSSL's modules are added") {
   const Folder project;
   const std::string library = GENERATE("zlib", "openssl");
   const fs::path yaml = project.write(
@@ -323,8 +433,24 @@ TEST_CASE("nothing is added for the system's libstdc++, zlib and OpenSSL") {
                       {"id: numbers", "id: exercise"}));
   const json report =
       json::parse(run_checked(command({"pack", yaml, "-o", project / "t.zip", "--json"})));
-  CHECK(report.at("added").empty());
+  CHECK(report.at("added").size() == (library == "zlib" ? 0 : 1));
   CHECK(report.at("warnings").empty() == (library == "zlib"));
+  if (library == "zlib") return;
+  CHECK_THAT(report.at("added").dump(), has("ossl-modules") && !has("/usr/lib/ssl"));
+  CHECK_THAT(report.at("warnings").dump(), has("/usr/lib/ssl") && has("the node's own"));
+}
+
+TEST_CASE("the unwinder that glibc loads draws no warning") {
+  const Folder project;
+  run_checked({"cc", "-shared", "-fPIC", "-I", prefix() / "include", "-o", project / "libleave.so",
+               source_dir() / "tests/plugins/closure/thread_exit.c"});
+  const std::string spout = "id: lines, className: file-lines, config: {path: " +
+                            project.write("input", "a line\n").string() + "}";
+  const Result result =
+      bulkhead({"run", project.write("t.yaml", chain("t", {}, {spout, "id: leave"},
+                                                     "bundle: {libraries: [libleave.so]}"))});
+  CHECK(result.status == 0);
+  CHECK_THAT(result.err, !has("came from this node"));
 }
 
 }  // namespace

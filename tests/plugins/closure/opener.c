@@ -1,6 +1,7 @@
 /* liba.so as a library that opens files at run time. Its function `a` returns what it finds: the
  * first line of the file DATA, what `b` returns in the library LIBRARY, or that of each library in
- * the folder PLUGINS. With BESIDE, these paths start from its own folder. */
+ * the folder PLUGINS. With BESIDE, these paths start from its own folder. NAMES is text that it
+ * only holds. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <glob.h>
@@ -9,6 +10,10 @@
 #include <string.h>
 
 static char answer[256];
+
+#ifdef NAMES
+const char names[] = "\0" NAMES;
+#endif
 
 static const char* path_of(const char* name) {
 #ifdef BESIDE

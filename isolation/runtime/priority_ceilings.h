@@ -1,0 +1,7 @@
+#ifndef BULKHEAD_RUNTIME_PRIORITY_CEILINGS_H
+#define BULKHEAD_RUNTIME_PRIORITY_CEILINGS_H
+
+/* For a thread that ends. */
+void free_priority_ceilings(void);
+
+#endif
