@@ -1,0 +1,13 @@
+// LLVM OpenMP: sums in a parallel loop
+// conda: llvm-openmp
+// flags: -fopenmp -lomp
+// answer: 499500
+
+#include "probe.h"
+
+const char* probe(void) {
+  long sum = 0;
+#pragma omp parallel for reduction(+ : sum) num_threads(4)
+  for (int i = 0; i < 1000; ++i) sum += i;
+  return answer("%ld", sum);
+}
