@@ -45,6 +45,8 @@ static void run_destructors_of(const struct link_map* object) {
 
 /* It then stays loaded, so a destructor's dlclose cannot run another's a second time. */
 static struct link_map* pin(const char* name) {
+  /* glibc 2.41 aborts if the loader's stand-in in a namespace is opened. */
+  if (strncmp(basename(name), "ld-linux", strlen("ld-linux")) == 0) return NULL;
   return open_from_here(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
