@@ -137,7 +137,7 @@ class Builder(Machine):
         package = row.packages[0].split("=")[0]
         if row.origin == "debian":
             version = self.check("dpkg-query", "-W", "-f", "${Version}", package)
-            return re.search(r"(?:\d+:)?(\d+(\.\d+)*)", version)[1]
+            return re.search(r"(?:\d+:)?(\d+([.~]\d+)*)", version)[1]
         for file in (self / CONDA).glob(f"conda-meta/{package}-*.json"):
             record = json.loads(file.read_text())
             if record["name"] == package:
