@@ -74,6 +74,19 @@ TEST_CASE("a WindowedBolt gets all records of several files that cover the same 
   }
 }
 
+TEST_CASE("files that appear together do not make each other late, whichever tasks read them") {
+  const Folder folder;
+  const Process run(
+      command({"run", write_job(folder, "parallelism: 3", "", "className: per-minute"), "--set",
+               "follow=true"}));
+  REQUIRE(eventually([&] { return count_of("running in worker", run.err()) > 0; }));
+  for (int i = 0; i < 6; ++i)
+    append_events(folder / fmt::format("new/{}.log", i), new_year, 1000, 600);
+  fs::rename(folder / "new", folder / "in");
+  eventually([&] { return lines_of(read_file(folder / "out")).size() >= 9; });
+  CHECK(lines_of(read_file(folder / "out")) == minutes_of(9, 360));
+}
+
 TEST_CASE("a record from a wrong clock makes none late, in that run or the next") {
   const Folder folder;
   const Strings run{"run", write_job(folder, "", "", "className: per-minute"), "--state-dir",

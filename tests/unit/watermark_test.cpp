@@ -25,6 +25,11 @@ class Feed {
     waiting_.push_back({source, time, key});
   }
   void end() { has_ended_ = true; }
+  /// At its next poll, before the records that are added after this.
+  void set_status(const std::string& source, std::uint32_t status) {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back({source, 0, 0, status});
+  }
 
   /// It names those sources at its start, and leaves retries to the engine.
   Behaviour spout(const std::vector<std::string>& sources) {
@@ -40,6 +45,7 @@ class Feed {
     std::string source;
     std::int64_t time;
     std::int64_t key;
+    std::optional<std::uint32_t> status;  ///< in place of a record
   };
 
   host::Poll emit_next(Self& self) {
@@ -48,6 +54,11 @@ class Feed {
     const Record record = waiting_.front();
     waiting_.pop_front();
     lock.unlock();
+    if (record.status) {
+      self.spout().source_services().set_source_status(&self.spout().open_source(record.source),
+                                                       *record.status);
+      return host::Poll::more;
+    }
     const std::array values{operators::integer_value(record.key),
                             operators::integer_value(record.time), bh_value{BH_INTEGER}};
     const std::uint64_t id = ++self.count;
@@ -480,7 +491,8 @@ TEST_CASE("when a source wakes, the results of a slow task are not late further 
   CHECK(second.fired() == Times{10});
 }
 
-TEST_CASE("the last results of a branch that has finished are not late where it meets another") {
+TEST_CASE("a finished branch holds the watermark for its last results only if all input will end") {
+  const bool will_end = GENERATE(true, false);
   SimulatedJob job(Guarantee::exactly_once);
   Feed brief;
   Feed lasting;
@@ -495,6 +507,7 @@ TEST_CASE("the last results of a branch that has finished are not late where it 
   job.connect(1, 3, Grouping::fields);
   brief.add("a", 10);
   brief.end();
+  lasting.set_status("b", will_end ? BH_SOURCE_READING : BH_SOURCE_CAUGHT_UP);
   lasting.add("b", 500);
   std::string held_by;
   job.run_to_end([&] {
@@ -502,9 +515,81 @@ TEST_CASE("the last results of a branch that has finished are not late where it 
     held_by = holder(job, 3);
     lasting.end();
   });
-  CHECK(held_by == "what bolt \"c2\" will emit when the topology finishes");
-  CHECK(second.late().empty());
-  CHECK(second.fired() == Times{10, 500});
+  CHECK(held_by ==
+        (will_end ? "what bolt \"c2\" will emit when the topology finishes" : "b of spout \"c1\""));
+  CHECK(second.late() == (will_end ? Times{} : Times{10}));
+  CHECK(second.fired() == (will_end ? Times{10, 500} : Times{500}));
+}
+
+TEST_CASE("idle sources that wake at about the same time do not make each other late") {
+  SimulatedJob job(Guarantee::exactly_once);
+  std::array<Feed, 2> feeds;
+  Alarms alarms;
+  for (Feed& feed : feeds) job.add(feed.spout({"log"})).event_time = by_origin(1s);
+  job.add(alarms.bolt());
+  job.connect(0, 2, Grouping::global);
+  job.connect(1, 2, Grouping::global);
+  run_and_stop(job, [&] {
+    feeds[0].add("log", 20);
+    feeds[1].add("log", 10);
+    for (Feed& feed : feeds) feed.set_status("log", BH_SOURCE_CAUGHT_UP);
+    job.clock.sleep_for(1min);
+    feeds[0].add("log", 1000);
+    job.clock.sleep_for(100ms);
+    // It is behind the watermark, and takes a while over its backlog.
+    feeds[1].set_status("log", BH_SOURCE_READING);
+    job.clock.sleep_for(800ms);
+    feeds[1].add("log", 30);
+    feeds[1].add("log", 2000);
+    job.clock.sleep_for(1s);
+  });
+  CHECK(alarms.late().empty());
+  CHECK(alarms.fired() == Times{10, 20, 30, 1000});
+}
+
+TEST_CASE("time that goes on with the clock rests with the spouts, and survives a restart") {
+  SimulatedJob job(Guarantee::exactly_once);
+  Feed feed;
+  Alarms alarms;
+  job.add(feed.spout({"a"}));
+  job.add(passing_on()).event_time = config::EventTime{{"origin"}, 0s, 5s, 24h, true};
+  job.add(alarms.bolt());
+  job.connect(0, 1);
+  job.connect(1, 2, Grouping::global);
+  Times seconds;
+  const auto note_after = [&](engine::Duration wait) {
+    job.clock.sleep_for(wait + 500ms);
+    seconds.push_back(shown(job, 2).time / 1000);
+    job.clock.sleep_for(500ms);
+  };
+  run_and_stop(job, [&] {
+    feed.add("a", 0);
+    // A source that has ended is not yet a quiet one.
+    feed.set_status("a", BH_SOURCE_FINISHED);
+    note_after(3s);
+    note_after(6s);
+    job.engine()->set_active(false);
+    note_after(59s);
+  });
+  run_and_stop(job, [&] { note_after(9s); });
+  CHECK(seconds == Times{0, 10, 10, 80});
+}
+
+TEST_CASE("a source that has only times from a wrong clock becomes idle") {
+  SimulatedJob job(Guarantee::at_least_once);
+  Feed feed;
+  Alarms alarms;
+  job.add(feed.spout({"right", "wrong"})).event_time = by_origin(3s);
+  job.add(alarms.bolt());
+  job.connect(0, 1, Grouping::global);
+  run_and_stop(job, [&] {
+    for (std::int64_t time = 1; time <= 5; ++time) {
+      feed.add("right", time);
+      feed.add("wrong", static_cast<std::int64_t>(job.clock.wall_time()) + 48h / 1ms);
+      job.clock.sleep_for(1s);
+    }
+  });
+  CHECK(alarms.fired() == Times{1, 2, 3, 4});
 }
 
 TEST_CASE("a bolt that emits without an input is a source for a later declaration") {

@@ -29,6 +29,8 @@ struct SourceTimes {
 
   const std::string description;
   std::vector<std::atomic<std::int64_t>> greatest;  ///< for each declaration of event time
+  std::atomic<std::uint64_t> too_far_ahead{
+      0};  ///< times that have not been reported for that reason
 };
 
 struct Stamp {
@@ -49,6 +51,8 @@ struct Watermark {
   Status status = Status::waiting;
   const std::string* holder = nullptr;  ///< what keeps it from advancing; it outlives the run
   std::uint64_t wakes = 0;  ///< if it is idle: how often the sources before it had woken by then
+  /// It counts even if it has just woken, since it is working off records and will soon catch up.
+  bool has_backlog = false;
 
   bool operator==(const Watermark&) const = default;
   [[nodiscard]] bool counts() const {

@@ -153,6 +153,7 @@ void Task::close() {
   set_running(false);
   mailbox_.close();
   log_.flush();
+  time().close();
   try {
     for (const Output& output : emitter_.outputs()) {
       for (const Route& route : output.routes) {

@@ -61,6 +61,12 @@ bool BoltTime::has_results_at_end() const {
 
 bool BoltTime::is_settled() const { return !has_news_ && !firing_since_ && TaskTime::is_settled(); }
 
+void BoltTime::close() {
+  if (left_out_ == 0) return;
+  setup_.log.write(host::Level::warn,
+                   fmt::format("late tuples that it has left out in this run: {}", left_out_));
+}
+
 void BoltTime::receive(std::size_t input, const ControlRecord& record) {
   const auto found = inputs_.find(record.slot);
   if (found == inputs_.end()) return;
@@ -126,8 +132,9 @@ Watermark BoltTime::passed_on() {
   const std::int64_t first = timers_.first_time(BH_BY_EVENT_TIME);
   if (first < watermark_) {
     result = {std::min(first, result.time), Watermark::Status::active, &timers_description_};
-  } else if (result.status == Watermark::Status::finished && has_results_at_end()) {
-    // Other sources may go on for long, and those results must not be late when they come.
+  } else if (result.status == Watermark::Status::finished && has_results_at_end() &&
+             !plan_->vertex(setup_.task.vertex).alignment->overall().is_unbounded) {
+    // The other sources will end too, and those results must not be late then.
     result = {watermark_, Watermark::Status::active, &last_timers_description_};
   }
   if (result.time != BH_NO_TIME) result.time -= delay_;
@@ -141,7 +148,11 @@ Instant BoltTime::end_turn(Instant now) {
     if (has_timed_input && !on_output_) wanted_.back().watermark = passed_on();
     expire_until(std::min(watermark_, timers_.first_time(BH_BY_EVENT_TIME)));
     next = std::min(send(now), next_look_);
-    show(has_timed_input && !on_output_ ? incoming_ : wanted_.back().watermark);
+    if (has_timed_input && !on_output_) {
+      show(incoming_);
+    } else {
+      show_outgoing(wanted_);
+    }
   }
   if (has_due_timers()) {
     firing_since_ = firing_since_.value_or(now);
@@ -267,6 +278,7 @@ void BoltTime::report_input_time(std::int64_t time) {
 void BoltTime::report_late(bool is_passed_on) {
   setup_.metrics.open(BH_COUNTER, "late").value += 1;
   if (is_passed_on) return;
+  ++left_out_;
   const Stamp input = gate_.stamp();
   setup_.log.write_throttled(
       host::Level::warn,

@@ -26,6 +26,7 @@ class BoltTime final : public TaskTime, public host::TimeServices {
   /// Whether the end of input would close windows or fire timers.
   [[nodiscard]] bool has_results_at_end() const;
   [[nodiscard]] bool is_settled() const override;
+  void close() override;
 
   void receive(std::size_t input, const ControlRecord& record);
   /// Whether `begin_turn`, `fire` and `end_turn` do anything.
@@ -68,6 +69,7 @@ class BoltTime final : public TaskTime, public host::TimeServices {
  private:
   void set_emit_time(std::int64_t time) override { emit_time_ = time; }
   operators::TimerSet& open_timers(TimerService::Spec spec);
+  void take_in_arrivals() override { combine_inputs(setup_.control.clock().now()); }
   void require_opening(std::string_view what) const;
   void combine_inputs(Instant now);
   [[nodiscard]] bool has_due_timers();
@@ -83,6 +85,7 @@ class BoltTime final : public TaskTime, public host::TimeServices {
   bool has_started_ = false;
   bool takes_turns_ = false;
   bool is_replaying_ = false;
+  std::uint64_t left_out_ = 0;  ///< late tuples
   std::int64_t delay_ = 0;
   std::int64_t emit_time_ = BH_NO_TIME;
   SourceTimes* own_source_ = nullptr;

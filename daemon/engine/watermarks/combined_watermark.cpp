@@ -4,7 +4,7 @@ namespace bulkhead::engine {
 
 void CombinedWatermark::add(WatermarkInput& input) {
   input.has_woken = input.has_woken && input.last.time < reached_;
-  if (!input.has_woken) {
+  if (!input.has_woken || input.last.has_backlog) {
     add(input.last);
     return;
   }
@@ -13,6 +13,7 @@ void CombinedWatermark::add(WatermarkInput& input) {
 }
 
 void CombinedWatermark::add(const Watermark& watermark) {
+  has_backlog_ = has_backlog_ || watermark.has_backlog;
   switch (watermark.status) {
     case Watermark::Status::waiting:
       if (!waiting_) waiting_ = watermark;
@@ -33,7 +34,10 @@ void CombinedWatermark::add(const Watermark& watermark) {
 
 Watermark CombinedWatermark::result() const {
   for (const std::optional<Watermark>* kind : {&waiting_, &active_, &catching_up_, &idle_}) {
-    if (*kind) return **kind;
+    if (!*kind) continue;
+    Watermark found = **kind;
+    found.has_backlog = has_backlog_;
+    return found;
   }
   return finished_.value_or(Watermark{.status = Watermark::Status::finished});
 }

@@ -32,6 +32,7 @@ class CombinedWatermark {
 
  private:
   std::int64_t reached_;
+  bool has_backlog_ = false;
   std::optional<Watermark> waiting_;
   std::optional<Watermark> active_;
   std::optional<Watermark> catching_up_;

@@ -60,7 +60,8 @@ void DeclaredTime::report(SourceTimes* source, std::int64_t time) {
   }
 }
 
-void DeclaredTime::report_wrong_clock(const SourceTimes* source, std::int64_t time) {
+void DeclaredTime::report_wrong_clock(SourceTimes* source, std::int64_t time) {
+  if (source != nullptr) ++source->too_far_ahead;
   setup_.metrics.open(BH_COUNTER, "too_far_ahead").value += 1;
   setup_.log.write_throttled(
       host::Level::warn,
@@ -70,31 +71,33 @@ void DeclaredTime::report_wrong_clock(const SourceTimes* source, std::int64_t ti
                   format_event_time(time)));
 }
 
-void DeclaredTime::reach(std::int64_t time) {
-  for (std::int64_t seen = declaration_.greatest; seen < time;) {
-    if (declaration_.greatest.compare_exchange_weak(seen, time)) break;
-  }
+TimePlan::Reached DeclaredTime::reached() const {
+  const std::lock_guard lock(declaration_.mutex);
+  return declaration_.greatest;
+}
+
+void DeclaredTime::reach(TimePlan::Reached reached) {
+  const std::lock_guard lock(declaration_.mutex);
+  if (reached.time > declaration_.greatest.time) declaration_.greatest = reached;
 }
 
 Watermark DeclaredTime::watermark(const Watermark& of_sources, Instant now) {
-  reach(of_sources.time);
   const config::EventTime& rules = declaration_.rules;
   if (!rules.advances_when_quiet) return of_sources;
-  const bool is_quiet = of_sources.status == Watermark::Status::idle && reached() != BH_NO_TIME &&
-                        setup_.plan.vertex(setup_.task.vertex).alignment->overall().is_idle();
-  if (!is_quiet) {
-    quiet_since_.reset();
+  const auto clock = static_cast<std::int64_t>(setup_.wall_time);
+  reach({of_sources.time, clock});
+  if (of_sources.status != Watermark::Status::idle) return of_sources;
+  const SourceAlignment::Progress sources =
+      setup_.plan.vertex(setup_.task.vertex).alignment->overall();
+  const TimePlan::Reached last = reached();
+  if (!sources.is_idle() || sources.quiet_for < rules.idle || last.time == BH_NO_TIME)
     return of_sources;
-  }
-  if (!quiet_since_) {
-    // The clock has gone on since the last record.
-    quiet_since_ = now - rules.idle;
-    time_when_quiet_ = reached();
-  }
-  const std::int64_t elapsed = (now - *quiet_since_) / std::chrono::milliseconds(1);
-  const std::int64_t latest = static_cast<std::int64_t>(setup_.wall_time) - rules.lag.count();
-  const std::int64_t time = std::min(time_when_quiet_ + elapsed, latest) / quiet_step * quiet_step;
-  return {std::max(time, time_when_quiet_), Watermark::Status::active};
+  // Nothing is known of the time since the last poll, which is long in a topology that is inactive.
+  const Duration unknown = now - std::min(now, sources.polled_at);
+  const std::int64_t quiet_until = clock - unknown / std::chrono::milliseconds(1);
+  const std::int64_t time =
+      std::min(last.time + (quiet_until - last.clock), quiet_until - rules.lag.count());
+  return {std::max(time / quiet_step * quiet_step, last.time), Watermark::Status::active};
 }
 
 }  // namespace bulkhead::engine

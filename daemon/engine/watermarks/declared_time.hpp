@@ -40,18 +40,16 @@ class DeclaredTime {
 
   /// The watermark for the declared times, given that of the sources.
   Watermark watermark(const Watermark& of_sources, Instant now);
-  /// The greatest that any task has had.
-  [[nodiscard]] std::int64_t reached() const { return declaration_.greatest; }
-  void reach(std::int64_t time);
+  /// The greatest that any task has had. It is kept only if time advances when it is quiet.
+  [[nodiscard]] TimePlan::Reached reached() const;
+  void reach(TimePlan::Reached reached);
 
  private:
-  [[gnu::cold]] void report_wrong_clock(const SourceTimes* source, std::int64_t time);
+  [[gnu::cold]] void report_wrong_clock(SourceTimes* source, std::int64_t time);
 
   Setup setup_;
   TimePlan::Declaration& declaration_;
   std::vector<std::optional<std::size_t>> positions_;  ///< of the field, by stream
-  std::optional<Instant> quiet_since_;
-  std::int64_t time_when_quiet_ = BH_NO_TIME;
 };
 
 }  // namespace bulkhead::engine

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "daemon/engine/data/task_id.hpp"
+#include "daemon/engine/time/clock.hpp"
 
 namespace bulkhead::engine {
 
@@ -29,6 +30,10 @@ class SourceAlignment {
   struct Progress {
     Slowest reading;
     Slowest caught_up;
+    // These three leave out the tasks that are done.
+    Instant polled_at = Instant::max();    ///< when the last poll was
+    Duration quiet_for = Duration::max();  ///< the polled time since the last record
+    bool is_unbounded = false;             ///< some source has been caught up, so it may never end
 
     [[nodiscard]] bool is_idle() const {
       return reading.source == nullptr && caught_up.source == nullptr;
@@ -46,6 +51,9 @@ class SourceAlignment {
     for (const auto& [task, progress] : tasks_) {
       all.reading.add(progress.reading);
       all.caught_up.add(progress.caught_up);
+      all.polled_at = std::min(all.polled_at, progress.polled_at);
+      all.quiet_for = std::min(all.quiet_for, progress.quiet_for);
+      all.is_unbounded = all.is_unbounded || progress.is_unbounded;
     }
     return all;
   }

@@ -47,6 +47,7 @@ void SourceWatermarks::count(Source& source) {
   if (std::exchange(source.is_counted, true)) return;
   source.watermarks.assign(readers_.size(), {});
   source.quiet_since = polled_;
+  source.risen_at = polled_;
   counted_.push_back(&source);
 }
 
@@ -85,6 +86,7 @@ void SourceWatermarks::set_status(const bh_source* source, std::uint32_t status)
 SourceTimes& SourceWatermarks::read_from(const bh_source* source) {
   Source& known = find(source);
   ++known.records;
+  had_record_at_ = polled_;
   known.quiet_since = polled_;
   if (!known.has_own_status) {
     known.status = BH_SOURCE_READING;
@@ -97,6 +99,23 @@ void SourceWatermarks::note_poll(Instant now, bool had_nothing) {
   polled_ += std::min<Duration>(now - last_poll_.value_or(now), longest_poll_gap);
   last_poll_ = now;
   has_had_nothing_ = had_nothing;
+  if (had_nothing) had_nothing_at_ = polled_;
+}
+
+bool SourceWatermarks::is_idle(const Source& source, Duration idle) const {
+  // A device with a wrong clock may go on writing for ever, and gives its source no time.
+  if (source.times.too_far_ahead != source.too_far_ahead && polled_ - source.risen_at >= idle)
+    return true;
+  return source.status == BH_SOURCE_CAUGHT_UP && had_nothing_at_ - source.quiet_since >= idle;
+}
+
+void SourceWatermarks::note_changes(Source& source) {
+  if (has_had_nothing_ && !source.has_own_status) source.status = BH_SOURCE_CAUGHT_UP;
+  is_unbounded_ = is_unbounded_ || source.status == BH_SOURCE_CAUGHT_UP;
+  if (const std::int64_t time = time_of(source); std::exchange(source.risen_to, time) != time) {
+    source.risen_at = polled_;
+    source.too_far_ahead = source.times.too_far_ahead;
+  }
 }
 
 Watermark SourceWatermarks::watermark_of(const Source& source, std::size_t reader) const {
@@ -105,20 +124,18 @@ Watermark SourceWatermarks::watermark_of(const Source& source, std::size_t reade
   const std::int64_t greatest = source.times.greatest[readers_[reader]];
   const std::int64_t time = greatest == BH_NO_TIME ? greatest : greatest - rules.lag.count();
   if (is_done_ || source.status == BH_SOURCE_FINISHED) return {time, finished};
-  if (source.status == BH_SOURCE_CAUGHT_UP && polled_ - source.quiet_since >= rules.idle)
-    return {time, idle};
+  if (is_idle(source, rules.idle)) return {time, idle};
   const WatermarkInput& before = source.watermarks[reader];
   const bool is_waking = before.has_woken || before.last.status == idle;
   return {.time = time,
           .status = time != BH_NO_TIME || is_waking ? active : waiting,
-          .holder = &source.times.description};
+          .holder = &source.times.description,
+          .has_backlog = source.has_own_status && source.status == BH_SOURCE_READING};
 }
 
 void SourceWatermarks::update(std::vector<Watermark>& watermarks, bool is_done) {
   is_done_ = is_done;
-  for (Source* source : counted_) {
-    if (has_had_nothing_ && !source->has_own_status) source->status = BH_SOURCE_CAUGHT_UP;
-  }
+  for (Source* source : counted_) note_changes(*source);
   watermarks.clear();
   for (std::size_t reader = 0; reader < readers_.size(); ++reader) {
     CombinedWatermark combined(reached_[reader]);
@@ -147,6 +164,11 @@ std::int64_t SourceWatermarks::time_of(const Source& source) const {
 
 void SourceWatermarks::publish_progress() {
   SourceAlignment::Progress own;
+  if (!is_done_) {
+    own.polled_at = last_poll_.value_or(Instant{});
+    own.quiet_for = had_nothing_at_ - had_record_at_;
+    own.is_unbounded = is_unbounded_;
+  }
   for (const Source* source : counted_) {
     const auto counts = [](const WatermarkInput& input) { return input.last.counts(); };
     if (std::ranges::none_of(source->watermarks, counts)) continue;

@@ -1,7 +1,8 @@
 // The sources of one spout task: where each has come to, and whether it counts.
 //
 // Idleness is measured in the time for which the spout has been polled, so neither backpressure nor
-// a pause makes a source idle.
+// a pause makes a source idle. It ends with a poll that had nothing, since until then the source's
+// records may be queued behind those of another.
 #pragma once
 
 #include <unordered_map>
@@ -54,6 +55,10 @@ class SourceWatermarks {
     /// It may read one allowance of records past the mark, until all others have reached its time.
     std::uint64_t records_at_mark = 0;
     std::int64_t time_at_mark = BH_NO_TIME;
+    // As of when its time last rose.
+    std::int64_t risen_to = BH_NO_TIME;
+    Duration risen_at{};
+    std::uint64_t too_far_ahead = 0;
   };
 
   Source& find(const bh_source* source);
@@ -61,6 +66,8 @@ class SourceWatermarks {
   void drop_if_unused(Source& source);
   [[nodiscard]] Watermark watermark_of(const Source& source, std::size_t reader) const;
   [[nodiscard]] std::int64_t time_of(const Source& source) const;
+  [[nodiscard]] bool is_idle(const Source& source, Duration idle) const;
+  void note_changes(Source& source);
   void publish_progress();
 
   TimePlan& plan_;
@@ -77,7 +84,10 @@ class SourceWatermarks {
   bool sets_statuses_ = false;
   bool has_had_nothing_ = false;
   bool is_done_ = false;
+  bool is_unbounded_ = false;
   Duration polled_{};
+  Duration had_nothing_at_{};  ///< in polled time, like the next
+  Duration had_record_at_{};
   std::optional<Instant> last_poll_;
   SourceAlignment::Progress others_;
 };

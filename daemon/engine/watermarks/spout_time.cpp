@@ -6,6 +6,8 @@ namespace {
 constexpr Duration shortest_update_period = std::chrono::microseconds(500);
 /// So that looking at very many sources takes a small share of the time.
 constexpr Duration update_period_per_source = std::chrono::microseconds(1);
+/// Sources often wake together, and other tasks notice theirs a little later.
+constexpr Duration hold_after_waking = std::chrono::milliseconds(250);
 constexpr Duration shortest_shown_alignment = std::chrono::seconds(3);
 
 }  // namespace
@@ -61,11 +63,25 @@ Instant SpoutTime::take_turn(Instant now, bool is_done) {
   if (!sources_) return Instant::max();
   if (now >= next_update_ || is_done != was_done_) update(*sources_, now, is_done);
   Instant next = send(now);
-  if (output_) show(output_->sent().back().watermark);
+  if (output_) show_outgoing(output_->sent());
   // Polls bring further turns, and so do the acks that a spout which is done waits for.
   if (is_done && is_stale()) next = std::min(next, next_update_);
   if (is_throttled()) next = std::min(next, now + shortest_update_period);
   return next;
+}
+
+void SpoutTime::hold_if_waking(std::size_t reader, Watermark& watermark, Instant now) {
+  last_idleness_.resize(of_sources_.size());
+  Idleness& last = last_idleness_[reader];
+  if (!watermark.counts() && now >= last.held_until) {
+    last = {.time = watermark.time, .lasts = true};
+    return;
+  }
+  if (std::exchange(last.lasts, false)) last.held_until = now + hold_after_waking;
+  if (now >= last.held_until || was_done_) return;
+  watermark.time = last.time;
+  watermark.status = watermark.counts() ? watermark.status : Watermark::Status::active;
+  watermark.has_backlog = true;
 }
 
 void SpoutTime::update(SourceWatermarks& sources, Instant now, bool is_done) {
@@ -81,6 +97,7 @@ void SpoutTime::update(SourceWatermarks& sources, Instant now, bool is_done) {
   for (std::size_t i = 0; i < of_sources_.size(); ++i) {
     Watermark watermark = of_sources_[i];
     if (watermark.status == finished && !is_done) watermark.status = idle;
+    hold_if_waking(i, watermark, now);
     if (on_output_ && on_output_->slot() == sources.readers()[i]) {
       own = on_output_->watermark(watermark, now);
     } else {

@@ -38,6 +38,13 @@ class SpoutTime final : public TaskTime, public host::SourceServices {
   [[nodiscard]] std::int64_t watermark() const override { return outgoing_; }
 
  private:
+  struct Idleness {
+    std::int64_t time = BH_NO_TIME;  ///< the watermark's
+    bool lasts = false;
+    Instant held_until;
+  };
+
+  void hold_if_waking(std::size_t reader, Watermark& watermark, Instant now);
   /// Whether records have ended since the last update, whose times it may not have seen.
   [[nodiscard]] bool is_stale() const {
     return sources_ && acker_.closed_roots() != closed_at_update_;
@@ -49,6 +56,7 @@ class SpoutTime final : public TaskTime, public host::SourceServices {
   bool has_started_ = false;
   std::optional<SourceWatermarks> sources_;
   std::vector<Watermark> of_sources_;
+  std::vector<Idleness> last_idleness_;  ///< for each of those
   Instant next_update_;
   std::uint64_t closed_at_update_ = 0;
   bool was_done_ = false;

@@ -18,8 +18,9 @@ DeclaredTime TaskTime::declared(std::uint32_t declaration) {
                        setup_.states.ledger.now, setup_.metrics, setup_.log});
 }
 
-/// This is a stored format: a task's index, and a list of its input's watermark and its declared
-/// one. After a change of parallelism each task has the entries of all, and takes the least.
+/// This is a stored format: a task's index, and a list of its input's watermark and the two numbers
+/// of a TimePlan::Reached. After a change of parallelism each task has the entries of all, and
+/// takes the least watermark.
 void TaskTime::restore() {
   saved_ = &setup_.states.open_union({.scope = BH_TABLE_STATE,
                                       .name = host::text("bulkhead.watermark"),
@@ -29,7 +30,7 @@ void TaskTime::restore() {
   saved_->for_each([&](const bh_tuple& key, const bh_value& value) {
     const std::int64_t input = value.as.items[0].as.integer;
     watermark_ = tasks.empty() ? input : std::min(watermark_, input);
-    if (on_output_) on_output_->reach(value.as.items[1].as.integer);
+    if (on_output_) on_output_->reach({value.as.items[1].as.integer, value.as.items[2].as.integer});
     tasks.push_back(key.values[0]);
     return true;
   });
@@ -43,8 +44,11 @@ void TaskTime::restore() {
 void TaskTime::prepare(PendingCheckpoint& checkpoint) {
   if (saved_ == nullptr || !checkpoint.holds_state) return;
   const bh_value task = operators::integer_value(setup_.task.index);
+  take_in_arrivals();
+  const TimePlan::Reached reached = on_output_ ? on_output_->reached() : TimePlan::Reached{};
   const std::array times{operators::integer_value(watermark_),
-                         operators::integer_value(on_output_ ? on_output_->reached() : BH_NO_TIME)};
+                         operators::integer_value(reached.time),
+                         operators::integer_value(reached.clock)};
   // It is no write of the component's, which exactly-once would take for an effect of a tuple.
   const std::uint64_t writes = setup_.states.ledger.writes;
   saved_->select(task);
@@ -68,6 +72,14 @@ Instant TaskTime::send(Instant now) {
     if (slot == stream_slot) outgoing_ = std::max(outgoing_, watermark.time);
   }
   return next;
+}
+
+void TaskTime::show_outgoing(const std::vector<WatermarkOutput::Entry>& entries) {
+  // A later declaration may never see a record of these sources, as behind a window.
+  const auto has_time = [](const auto& entry) { return entry.watermark.time != BH_NO_TIME; };
+  const auto first = std::ranges::find_if(entries, has_time);
+  const bool is_last = entries.back().slot == stream_slot || first == entries.end();
+  show(is_last ? entries.back().watermark : first->watermark);
 }
 
 void TaskTime::show(Watermark watermark) {

@@ -26,6 +26,8 @@ class TaskTime : public Participant {
 
   /// Once every task is open. The plan must outlive this.
   virtual void start(TimePlan& plan) = 0;
+  /// When the run ends.
+  virtual void close() {}
   /// Whether the next turn would send nothing.
   [[nodiscard]] virtual bool is_settled() const { return !output_ || output_->is_settled(); }
   [[nodiscard]] std::uint64_t sent_count() const { return output_ ? output_->sent_count() : 0; }
@@ -49,6 +51,7 @@ class TaskTime : public Participant {
   /// Sends `wanted_`. Returns when it should be called again.
   Instant send(Instant now);
   void show(Watermark watermark);
+  void show_outgoing(const std::vector<WatermarkOutput::Entry>& entries);
 
   Setup setup_;
   TimePlan* plan_ = nullptr;  ///< null unless the task has a part
@@ -60,6 +63,8 @@ class TaskTime : public Participant {
 
  private:
   void restore();
+  /// Before a checkpoint, so that tasks which have got the same watermarks save the same.
+  virtual void take_in_arrivals() {}
 
   host::State* saved_ = nullptr;
   std::uint64_t all_wakes_ = 0;

@@ -26,10 +26,17 @@ constexpr std::uint32_t stream_slot = UINT32_MAX;
 /// It is made once every task is open. Any thread may use it after that.
 class TimePlan {
  public:
+  /// A watermark, and the node's clock when it was reached.
+  struct Reached {
+    std::int64_t time = BH_NO_TIME;
+    std::int64_t clock = 0;
+  };
+
   struct Declaration {
     config::EventTime rules;
-    /// The greatest watermark that its tasks have had, from which `whenQuiet: advance` goes on.
-    std::atomic<std::int64_t> greatest{BH_NO_TIME};
+    std::mutex mutex;  ///< guards `greatest`
+    /// Of the sources of all its tasks. `whenQuiet: advance` goes on from it.
+    Reached greatest;
   };
 
   struct Vertex {

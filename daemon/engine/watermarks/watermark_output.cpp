@@ -19,6 +19,9 @@ Instant WatermarkOutput::update(const std::vector<Entry>& wanted, Instant now) {
     marked_ = wanted;
     marked_at_ = now;
     work_.mark();
+    for (std::size_t i = 0; i < wanted.size() && wakes_ != nullptr; ++i) {
+      if (wanted[i].watermark.counts() && !sent_[i].watermark.counts()) ++*wakes_;
+    }
   }
   if (!marked_.empty() && work_.is_past_mark()) {
     send(marked_);
@@ -33,8 +36,6 @@ Instant WatermarkOutput::update(const std::vector<Entry>& wanted, Instant now) {
 
 void WatermarkOutput::send(const std::vector<Entry>& entries) {
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (wakes_ != nullptr && entries[i].watermark.counts() && !sent_[i].watermark.counts())
-      ++*wakes_;
     if (std::exchange(sent_[i], entries[i]) == entries[i]) continue;
     sent_count_.add();
     emitter_.broadcast({ControlRecord::Kind::watermark, entries[i].slot, entries[i].watermark});
