@@ -51,6 +51,23 @@ EventTime read_event_time(Mapping keys) {
   return time;
 }
 
+StateSettings read_state(Mapping keys, const Resources& limits) {
+  constexpr std::uint64_t least_memory = 4 << 20;
+  StateSettings state{static_cast<Backend>(keys.choice("backend", backend_names))};
+  if (const auto memory = keys.word("memory")) {
+    state.memory = parse_size(memory->text).value_or(0);
+    if (state.memory < least_memory) {
+      keys.error(memory->where, fmt::format("memory cannot be \"{}\"", memory->text),
+                 fmt::format("give {} or more, such as 512MiB", spell_size(least_memory)));
+    } else if (limits.memory > 0 && state.memory >= limits.memory) {
+      keys.error(memory->where, "memory must be less than limits.memory",
+                 "leave it out to get a share of that");
+    }
+  }
+  keys.refuse_unknown();
+  return state;
+}
+
 Component read_component(const Node& node, Component component, Diagnostics& faults) {
   Mapping keys(&node, std::string(to_string(component.role)), faults);
   read_id(keys, component);
@@ -140,6 +157,7 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
   }
   topology.guarantee = static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
   topology.limits = read_resources(keys.mapping("limits"));
+  topology.state = read_state(keys.mapping("state"), topology.limits);
 
   Mapping config = keys.mapping("config");
   topology.config = config.node();

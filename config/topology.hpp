@@ -57,11 +57,21 @@ struct Settings {
   Masks concealed;  ///< what a status does not show
 };
 
+enum class Backend : std::uint8_t { memory, disk };
+const std::vector<std::string> backend_names{"memory", "disk"};
+
+/// `state:`
+struct StateSettings {
+  Backend backend = Backend::memory;
+  std::uint64_t memory = 0;  ///< the disk backend's budget in bytes, or 0 for the default
+};
+
 struct Topology {
   std::string name;
   std::string worker;  ///< empty for one of its own
   Guarantee guarantee = Guarantee::at_least_once;
   Resources limits;
+  StateSettings state;
   Settings settings;
   Node config;
   std::vector<Component> components;

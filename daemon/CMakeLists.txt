@@ -29,12 +29,26 @@ target_compile_definitions(bulkhead_protocol PRIVATE
 
 add_executable(bulkhead-worker
   worker/call_watch.cpp worker/component_environment.cpp worker/config_check.cpp
-  worker/deadlocks.cpp worker/faults.cpp
+  worker/deadlocks.cpp worker/disk_state.cpp worker/memory_advice.cpp worker/faults.cpp
   worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
   worker/report.cpp worker/shell_setup.cpp worker/symbolizer.cpp worker/uplink.cpp worker/workshop.cpp)
 target_link_libraries(bulkhead-worker PRIVATE
   bulkhead_classes bulkhead_closure bulkhead_engine bulkhead_protocol bulkhead_scheduler
   bulkhead_storage bulkhead_multilang PkgConfig::dw)
+
+# A library of its own, so that RocksDB is loaded only where state is on disk.
+add_library(bulkhead-rocksdb MODULE
+  rocksdb/patient_file_system.cpp rocksdb/rocks_store.cpp rocksdb/tuning.cpp
+  ../isolation/posix/descriptor.cpp)
+target_link_libraries(bulkhead-rocksdb PRIVATE bulkhead_host ${ROCKSDB})
+set_target_properties(bulkhead-rocksdb PROPERTIES
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+
+add_executable(bulkhead-state
+  state_reader/main.cpp state_reader/query.cpp state_reader/saved_state.cpp)
+target_link_libraries(bulkhead-state PRIVATE bulkhead_engine bulkhead_storage)
+set_target_properties(bulkhead-state PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+install(TARGETS bulkhead-rocksdb bulkhead-state DESTINATION ${BULKHEAD_PRIVATE_DIR})
 
 file(GLOB file_builtins CONFIGURE_DEPENDS builtins/files/*.cpp)
 file(GLOB window_builtins CONFIGURE_DEPENDS builtins/windows/*.cpp)
@@ -87,6 +101,7 @@ target_compile_definitions(bulkhead_repository PRIVATE BOOST_DLL_USE_STD_FS)
 
 bulkhead_library(storage
   SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/checkpoint_head.cpp
+          storage/checkpoint_links.cpp storage/savepoint_file.cpp
           storage/database.cpp storage/dead_letter_file.cpp storage/run_log.cpp
   USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
 
@@ -107,7 +122,8 @@ bulkhead_library(node
           node/input_files.cpp node/input_watch.cpp
           node/killing.cpp node/node.cpp node/pending_change.cpp node/recovery.cpp
           node/replaced_outputs.cpp node/repository_care.cpp node/runs.cpp node/service_manager.cpp
-          node/state_dir.cpp
+          node/state_dir.cpp node/state_pinning.cpp node/state_reader.cpp node/undo.cpp
+          node/version_states.cpp
           node/state_folders.cpp node/status_answer.cpp node/status_record.cpp node/steering.cpp
           node/submission.cpp node/tap.cpp node/token.cpp node/trash.cpp node/uploads.cpp
   USES bulkhead_engine_data bulkhead_supervisor ZLIB::ZLIB)
@@ -125,6 +141,7 @@ endif()
 bulkhead_library(api
   SOURCES api/address.cpp api/admission.cpp api/client.cpp api/dead_letters.cpp api/exchange.cpp
           api/metrics.cpp api/observing.cpp api/routes.cpp api/routing.cpp api/server.cpp api/tls.cpp
+          api/saved_state.cpp
   USES bulkhead_node bulkhead_url OpenSSL::SSL)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
@@ -145,5 +162,6 @@ set_target_properties(bulkhead bulkhead-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(bulkhead
   bulkhead-builtins bulkhead-json bulkhead-kafka bulkhead-keeper bulkhead-runtime bulkhead-worker)
+add_dependencies(bulkhead bulkhead-rocksdb bulkhead-state)
 install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
 install(TARGETS bulkhead-builtins bulkhead-json bulkhead-kafka DESTINATION ${BULKHEAD_PRIVATE_DIR})

@@ -57,6 +57,7 @@ paths:
                 manifest: {$ref: "#/components/schemas/Manifest"}
                 upload: {type: string}
                 replace: {type: boolean}
+                fromSavepoint: {type: boolean, description: Starts from the upload's savepoint}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
                 acceptLoss: {type: boolean}
@@ -339,6 +340,7 @@ paths:
               type: object
               properties:
                 to: {type: string}
+                withState: {type: boolean, description: Goes back to the state that it left}
                 undo: {type: boolean, description: Marks the version that it replaces as undone}
                 fresh: {type: boolean}
                 dropState: {type: array, items: {type: string}}
@@ -479,6 +481,71 @@ paths:
                   replaying: {type: integer}
                   state: {type: string}
         default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/savepoint:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: Take a savepoint
+      parameters:
+        - name: trash
+          in: query
+          description: The id of an entry of the trash, to be read in place of the current state
+          schema: {type: integer}
+        - name: timeout
+          in: query
+          description: Seconds for a running topology to take its checkpoint
+          schema: {type: number, default: 300}
+      responses:
+        "200":
+          description: The savepoint's file
+          content:
+            application/octet-stream: {}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topologies/{name}/state:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: List a component's states, or read one key
+      parameters:
+        - {name: component, in: query, required: true, schema: {type: string}}
+        - {name: key, in: query, description: JSON, schema: {type: string}}
+        - name: trash
+          in: query
+          description: The id of an entry of the trash, to be read in place of the current state
+          schema: {type: integer}
+        - name: timeout
+          in: query
+          description: Seconds for a running topology to take its checkpoint
+          schema: {type: number, default: 300}
+      responses:
+        "200":
+          description: Each state with its size, or what each task has for the key in each state
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  component: {type: string}
+                  checkpoint: {type: integer}
+                  key: {}
+                  states:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        kind: {enum: [task, keyed, table, map, timers]}
+                        type: {type: string}
+                        keyFields: {type: array, items: {type: string}}
+                        tasks: {type: integer}
+                        count: {type: integer}
+                        bytes: {type: integer}
+                        task: {type: integer}
+                        value: {}
+                        expires: {type: integer}
+                        entries:
+                          type: array
+                          items: {type: object, properties: {key: {}, value: {}}}
+                        omitted: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
   /v1/topologies/{name}/cancel:
     parameters: [{$ref: "#/components/parameters/name"}]
     post:
@@ -568,6 +635,23 @@ paths:
       responses:
         "200":
           description: It is done
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  status: {const: ok}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/uploads/{id}/savepoint:
+    parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+    put:
+      summary: Send a savepoint, for the submit that follows
+      requestBody:
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: It has arrived. The submit checks it
           content:
             application/json:
               schema:

@@ -42,6 +42,9 @@ test_suite(unit ${unit_sources})
 target_link_libraries(unit_tests PRIVATE
   bulkhead_engine bulkhead_repository bulkhead_restart_policy bulkhead_scheduler bulkhead_storage)
 
+target_compile_definitions(unit_tests PRIVATE BULKHEAD_ROCKSDB="$<TARGET_FILE:bulkhead-rocksdb>")
+add_dependencies(unit_tests bulkhead-rocksdb)
+
 file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 test_suite(system ${system_sources})
 target_link_libraries(system_tests PRIVATE bulkhead_api)

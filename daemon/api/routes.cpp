@@ -3,6 +3,7 @@
 #include "config/key_order.hpp"
 #include "daemon/api/dead_letters.hpp"
 #include "daemon/api/observing.hpp"
+#include "daemon/api/saved_state.hpp"
 #include "daemon/node/changes.hpp"
 #include "daemon/node/killing.hpp"
 #include "daemon/node/repository_care.hpp"
@@ -154,10 +155,13 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"POST", "/v1/topologies", Access::full,
        [&](Request& request, const Respond& respond) {
          json body = read_object(node, request);
-         auto upload = body["upload"].is_string() ? uploads.take(body["upload"]) : nullptr;
+         const std::string id = body["upload"].is_string() ? body["upload"] : "";
+         node::ScratchState savepoint = uploads.savepoint_of(id);
+         auto upload = uploads.take(id);
          start_change(node, request,
-                      std::bind_front(node::read_submit, std::ref(node), std::move(body)), respond,
-                      std::move(upload));
+                      std::bind_front(node::read_submit, std::ref(node), std::move(body),
+                                      std::move(savepoint)),
+                      respond, std::move(upload));
        }},
       {"GET", "/v1/topologies/*", Access::read, on_node(send_status)},
       {"DELETE", "/v1/topologies/*", Access::full, on_node(kill)},
@@ -187,6 +191,8 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
       {"GET", "/v1/topologies/*/dead-letters", Access::full, on_node(send_dead_letters)},
       {"DELETE", "/v1/topologies/*/dead-letters", Access::full, on_node(clear_dead_letters)},
       {"POST", "/v1/topologies/*/dead-letters/replay", Access::full, on_node(replay_dead_letters)},
+      {"GET", "/v1/topologies/*/savepoint", Access::full, on_node(send_savepoint)},
+      {"GET", "/v1/topologies/*/state", Access::full, on_node(send_state)},
       {"POST", "/v1/topologies/*/cancel", Access::full, on_node(cancel_change)},
       {"GET", "/v1/trash", Access::read,
        in_background(node, [](node::Node& it) { return node::list_trash(it.folders()); })},
@@ -199,6 +205,8 @@ std::vector<Route> make_routes(node::Node& node, node::Uploads& uploads) {
        }},
       {"PUT", "/v1/uploads/*", Access::full, ok,
        std::bind_front(receive_files, std::ref(node), std::ref(uploads))},
+      {"PUT", "/v1/uploads/*/savepoint", Access::full, ok,
+       std::bind_front(receive_savepoint, std::ref(uploads))},
       {"GET", "/v1/repository", Access::read, in_background(node, node::list_repository)},
       {"POST", "/v1/repository/verify", Access::full, in_background(node, node::verify_repository)},
       {"POST", "/v1/repository/gc", Access::full, in_background(node, node::collect_garbage)},

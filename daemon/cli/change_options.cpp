@@ -7,6 +7,7 @@
 #include "config/limits.hpp"
 #include "daemon/cli/fleet.hpp"
 #include "daemon/cli/output.hpp"
+#include "daemon/storage/savepoint_file.hpp"
 
 namespace bulkhead::cli {
 
@@ -24,6 +25,17 @@ Option ChangeOptions::accept_loss_option() {
 
 Option ChangeOptions::settle_option() {
   return {"--settle", &settle, "TIME", "Wait this long, and go back if it fails meanwhile"};
+}
+
+Option ChangeOptions::savepoint_option() {
+  return {"--from-savepoint", &savepoint, "FILE",
+          "Start from the state in that file, and set the current state aside"};
+}
+
+void ChangeOptions::check_savepoint() const {
+  if (savepoint.empty()) return;
+  if (fresh) throw std::invalid_argument("--fresh and --from-savepoint exclude each other");
+  storage::SavepointReader(savepoint, savepoint).verify();
 }
 
 std::vector<Option> ChangeOptions::options() {

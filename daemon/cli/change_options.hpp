@@ -10,10 +10,14 @@ struct ChangeOptions {
   bool accept_loss = false;
   std::vector<std::string> drop_state;
   std::string settle;
+  std::string savepoint;
 
   std::vector<Option> state_options();
   Option accept_loss_option();
   Option settle_option();
+  Option savepoint_option();
+  /// Throws unless the savepoint, if there is one, is sound and fits the other options.
+  void check_savepoint() const;
   std::vector<Option> options();
   /// As members of a request.
   [[nodiscard]] nlohmann::json request() const;

@@ -8,6 +8,8 @@
 #include "daemon/logs/console.hpp"
 #include "daemon/node/state_dir.hpp"
 #include "daemon/node/trash.hpp"
+#include "daemon/storage/checkpoint_files.hpp"
+#include "daemon/storage/state_layout.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 #include "isolation/posix/scope_exit.hpp"
 
@@ -42,6 +44,9 @@ void adapt_to_plain_loading(const supervisor::Deployment& deployment,
 
 std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
                                            supervisor::ProcessOptions& process) {
+  if (!arguments.change.savepoint.empty() && (arguments.paths.size() > 1 || arguments.once))
+    throw std::invalid_argument("--from-savepoint is for the streams of one topology");
+  arguments.change.check_savepoint();
   const bundle::ProjectOptions options = arguments.project.resolve();
   std::vector<supervisor::Deployment> deployments;
   for (const std::string& path : arguments.paths) {
@@ -61,6 +66,8 @@ std::vector<supervisor::Deployment> deploy(const RunArguments& arguments,
       throw std::runtime_error(
           fmt::format("topology \"{}\" has no pipeline for --once to run", deployment.name()));
     }
+    if (!arguments.change.savepoint.empty() && deployment.components.empty())
+      throw std::runtime_error("it has no spout or bolt that could take the saved state");
     if (arguments.no_isolation) adapt_to_plain_loading(deployment, process);
     deployments.push_back(std::move(deployment));
   }
@@ -128,22 +135,53 @@ class Foreground {
   std::deque<Job> jobs_;
 };
 
+void tell_of_trash(const RunArguments& arguments, const std::string& name) {
+  logs::print({"info", fmt::format("the state that it had is in the trash for 7 days; `bulkhead "
+                                   "trash restore {} --state-dir {}` brings it back",
+                                   name, arguments.state_dir)});
+}
+
+/// The state that a savepoint has replaced comes back if the run has never got to a checkpoint.
+void conclude_restore(const RunArguments& arguments, const std::string& name) {
+  node::StateFolders folders(std::filesystem::absolute(arguments.state_dir));
+  if (!folders.has_backup(name)) return;
+  if (!folders.has_state(name) ||
+      std::filesystem::exists(folders.path_of(name) / storage::layout::savepoint)) {
+    folders.revert(name, false);
+  } else if (folders.set_backup_aside(name, node::causes::savepoint)) {
+    tell_of_trash(arguments, name);
+  }
+}
+
 /// State that the run is about to drop is copied to the trash first.
 std::filesystem::path prepare_state_folder(const RunArguments& arguments,
                                            const supervisor::Deployment& deployment) {
+  // The run before may have been killed.
+  conclude_restore(arguments, deployment.name());
   node::StateFolders folders(std::filesystem::absolute(arguments.state_dir));
   node::erase_entries(folders, node::expired_entries(folders));
   const std::string& name = deployment.name();
   const protocol::Consent& consent = deployment.assignment.consent;
-  if (consent.drops() && folders.has_state(name)) {
+  if (!arguments.change.savepoint.empty()) {
+    const node::ScratchState saved = folders.make_scratch();
+    std::filesystem::copy_file(arguments.change.savepoint,
+                               saved->path() / storage::layout::savepoint);
+    folders.create(name);
+    folders.back_up(name, std::nullopt, {});
+    folders.replace_with(name, saved->path());
+  } else if (consent.drops() && folders.has_state(name)) {
     folders.back_up(name, std::nullopt, {});
     folders.set_backup_aside(name, node::cause_of_dropping(consent));
-    logs::print({"info", fmt::format("the state that it had is in the trash for 7 days; `bulkhead "
-                                     "trash restore {} --state-dir {}` brings it back",
-                                     name, arguments.state_dir)});
+    tell_of_trash(arguments, name);
   }
   folders.create(name);
   return folders.path_of(name);
+}
+
+bool needs_state_folder(const RunArguments& arguments, const supervisor::Deployment& deployment) {
+  // Exactly-once needs a checkpoint to go back to.
+  return deployment.guarantee == config::Guarantee::exactly_once ||
+         deployment.backend == config::Backend::disk || !arguments.change.savepoint.empty();
 }
 
 int run(const RunArguments& arguments) {
@@ -165,13 +203,19 @@ int run(const RunArguments& arguments) {
     std::string& folder = deployment.assignment.state_folder;
     if (resumable) {
       folder = prepare_state_folder(arguments, deployment);
-    } else if (deployment.guarantee == config::Guarantee::exactly_once) {
-      // It needs a checkpoint to go back to.
+    } else if (needs_state_folder(arguments, deployment)) {
       folder = make_scratch();
       deployment.assignment.is_state_temporary = true;
+      if (arguments.change.savepoint.empty()) continue;
+      std::filesystem::create_symlink(std::filesystem::absolute(arguments.change.savepoint),
+                                      std::filesystem::path(folder) / storage::layout::savepoint);
+      storage::CheckpointFiles::mark_as_restored(folder, storage::restore_kinds::savepoint);
     }
   }
-  return Foreground(std::move(deployments), process, resumable).run();
+  const std::string first = deployments.front().name();
+  const int status = Foreground(std::move(deployments), process, resumable).run();
+  if (resumable) conclude_restore(arguments, first);
+  return status;
 }
 
 }  // namespace
@@ -187,7 +231,8 @@ Command run_command() {
        {"--state-dir", &arguments->state_dir, "DIR", "Keep state there, and resume from it"},
        secrets_option(arguments->secrets_dir),
        {"--no-isolation", &arguments->no_isolation, "",
-        "Load with plain dlopen, for sanitizers and valgrind"}},
+        "Load with plain dlopen, for sanitizers and valgrind"},
+       arguments->change.savepoint_option()},
       [arguments] { return run(*arguments); }}
       .with(arguments->change.state_options())
       .with(arguments->project.options());

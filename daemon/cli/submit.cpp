@@ -55,10 +55,29 @@ Sent upload_missing(const api::Client& client, const bundle::Contents& contents,
   return sent;
 }
 
-json submit_to(const api::Client& client, const bundle::Contents& contents, json request) {
+void upload_savepoint(const api::Client& client, const std::string& path, const json& upload) {
+  const posix::Descriptor file = posix::open_file(path);
+  const std::uint64_t size = std::filesystem::file_size(path);
+  ProgressBar bar(size);
+  const std::string target = "/v1/uploads/" + upload.at("id").get<std::string>() + "/savepoint";
+  client.upload(target, size, [&](const auto& send) {
+    std::string piece(256 << 10, '\0');
+    while (const std::size_t count = posix::read_some(file, piece, path)) {
+      send({piece.data(), count});
+      bar.advance(count);
+    }
+  });
+}
+
+json submit_to(const api::Client& client, const bundle::Contents& contents, json request,
+               const std::string& savepoint) {
   const json upload =
       client.call("POST", "/v1/uploads", json{{"manifest", request["manifest"]}}.dump());
   const Sent sent = upload_missing(client, contents, upload);
+  if (!savepoint.empty()) {
+    upload_savepoint(client, savepoint, upload);
+    request["fromSavepoint"] = true;
+  }
   request["upload"] = upload.at("id");
   json answer = request_change(client, "/v1/topologies", request);
   answer.update({{"uploadedBytes", sent.bytes}, {"uploadedFiles", sent.files}});
@@ -69,6 +88,11 @@ int submit(const SubmitArguments& arguments) {
   const auto rollout = std::make_shared<Rollout>();
   posix::ScratchFolder::remove_when_interrupted([rollout] { return rollout->interrupt(); });
   Fleet fleet(arguments.daemon);
+  if (fleet.is_several() && !arguments.change.savepoint.empty()) {
+    throw std::invalid_argument(
+        "a savepoint holds one node's state, and would be counted once on each; submit it to one");
+  }
+  arguments.change.check_savepoint();
   json request = arguments.change.request();
   bundle::ProjectOptions options = arguments.project.resolve();
   options.name = arguments.name;
@@ -86,7 +110,7 @@ int submit(const SubmitArguments& arguments) {
   request["manifest"] = encode(project.contents.manifest);
 
   const auto send = [&](const api::Client& node) {
-    return submit_to(node, project.contents, request);
+    return submit_to(node, project.contents, request, arguments.change.savepoint);
   };
   const auto answers =
       fleet.is_several() ? rollout->run(fleet, project.topology.name, send) : fleet.gather(send);
@@ -110,7 +134,8 @@ Command submit_command() {
                   {"--replace", &arguments->replace, "",
                    "Take the place of a topology of that name, if it differs"},
                   {"--per-node-state", &arguments->per_node_state, "",
-                   "With several nodes: each is meant to keep keyed state of its own"}},
+                   "With several nodes: each is meant to keep keyed state of its own"},
+                  arguments->change.savepoint_option()},
                  [arguments] { return submit(*arguments); }}
       .with(arguments->change.options())
       .with(arguments->project.options())

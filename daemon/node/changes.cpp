@@ -5,6 +5,8 @@
 #include <random>
 
 #include "config/node_json.hpp"
+#include "daemon/storage/savepoint_file.hpp"
+#include "daemon/storage/state_layout.hpp"
 
 namespace bulkhead::node {
 namespace {
@@ -56,12 +58,36 @@ json& find_component(json& definition, std::initializer_list<const char*> lists,
                                        config::suggest(id, ids)));
 }
 
+void start_from(ScratchState saved, Change& change) {
+  if (change.consent.fresh)
+    throw std::runtime_error("a start cannot be both fresh and from saved state");
+  change.saved_state = std::move(saved);
+}
+
+void start_from_left_state(Node& node, const storage::Version& current, Change& change) {
+  const storage::Version& wanted = change.version;
+  if (wanted.digest == current.digest)
+    throw std::runtime_error("that version is the current one, and has left no state");
+  start_from(node.folders().make_scratch(), change);
+  if (node.version_states().copy_out(wanted.topology, wanted.digest, change.saved_state->path()))
+    return;
+  throw std::runtime_error(fmt::format(
+      "the node has no state that version {} has left; it keeps that of the last {} versions that "
+      "were replaced, for {} days",
+      wanted.digest, VersionStates::most_kept, trash_lifetime.count()));
+}
+
 }  // namespace
 
-Change read_submit(Node& node, const json& request) {
+Change read_submit(Node& node, const json& request, const ScratchState& savepoint) {
   Change change = change_to(version_of(node, request.at("definition"), request.at("manifest")),
                             "submit", request);
   if (!request.value("replace", false)) change.kind = Change::Kind::create;
+  if (!request.value("fromSavepoint", false)) return change;
+  if (!savepoint) throw std::runtime_error("no savepoint has come with the upload");
+  start_from(savepoint, change);
+  storage::SavepointReader(savepoint->path() / storage::layout::savepoint, "the savepoint")
+      .verify();
   return change;
 }
 
@@ -84,7 +110,11 @@ Change read_rollback(Node& node, const std::string& name, const json& request) {
       throw std::runtime_error(fmt::format("several versions start with {}", wanted));
     }
   }
-  if (found != nullptr) return change_to(*found, "rollback", request);
+  if (found != nullptr) {
+    Change change = change_to(*found, "rollback", request);
+    if (request.value("withState", false)) start_from_left_state(node, history[0], change);
+    return change;
+  }
   config::Problem unknown{config::codes::no_such_version};
   unknown.text = fmt::format("topology \"{}\" has no {}", name,
                              wanted.empty() ? "earlier version" : "version " + wanted);

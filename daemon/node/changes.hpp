@@ -6,10 +6,10 @@
 
 namespace bulkhead::node {
 
-/// "definition", "manifest" and "replace".
-Change read_submit(Node& node, const nlohmann::json& request);
+/// "definition", "manifest", "replace" and "fromSavepoint", for which the folder has the file.
+Change read_submit(Node& node, const nlohmann::json& request, const ScratchState& savepoint);
 Change read_restart(Node& node, const std::string& name, const nlohmann::json& request);
-/// "to" is the start of a version; by default the one before.
+/// "to" is the start of a version; by default the one before. It also takes "withState".
 Change read_rollback(Node& node, const std::string& name, const nlohmann::json& request);
 /// "parallelism" maps ids to numbers.
 Change read_rebalance(Node& node, const std::string& name, const nlohmann::json& request);

@@ -33,6 +33,7 @@ json dispose_of_state(Node& node, const std::string& name, const Killing& killin
   } else {
     entry = node.folders().set_aside(name, causes::kill);
   }
+  node.version_states().remove(name);
   node.forget_unused_values();
   node.reserve().refill();
   const json set_aside = entry ? describe(*entry) : json();

@@ -7,6 +7,7 @@
 #include "daemon/node/reply.hpp"
 #include "daemon/node/state_folders.hpp"
 #include "daemon/node/tap.hpp"
+#include "daemon/node/version_states.hpp"
 #include "daemon/repository/repository.hpp"
 #include "daemon/supervisor/worker_pool.hpp"
 
@@ -114,6 +115,7 @@ class Node {
   repository::Repository& repository() { return repository_; }
   storage::Catalog& catalog() { return catalog_; }
   StateFolders& folders() { return folders_; }
+  [[nodiscard]] VersionStates version_states() const { return VersionStates(options_.state_dir); }
   EnvironmentVault& vault() { return vault_; }
   [[nodiscard]] const Reserve& reserve() const { return reserve_; }
   supervisor::WorkerPool& pool() { return pool_; }

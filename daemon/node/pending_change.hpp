@@ -25,6 +25,8 @@ struct PendingChange {
   bool sources_rewind = false;  ///< all of its spouts can read those records again
   InputFiles inputs;            ///< where they would do so
 
+  [[nodiscard]] bool needs_backup() const { return !drop_cause.empty() || settle.count() > 0; }
+
   /// To be called when the new version has stopped, and before it is undone.
   void check_inputs(const config::Masks& masks) {
     sources_rewind = sources_rewind && inputs.can_be_read_again(masks);
@@ -46,7 +48,9 @@ struct PendingChange {
 
   /// Whether undoing it has to give output files their content back.
   [[nodiscard]] bool reverts_outputs() const {
-    return reverts_state() && (has_run || drop_cause == causes::restore);
+    const bool restores = drop_cause == causes::restore || drop_cause == causes::savepoint ||
+                          drop_cause == causes::rollback;
+    return reverts_state() && (has_run || restores);
   }
 
   [[nodiscard]] std::string encode() const;

@@ -7,7 +7,9 @@
 
 #include "config/number.hpp"
 #include "daemon/storage/checkpoint_files.hpp"
+#include "daemon/storage/checkpoint_links.hpp"
 #include "daemon/storage/run_log.hpp"
+#include "daemon/storage/state_layout.hpp"
 #include "isolation/posix/descriptor.hpp"
 #include "isolation/posix/scope_exit.hpp"
 
@@ -45,13 +47,16 @@ bool holds_state(const fs::path& folder, std::string_view apart_from = {}) {
   });
 }
 
-/// Copies of output files are left out.
+/// Copies of output files are left out, and the disk backend's files are linked.
 void copy_synced(const fs::path& from, const fs::path& to) {
   fs::create_directory(to);
   for (const fs::path& child : children_of(from)) {
     if (child.filename() == outputs_folder) continue;
     const fs::path copy = to / child.filename();
-    if (fs::is_directory(child)) {
+    if (child.filename() == storage::layout::disk) {
+      storage::link_saved_databases(from, to);
+      storage::sync_below(copy);
+    } else if (fs::is_directory(child)) {
       copy_synced(child, copy);
     } else if (fs::is_regular_file(child)) {
       fs::copy_file(child, copy);
@@ -78,6 +83,13 @@ void copy_pipeline_history(const fs::path& from, const fs::path& to) {
   posix::sync(to);
 }
 
+void mark_as_superseded_entry(const fs::path& folder) {
+  storage::CheckpointFiles::mark_as_superseded(folder);
+  // Saved state that has never run is still to be treated as such.
+  if (!fs::exists(folder / storage::layout::restored))
+    storage::CheckpointFiles::mark_as_restored(folder, storage::restore_kinds::trash);
+}
+
 std::optional<TrashEntry> parse_entry(const fs::path& folder) {
   const std::string name = folder.filename();
   const std::size_t first_dot = name.find('.');
@@ -91,6 +103,7 @@ std::optional<TrashEntry> parse_entry(const fs::path& folder) {
 }  // namespace
 
 StateFolders::StateFolders(fs::path state_dir) : state_dir_(std::move(state_dir)) {
+  fs::remove_all(state_dir_ / "scratch");
   for (const char* place : places) {
     std::error_code reported_when_needed;
     fs::create_directory(state_dir_ / place, reported_when_needed);
@@ -119,6 +132,19 @@ std::vector<std::string> StateFolders::names() const {
 bool StateFolders::has_state(const std::string& name) const { return holds_state(path_of(name)); }
 
 void StateFolders::create(const std::string& name) { fs::create_directories(path_of(name)); }
+
+ScratchState StateFolders::make_scratch() const {
+  fs::create_directory(state_dir_ / "scratch");
+  return std::make_shared<posix::ScratchFolder>(fs::absolute(state_dir_) / "scratch" / "");
+}
+
+void StateFolders::replace_with(const std::string& name, const fs::path& saved) {
+  copy_pipeline_history(path_of(name), saved);
+  storage::CheckpointFiles::mark_as_restored(saved, storage::restore_kinds::savepoint);
+  storage::sync_below(saved);
+  remove(path_of(name));
+  move(saved, path_of(name));
+}
 
 void StateFolders::label(const std::string& name, const storage::StoredTopology& writer) {
   create(name);
@@ -298,7 +324,7 @@ void StateFolders::copy_back(const TrashEntry& entry) {
   const bool superseded = is_superseded(entry);
   remove(folder);
   copy_synced(entry.folder, unfinished(folder));
-  if (superseded) storage::CheckpointFiles::mark_as_superseded(unfinished(folder));
+  if (superseded) mark_as_superseded_entry(unfinished(folder));
   move(unfinished(folder), folder);
 }
 
@@ -314,7 +340,7 @@ std::optional<TrashEntry> StateFolders::move_back(const TrashEntry& entry) {
     fs::remove_all(state);
     copy_synced(entry.folder, state);
   }
-  if (is_superseded(entry)) storage::CheckpointFiles::mark_as_superseded(state);
+  if (is_superseded(entry)) mark_as_superseded_entry(state);
   posix::open_file(state / kept_file, O_WRONLY | O_CREAT);
   posix::sync(state);
   auto replaced = set_aside(entry.topology, causes::restore);

@@ -3,6 +3,7 @@
 //   topologies/NAME        the state that a worker reads and writes
 //   backups/NAME           a copy of it, from before a change that can still be undone
 //   trash/ID.CAUSE.NAME    state that was set aside; ID is the time, in milliseconds since 1970
+//   scratch/RANDOM         state on its way in or out, which a start of the daemon removes
 //
 // A folder that no running topology owns describes itself. Its label, the file `version.json`, has
 // the version that wrote the state, and an empty file `kept` reserves it for the next submit. So
@@ -17,6 +18,7 @@
 #include "config/cron.hpp"
 #include "daemon/node/replaced_outputs.hpp"
 #include "daemon/storage/catalog.hpp"
+#include "isolation/posix/scratch_folder.hpp"
 
 namespace bulkhead::node {
 
@@ -28,11 +30,16 @@ constexpr const char* kill = "kill";
 constexpr const char* fresh = "fresh";
 constexpr const char* drop_state = "drop-state";
 constexpr const char* accept_loss = "accept-loss";
-constexpr const char* restore = "restore";    ///< a restore has replaced it
+constexpr const char* restore = "restore";      ///< a restore has replaced it
+constexpr const char* savepoint = "savepoint";  ///< a savepoint has replaced it
+constexpr const char* rollback = "rollback";    ///< the state of an earlier version has replaced it
 constexpr const char* leftover = "leftover";  ///< no topology owned it when its name was submitted
 constexpr const char* failed_change = "failed-change";  ///< what an undone change wrote
 constexpr const char* before_failed_change = "before-failed-change";
 }  // namespace causes
+
+/// A folder beside the state folders, which goes with its last owner.
+using ScratchState = std::shared_ptr<const posix::ScratchFolder>;
 
 struct TrashEntry {
   std::int64_t id = 0;  ///< higher for each later entry
@@ -58,6 +65,12 @@ class StateFolders {
   [[nodiscard]] bool has_state(const std::string& name) const;
   /// The first checkpoint in it syncs its name.
   void create(const std::string& name);
+
+  [[nodiscard]] ScratchState make_scratch() const;
+  /// Moves a scratch folder with saved state into the folder's place, and marks it as restored. The
+  /// history of pipelines stays, since those runs have happened. The rest is deleted, so back it
+  /// up.
+  void replace_with(const std::string& name, const std::filesystem::path& saved);
 
   void label(const std::string& name, const storage::StoredTopology& writer);
   [[nodiscard]] static std::optional<storage::StoredTopology> label_in(

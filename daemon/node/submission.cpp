@@ -38,6 +38,11 @@ std::string first_line_of(const std::exception_ptr& thrown) {
 
 }  // namespace
 
+std::string Change::cause_in_trash() const {
+  if (saved_state) return version.cause == "rollback" ? causes::rollback : causes::savepoint;
+  return restored ? causes::restore : cause_of_dropping(consent);
+}
+
 void Submission::begin(Node& node, const std::string& name, std::function<Change()> read,
                        repository::Lease upload, Reply reply) {
   // Held from now, so that what `read` finds on record is still true when it is acted on.
@@ -98,29 +103,26 @@ void Submission::in_background(supervisor::EventLoop::Callback work, Step next) 
                        });
 }
 
-bool Submission::needs_backup() const {
-  return !pending_.drop_cause.empty() || pending_.settle.count() > 0;
-}
-
 void Submission::note_deployment() {
   const config::Secrets secrets = deployment_.secrets();
-  masks_ = config::masks_of(secrets, deployment_.settings.concealed);
+  facts_.masks = config::masks_of(secrets, deployment_.settings.concealed);
   input_patterns_ = deployment_.input_patterns(secrets);
   if (pending_.phase == Phase::starting)
     pending_.sources_rewind = deployment_.sources_rewind(secrets);
-  for (const auto& [task, path] : deployment_.replaced_outputs(secrets))
-    outputs_.add(task, path, masks_);
+  for (const auto& [task, path] :
+       deployment_.replaced_outputs(secrets, change_.saved_state != nullptr))
+    outputs_.add(task, path, facts_.masks);
   if (!pending_.previous) return;
   try {
-    previous_masks_ = node_.masks_of(pending_.previous->current);
-    if (!previous_deployment_ || !pending_.drop_cause.empty()) return;
+    facts_.previous_masks = node_.masks_of(pending_.previous->current);
+    if (!facts_.previous_deployment || !pending_.drop_cause.empty()) return;
     // If it has to go on from the state of a sink that has another path, it empties its own file.
     for (const auto& [task, path] :
-         previous_deployment_->replaced_outputs(previous_deployment_->secrets()))
-      outputs_.add(task, path, previous_masks_);
+         facts_.previous_deployment->replaced_outputs(facts_.previous_deployment->secrets()))
+      outputs_.add(task, path, facts_.previous_masks);
   } catch (const std::runtime_error&) {
     // A version whose secrets have gone cannot run again, and must not keep its successor from it.
-    previous_masks_.clear();
+    facts_.previous_masks.clear();
   }
 }
 
@@ -138,7 +140,7 @@ void Submission::admit() {
     }
     const bool is_same = existing.version == change_.version.digest;
     if (is_same && change_.kind == Change::Kind::replace && !change_.consent.drops() &&
-        !change_.restored && (existing.status.is_up() || state == State::finished)) {
+        !change_.replaces_state() && (existing.status.is_up() || state == State::finished)) {
       // The vault may have lost the values, and this request brings them again.
       std::ignore = node_.vault().seal(change_.version);
       succeed(false);
@@ -156,6 +158,9 @@ void Submission::admit() {
 void Submission::try_loading() {
   refusing_faults([this] { node_.pool().check_room(deployment_); });
   refusing_faults([this] { return deployment_.secrets(); });
+  if (change_.saved_state && deployment_.components.empty())
+    throw Refusal(Refusal::Kind::invalid,
+                  "it has no spout or bolt that could take the saved state");
   // A trial protects the version before, and a worker's other topologies.
   if (!node_.has(name()) && deployment_.worker.empty()) {
     prepare_state();
@@ -198,7 +203,7 @@ void Submission::prepare_state() {
   if (node_.has(name())) {
     const Topology& old = node_.find(name());
     pending_.previous = {node_.catalog().history(name()).at(0), node_.stored_status(name())};
-    if (old.job && !old.status.is_over()) previous_deployment_ = old.job->deployment();
+    if (old.job && !old.status.is_over()) facts_.previous_deployment = old.job->deployment();
   }
   // Unless it is known that the folder holds nothing, undoing must not remove it.
   pending_.had_state = true;
@@ -208,27 +213,45 @@ void Submission::prepare_state() {
   if (!pending_.previous && !folders.is_kept(name()))
     leftover_ = folders.set_aside(name(), causes::leftover);
   pending_.had_state = pending_.previous || folders.is_kept(name());
-  pending_.drop_cause = change_.restored ? causes::restore : cause_of_dropping(change_.consent);
+  pending_.drop_cause = change_.cause_in_trash();
   pending_.settle = change_.settle;
   // An entry of which a part is lost on the way back stays in the trash.
   if (change_.restored && !change_.consent.accept_loss)
     pending_.restored_entry = change_.restored->id;
   note_deployment();
   is_superseded_ = change_.restored && folders.is_superseded(*change_.restored);
-  had_data_ = fs::exists(node_.data_folder(name()));
-  if (needs_backup() || (!pending_.had_state && !outputs_.is_empty())) {
+  facts_.had_data = fs::exists(node_.data_folder(name()));
+  if (pending_.needs_backup() || leaves_a_version() ||
+      (!pending_.had_state && !outputs_.is_empty())) {
     in_background([this] { back_up(); }, &Submission::start);
   } else {
     start();
   }
 }
 
+bool Submission::leaves_a_version() const {
+  return pending_.previous && pending_.previous->current.digest != change_.version.digest;
+}
+
+void Submission::keep_left_state() {
+  if (!pending_.previous || !leaves_a_version() || !node_.folders().has_state(name())) return;
+  try {
+    node_.version_states().keep(name(), pending_.previous->current.digest,
+                                node_.state_folder(name()));
+  } catch (const std::system_error& error) {
+    warnings_.push_back(
+        "the state that the version before has left cannot be kept for a rollback: " +
+        error.code().message());
+  }
+}
+
 void Submission::back_up() {
   StateFolders& folders = node_.folders();
+  keep_left_state();
   ReplacedOutputs originals;
   if (change_.restored) {
     originals = ReplacedOutputs::originals_of(StateFolders::outputs_in(*change_.restored),
-                                              {masks_, previous_masks_});
+                                              facts_.all_masks());
     outputs_.add(originals);
   }
   // After a kill, the rows in the files go with the state that was set aside last.
@@ -240,11 +263,14 @@ void Submission::back_up() {
           [&] { (is_resumed ? originals : outputs_).save(StateFolders::outputs_in(last)); });
     }
   }
-  if (!needs_backup()) return;
-  if (pending_.sources_rewind) pending_.inputs = InputFiles::at(input_patterns_, masks_);
+  if (!pending_.needs_backup()) return;
+  if (pending_.sources_rewind) pending_.inputs = InputFiles::at(input_patterns_, facts_.masks);
   folders.back_up(name(), pending_.previous, outputs_);
   node_.catalog().set_pending_change(name(), pending_.encode());
   if (change_.restored) bring_back(*change_.restored, originals);
+  if (!change_.saved_state) return;
+  is_superseded_ = folders.has_state(name()) || !folders.trash(name()).empty();
+  folders.replace_with(name(), change_.saved_state->path());
 }
 
 void Submission::bring_back(const TrashEntry& entry, const ReplacedOutputs& originals) {
@@ -276,11 +302,12 @@ void Submission::start() {
     if (const auto lost = std::exchange(topology.status.checkpoint, std::nullopt))
       deployment_.assignment.last_checkpoint = lost->id;
   }
-  if (change_.restored || change_.kind != Change::Kind::restart)
+  if (change_.replaces_state() || change_.kind != Change::Kind::restart)
     topology.follows_undone_version = false;
   topology.log->announce({"info", fmt::format("{} by {}, as version {}", pending_.cause,
                                               change_.origin, topology.version)});
   if (keeps_output_copies_) topology.log->announce({"warn", topology.status.repeats});
+  for (const std::string& warning : warnings_) topology.log->announce({"warn", warning});
   deployment_.assignment.consent = change_.consent;
   launch();
 }
@@ -299,7 +326,7 @@ supervisor::Status Submission::first_status(const supervisor::Status& current) c
   status.wants_active = change_.active.value_or(current.wants_active);
 
   // What is known of the state comes with it, if it was kept or in the trash.
-  supervisor::Status of_state = change_.restored ? supervisor::Status() : current;
+  supervisor::Status of_state = change_.replaces_state() ? supervisor::Status() : current;
   if (change_.restored || !pending_.previous) {
     if (const auto writer = StateFolders::label_in(node_.state_folder(name())))
       of_state = StatusRecord::decode(writer->status).to_status();
@@ -309,7 +336,8 @@ supervisor::Status Submission::first_status(const supervisor::Status& current) c
     status.repeats = of_state.repeats;
     status.checkpoint = of_state.checkpoint;
   }
-  if (is_superseded_) status.repeats = superseded_state_warning;
+  if (is_superseded_)
+    status.repeats = change_.saved_state ? saved_state_warning : superseded_state_warning;
   if (change_.restored && keeps_output_copies_) {
     status.repeats += fmt::format(
         "{}not every output file could be given its rows back, so their copies stay in {}",
@@ -354,8 +382,8 @@ void Submission::status_changed() {
 void Submission::watch_inputs() {
   if (!pending_.sources_rewind) return;
   input_watch_ =
-      std::make_shared<InputWatch>(node_.loop(), node_.find(name()).status, pending_.inputs, masks_,
-                                   [this] { note_lost_input(); });
+      std::make_shared<InputWatch>(node_.loop(), node_.find(name()).status, pending_.inputs,
+                                   facts_.masks, [this] { note_lost_input(); });
   input_watch_->look();
 }
 
@@ -394,7 +422,7 @@ void Submission::record() {
       if (change_.undoes_current) catalog.mark_as_undone(name());
       catalog.record(sealed, node_.stored_status(name()));
     }
-    if (needs_backup()) catalog.set_pending_change(name(), recorded.encode());
+    if (pending_.needs_backup()) catalog.set_pending_change(name(), recorded.encode());
   });
   pending_ = std::move(recorded);
   node_.folders().adopt(name());
@@ -438,189 +466,18 @@ void Submission::abort(const std::exception_ptr& error) {
   failure_ = error;
   settling_.reset();
   input_watch_.reset();
-  const auto proceed = then(&Submission::decide_on_undoing);
+  const auto self = shared_from_this();
   if (node_.has(name())) {
     Topology& topology = node_.find(name());
     topology.log->announce(
         {"warn", fmt::format("the {} has failed: {}", pending_.cause, first_line_of(error))});
     topology.watcher.reset();
-    if (topology.job) {
-      topology.job->stop(supervisor::default_stop_timeout, proceed);
-      return;
-    }
   }
-  proceed();
-}
-
-void Submission::decide_on_undoing() {
-  if (!pending_.has_run) {
-    begin_undoing();
-    return;
-  }
-  if (node_.has(name()) && reports_possible_losses(node_.find(name()).status))
-    pending_.sources_rewind = false;
-  const auto decide = [this] {
-    pending_.check_inputs(masks_);
-    // Rows that cannot be taken back must not be written again.
-    has_lost_output_ = pending_.sources_rewind && pending_.drop_cause.empty() &&
-                       !node_.folders().can_revert_outputs(name(), {masks_, previous_masks_});
-    if (has_lost_output_) pending_.sources_rewind = false;
-    if (pending_.reverts_state() || !pending_.previous) return;
-    try {
-      // The version before will drop the states that only the failed one has.
-      if (const auto failed = node_.catalog().find(name()))
-        failed_state_ = node_.folders().copy_aside(name(), *failed, causes::failed_change);
-    } catch (const std::runtime_error& error) {
-      copy_error_ = config::conceal(error.what(), masks_);
-    }
-  };
-  in_background(decide, &Submission::begin_undoing);
-}
-
-void Submission::begin_undoing() {
-  try {
-    node_.reserve().draw_on([this] { record_undoing(); });
-  } catch (const std::runtime_error& error) {
-    give_up_undoing(error.what());
-    return;
-  }
-  if (!needs_backup() || !pending_.reverts_outputs()) {
-    undo();
-    return;
-  }
-  const auto revert = [this] {
-    try {
-      if (!node_.folders().revert_outputs(name(), {masks_, previous_masks_}))
-        copy_error_ = "it is no longer the file that was copied, or is in use";
-    } catch (const std::system_error& error) {
-      copy_error_ = error.code().message();
-    }
-  };
-  in_background(revert, &Submission::undo);
-}
-
-void Submission::give_up_undoing(const std::string& why) {
-  const std::string reason =
-      fmt::format("the {} has failed, and cannot be undone: {}", pending_.cause, why);
-  if (node_.catalog().find(name())) {
-    node_.mark_failed(name(), reason);
-  } else {
-    node_.forget(name());
-  }
-  fail(failure_, "\n  " + reason);
-}
-
-void Submission::undo() {
-  StateFolders& folders = node_.folders();
-  std::optional<TrashEntry> set_aside;
-  try {
-    set_aside = conclude_change(node_.catalog(), folders, name());
-    if (pending_.previous) {
-      folders.adopt(name());
-    } else if (pending_.had_state) {
-      if (pending_.has_run) folders.set_kept(name(), true);
-    } else if (pending_.has_run) {
-      if (auto entry = folders.set_aside(name(), causes::failed_change)) set_aside = entry;
-    } else {
-      folders.remove_unused(name());
-    }
-  } catch (const std::runtime_error& error) {
-    give_up_undoing(error.what());
-    return;
-  }
-  const std::string more = consequences(set_aside);
-  if (node_.has(name()) && !more.empty()) node_.find(name()).log->write({"warn", more.substr(3)});
-  if (pending_.previous) {
-    start_previous();
-  } else {
-    node_.forget(name());
-    std::error_code ignored;
-    if (!had_data_ && !pending_.has_run) fs::remove_all(node_.data_folder(name()), ignored);
-  }
-  node_.forget_unused_values();
-  fail(failure_, more);
-}
-
-void Submission::record_undoing() {
-  storage::Catalog& catalog = node_.catalog();
-  // The catalog is asked, since a commit that reports an error may still have taken effect.
-  const auto current = catalog.find(name());
-  const bool is_recorded =
-      pending_.has_run && current && current->current.digest == change_.version.digest;
-  if (is_recorded) node_.folders().label(name(), *current);
-  if (pending_.previous && pending_.has_run && !pending_.reverts_state()) {
-    StatusRecord status = StatusRecord::decode(pending_.previous->status);
-    status.follows_undone_version = true;
-    pending_.previous->status = status.encode();
-  }
-  PendingChange undone = pending_;
-  undone.phase = Phase::undone;
-  const bool has_backup = needs_backup() && node_.folders().has_backup(name());
-  if (!has_backup && !is_recorded) return;
-  catalog.atomically([&] {
-    if (has_backup) catalog.set_pending_change(name(), undone.encode());
-    if (!is_recorded) return;
-    if (!pending_.previous) {
-      catalog.remove(name());
-    } else if (pending_.previous->current.digest == change_.version.digest) {
-      catalog.set_status(name(), pending_.previous->status);
-    } else {
-      storage::Version version = pending_.previous->current;
-      version.cause = "rollback";
-      catalog.mark_as_undone(name());
-      catalog.record(version, pending_.previous->status);
-    }
-  });
-}
-
-void Submission::start_previous() {
-  if (!pending_.previous) return;
-  Topology& topology = node_.load(*pending_.previous);
-  topology.log->announce({"warn", "going back to version " + topology.version});
-  if (topology.status.is_over()) return;
-  if (previous_deployment_) {
-    node_.start(topology, std::move(*previous_deployment_), Job::Retry::always);
-  } else {
-    node_.start_later(pending_.previous->current, claim_);
-  }
-}
-
-/// Each line starts with a line end and an indent.
-std::string Submission::consequences(const std::optional<TrashEntry>& set_aside) const {
-  std::string lines;
-  if (pending_.previous && pending_.previous->current.digest != change_.version.digest)
-    lines = "\n  it goes back to version " + pending_.previous->current.digest;
-  if (pending_.reverts_state() && !copy_error_.empty()) {
-    lines += "\n  an output file could not be put back: " + copy_error_;
-    if (set_aside) {
-      lines += fmt::format("; its earlier rows are in {}",
-                           (StateFolders::outputs_in(*set_aside) / "before").string());
-    }
-  }
-  if (!pending_.has_run) return lines;
-  if (!pending_.reverts_state()) {
-    lines += "\n  the state stays as the failed version left it, since ";
-    lines += has_lost_output_ ? "an output file has been renamed or deleted"
-                              : "a spout cannot rewind, or a sink cannot take its rows back";
-  } else if (pending_.had_state && pending_.sources_rewind) {
-    lines += "\n  the state is as it was before, and the records since then are read again";
-  } else if (pending_.had_state) {
-    lines +=
-        "\n  the state is as it was before; a queue will not replay what the failed version acked, "
-        "and what a file still holds is read and written again";
-  }
-  if (set_aside) {
-    lines += fmt::format("\n  the state {} is in the trash, with the id {}",
-                         pending_.reverts_state() ? "that the failed version wrote" : "from before",
-                         set_aside->id);
-  }
-  if (failed_state_) {
-    lines += fmt::format("\n  a copy of the failed version's state is in the trash, with the id {}",
-                         failed_state_->id);
-  }
-  if (!pending_.reverts_state() && !copy_error_.empty())
-    lines += "\n  the failed version's state could not be copied: " + copy_error_;
-  return lines;
+  Undo::Listener listener{[self](const std::string& more) { self->fail(self->failure_, more); },
+                          [self](const std::exception_ptr& thrown) { self->fail(thrown); }};
+  std::make_shared<Undo>(node_, change_.version, std::exchange(facts_, {}), claim_,
+                         std::move(listener))
+      ->begin();
 }
 
 void Submission::succeed(bool changed, const std::optional<TrashEntry>& set_aside) {
@@ -638,7 +495,7 @@ void Submission::fail(const std::exception_ptr& error, const std::string& more) 
   claim_.reset();
   upload_.reset();
   deployment_ = {};
-  previous_deployment_.reset();
+  facts_.previous_deployment.reset();
   try {
     std::rethrow_exception(error);
   } catch (const Refusal& refusal) {

@@ -1,11 +1,11 @@
 // Starts a version of a topology, for a submit, restart, rollback, rebalance or restore: check, lay
 // out, trial-load, stop the version before, back up its state, start, record, settle. A failure at
-// any point puts back what was there, and pending_change.hpp says how that survives a crash.
+// any point has an Undo put back what was there, and pending_change.hpp says how that survives a
+// crash.
 #pragma once
 
 #include "daemon/node/input_watch.hpp"
-#include "daemon/node/node.hpp"
-#include "daemon/node/pending_change.hpp"
+#include "daemon/node/undo.hpp"
 
 namespace bulkhead::node {
 
@@ -22,6 +22,12 @@ struct Change {
   bool continues_run = false;             ///< so spouts that have finished stay so
   bool undoes_current = false;            ///< marks the version that it replaces as undone
   std::string origin;                     ///< who asked, for the log
+  /// Takes the place of the state too: a savepoint, or what the version has left.
+  ScratchState saved_state;
+
+  [[nodiscard]] bool replaces_state() const { return restored || saved_state; }
+  /// That of the state which it drops or replaces. Empty if there is none.
+  [[nodiscard]] std::string cause_in_trash() const;
 };
 
 class Submission final : public ChangeWatcher, public std::enable_shared_from_this<Submission> {
@@ -48,11 +54,12 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   using Phase = PendingChange::Phase;
 
   [[nodiscard]] const std::string& name() const { return change_.version.topology; }
-  [[nodiscard]] bool needs_backup() const;
+  [[nodiscard]] bool leaves_a_version() const;
 
   /// Takes what undoing will need from the deployments.
   void note_deployment();
-  /// These two run in the background.
+  /// These three run in the background.
+  void keep_left_state();
   void back_up();
   void bring_back(const TrashEntry& entry, const ReplacedOutputs& originals);
   /// Looks for input that has gone while the version settles, and puts that on record.
@@ -73,15 +80,6 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   [[nodiscard]] supervisor::Status first_status(const supervisor::Status& current) const;
   /// Stops the new version, and then undoes the change.
   void abort(const std::exception_ptr& error);
-  // The steps of undoing, in their order. Nothing is overwritten until the undo is on record.
-  void decide_on_undoing();
-  void begin_undoing();
-  void undo();
-
-  void record_undoing();
-  void give_up_undoing(const std::string& why);
-  void start_previous();
-  [[nodiscard]] std::string consequences(const std::optional<TrashEntry>& set_aside) const;
 
   /// A callback that takes the step, and aborts if that throws.
   supervisor::EventLoop::Callback then(Step step);
@@ -101,17 +99,12 @@ class Submission final : public ChangeWatcher, public std::enable_shared_from_th
   std::unique_ptr<supervisor::Job> trial_;
   std::vector<logs::Entry> trial_log_;
   bool has_begun_ = false;  ///< there is something to undo
-  PendingChange pending_;   ///< it is on record if `needs_backup`
-  std::optional<supervisor::Deployment> previous_deployment_;
-  config::Masks masks_;
-  config::Masks previous_masks_;
+  UndoFacts facts_;
+  PendingChange& pending_ = facts_.pending;
   std::vector<posix::PathPattern> input_patterns_;
   ReplacedOutputs outputs_;
-  bool has_lost_output_ = false;            ///< that alone keeps an undo from rewinding
-  bool keeps_output_copies_ = false;        ///< a restore could not put all of its entry's back
-  std::optional<TrashEntry> failed_state_;  ///< a copy, if the version before goes on from it
-  std::string copy_error_;
-  bool had_data_ = true;
+  bool keeps_output_copies_ = false;    ///< a restore could not put all of its entry's back
+  std::vector<std::string> warnings_;   ///< from the background, for the log
   bool is_superseded_ = false;          ///< it restores state after which other state has run
   std::optional<TrashEntry> leftover_;  ///< a folder of that name that no topology owned
   supervisor::EventLoop::Watch settling_;

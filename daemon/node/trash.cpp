@@ -95,6 +95,9 @@ void expire_trash(Node& node) {
     }
   };
   try {
+    for (const std::string& name : node.folders().names()) {
+      if (node.current_claim(name) == nullptr) node.version_states().expire(name);
+    }
     std::vector<TrashEntry> entries = expired_entries(node.folders());
     std::erase_if(entries,
                   [&](const auto& entry) { return node.current_claim(entry.topology) != nullptr; });

@@ -181,6 +181,16 @@ struct Repeats {
 };
 BOOST_DESCRIBE_STRUCT(Repeats, (), (text))
 
+/// The answer to order::Pin.
+struct Pinned {
+  static constexpr std::string_view tag = "pinned";
+  std::string folder;
+  bool is_running = false;  ///< otherwise nothing is pinned, and no further checkpoint will come
+  bool is_consistent = false;
+  std::string error;
+};
+BOOST_DESCRIBE_STRUCT(Pinned, (), (folder, is_running, is_consistent, error))
+
 /// A pipeline's task will not stop.
 struct Overran {
   static constexpr std::string_view tag = "overran";
@@ -223,11 +233,11 @@ BOOST_DESCRIBE_STRUCT(Symbols, (), (frames))
 }  // namespace event
 
 struct Event {  // NOLINT(bugprone-exception-escape): json's destructor allocates
-  using Body =
-      std::variant<event::Waiting, event::Loading, event::Crowded, event::Loaded, event::Up,
-                   event::Ended, event::Released, event::Log, event::Counts, event::Activity,
-                   event::Tapped, event::Passed, event::Repeats, event::Overran, event::Libraries,
-                   event::Resumed, event::Deadlocked, event::Heartbeat, event::Symbols>;
+  using Body = std::variant<event::Waiting, event::Loading, event::Crowded, event::Loaded,
+                            event::Up, event::Ended, event::Released, event::Log, event::Counts,
+                            event::Activity, event::Tapped, event::Passed, event::Repeats,
+                            event::Pinned, event::Overran, event::Libraries, event::Resumed,
+                            event::Deadlocked, event::Heartbeat, event::Symbols>;
 
   std::string topology;  ///< empty for the worker as a whole
   Body body;

@@ -16,7 +16,9 @@ const Installation& installation() {
                         {parts / "libbulkhead-builtins.so", parts / "libbulkhead-json.so",
                          parts / "libbulkhead-kafka.so"},
                         parts / "bulkhead-keeper",
-                        programs.parent_path() / "share/bulkhead"};
+                        programs.parent_path() / "share/bulkhead",
+                        parts / "bulkhead-state",
+                        parts / "libbulkhead-rocksdb.so"};
   }();
   return found;
 }
@@ -28,7 +30,7 @@ void require_same_installation() {
     const Installation& parts = installation();
     std::vector<std::tuple<ino_t, off_t, time_t, long>> all;
     std::vector files = parts.builtins;
-    files.insert(files.end(), {parts.worker, parts.runtime, parts.keeper});
+    files.insert(files.end(), {parts.worker, parts.runtime, parts.keeper, parts.rocksdb});
     for (const auto& file : files) {
       struct stat found{};
       stat(file.c_str(), &found);

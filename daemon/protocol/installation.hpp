@@ -13,6 +13,8 @@ struct Installation {
   std::vector<std::filesystem::path> builtins;
   std::filesystem::path keeper;
   std::filesystem::path shared;  ///< the schema, and the template of a project
+  std::filesystem::path state_reader;
+  std::filesystem::path rocksdb;  ///< the library that links it
 };
 
 const Installation& installation();

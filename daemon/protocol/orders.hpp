@@ -58,6 +58,14 @@ struct RereadDeadLetters {
 };
 BOOST_DESCRIBE_STRUCT(RereadDeadLetters, (), ())
 
+/// Take a checkpoint, and link it into that empty folder.
+struct Pin {
+  static constexpr std::string_view tag = "pin";
+  std::string folder;
+  bool wants_consistent_cut = false;
+};
+BOOST_DESCRIBE_STRUCT(Pin, (), (folder, wants_consistent_cut))
+
 /// For a worker that has no topology.
 struct Symbolize {
   static constexpr std::string_view tag = "symbolize";
@@ -68,9 +76,9 @@ BOOST_DESCRIBE_STRUCT(Symbolize, (), (frames))
 }  // namespace order
 
 struct Order {  // NOLINT(bugprone-exception-escape): json's destructor allocates
-  using Body =
-      std::variant<order::Start, order::Finish, order::Stop, order::Activate, order::Trigger,
-                   order::Tap, order::SetLogLevel, order::RereadDeadLetters, order::Symbolize>;
+  using Body = std::variant<order::Start, order::Finish, order::Stop, order::Activate,
+                            order::Trigger, order::Tap, order::SetLogLevel,
+                            order::RereadDeadLetters, order::Pin, order::Symbolize>;
 
   std::string topology;
   Body body;

@@ -10,13 +10,16 @@
 #include <fstream>
 
 #include "config/problem.hpp"
+#include "daemon/storage/checkpoint_links.hpp"
+#include "daemon/storage/savepoint_file.hpp"
+#include "daemon/storage/state_layout.hpp"
 
 namespace bulkhead::storage {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view file_prefix = "checkpoints-";
+constexpr std::string_view file_prefix = layout::checkpoints;
 constexpr std::string_view reverted_file = "reverted";
 constexpr std::string_view superseded_file = "superseded";
 constexpr std::string_view magic = "bulkhead checkpoints ";
@@ -58,7 +61,22 @@ CheckpointFiles::CheckpointFiles(fs::path folder, Warn warn, CheckpointExpectati
       expectation_(expectation),
       head_(folder_),
       has_lost_any_(fs::exists(folder_ / reverted_file)),
-      is_superseded_(fs::exists(folder_ / superseded_file)) {}
+      is_superseded_(fs::exists(folder_ / superseded_file)),
+      restore_kind_(restore_kind_of(folder_)) {}
+
+std::string CheckpointFiles::restore_kind_of(const fs::path& folder) {
+  std::string kind;
+  std::ifstream(folder / layout::restored) >> kind;
+  return kind;
+}
+
+void CheckpointFiles::mark_as_restored(const fs::path& folder, std::string_view kind) {
+  posix::replace_file(folder / layout::restored, kind);
+}
+
+bool CheckpointFiles::reads_in_pieces() const {
+  return fs::exists(folder_ / layout::savepoint) && numbers().empty() && !head_.read();
+}
 
 void CheckpointFiles::mark_as_reverted(const fs::path& folder) {
   posix::open_file(folder / reverted_file, O_WRONLY | O_CREAT);
@@ -126,6 +144,10 @@ std::vector<std::uint64_t> CheckpointFiles::numbers() const {
 }
 
 void CheckpointFiles::read(const std::function<void(std::string_view)>& take) {
+  if (reads_in_pieces()) {
+    SavepointReader(folder_ / layout::savepoint, "the savepoint").read(take);
+    return;
+  }
   const std::vector<std::uint64_t> all = numbers();
   const std::optional<CheckpointHead::Mark> head = head_.read();
   const std::uint64_t newest = all.empty() ? 0 : all.front();
@@ -155,7 +177,8 @@ bool CheckpointFiles::read_file(std::uint64_t number, std::optional<std::uint64_
                                 const std::function<void(std::string_view)>& take) {
   const fs::path path = path_of(number);
   const posix::Descriptor file = posix::open_file(path);
-  const std::uint64_t end = fs::file_size(path);
+  const std::uint64_t end =
+      std::min(fs::file_size(path), linked_size_in(folder_).value_or(UINT64_MAX));
   const std::string line = read_up_to(file, first_line.size(), path);
   if (line != first_line) {
     if (!line.starts_with(magic) || line.size() <= magic.size() || line[magic.size()] <= '1' ||
@@ -232,6 +255,10 @@ void CheckpointFiles::commit() {
     head_.write({number_, size_});
     if (std::exchange(has_lost_any_, false)) fs::remove(folder_ / reverted_file);
     if (std::exchange(is_superseded_, false)) fs::remove(folder_ / superseded_file);
+    if (!std::exchange(restore_kind_, {}).empty()) {
+      fs::remove(folder_ / layout::restored);
+      fs::remove(folder_ / layout::savepoint);
+    }
   } catch (const std::system_error& error) {
     // The checkpoint is durable, and must not be written a second time.
     warn_(error.what());

@@ -20,6 +20,12 @@ struct CheckpointExpectation {
   bool accepts_loss = false;
 };
 
+/// Why a folder's state is older than what the topology may have done since.
+namespace restore_kinds {
+constexpr std::string_view savepoint = "savepoint";  ///< or the state that a version has left
+constexpr std::string_view trash = "trash";
+}  // namespace restore_kinds
+
 class CheckpointFiles final : public engine::CheckpointStore {
  public:
   using Warn = std::function<void(const std::string&)>;
@@ -37,13 +43,22 @@ class CheckpointFiles final : public engine::CheckpointStore {
   /// Other state has run since the folder's, which `is_superseded` will tell.
   static void mark_as_superseded(const std::filesystem::path& folder,
                                  const std::vector<std::string>& restored_sinks = {});
+  /// The next start is a restore of that kind, until a checkpoint has been committed.
+  static void mark_as_restored(const std::filesystem::path& folder, std::string_view kind);
+  /// Empty for an ordinary start.
+  static std::string restore_kind_of(const std::filesystem::path& folder);
 
   /// Throws config::ProblemError if a committed checkpoint is missing or damaged.
   void read(const std::function<void(std::string_view)>& take) override;
   void confirm_newest(std::uint64_t id) override;
+  [[nodiscard]] bool is_restored() const override {
+    return restore_kind_ == restore_kinds::savepoint;
+  }
+  [[nodiscard]] bool reads_in_pieces() const override;
   [[nodiscard]] bool is_superseded() const override { return is_superseded_; }
   [[nodiscard]] std::vector<std::string> restored_sinks() const override;
   [[nodiscard]] bool has_lost_any() const override { return has_lost_any_; }
+  void report_loss(const char* code, const std::string& what) override;
   [[nodiscard]] bool wants_full() const override;
   void begin(bool full) override;
   void append(std::string_view bytes) override;
@@ -68,8 +83,6 @@ class CheckpointFiles final : public engine::CheckpointStore {
   /// that is known.
   bool read_file(std::uint64_t number, std::optional<std::uint64_t> committed,
                  const std::function<void(std::string_view)>& take);
-  /// Throws, unless the loss is accepted.
-  void report_loss(const char* code, const std::string& what);
   void adopt_new_file();
 
   std::filesystem::path folder_;
@@ -78,6 +91,7 @@ class CheckpointFiles final : public engine::CheckpointStore {
   CheckpointHead head_;
   bool has_lost_any_ = false;
   bool is_superseded_ = false;
+  std::string restore_kind_;
   std::uint64_t number_ = 0;  ///< of the file that is in use, or 0
   bool can_append_ = false;
   std::uint64_t full_size_ = 0;

@@ -5,6 +5,8 @@
 #include <array>
 #include <bit>
 
+#include "daemon/storage/state_layout.hpp"
+
 namespace bulkhead::storage {
 namespace {
 
@@ -21,7 +23,7 @@ std::uint64_t checksum_of(const CheckpointHead::Mark& mark) {
 }  // namespace
 
 CheckpointHead::CheckpointHead(const std::filesystem::path& folder)
-    : file_(folder / "head"), lock_(file_, posix::FileLock::Wait::yes) {
+    : file_(folder / layout::head), lock_(file_, posix::FileLock::Wait::yes) {
   if (lock_.error() != 0)
     throw std::system_error(lock_.error(), std::generic_category(),
                             "cannot lock " + file_.string());

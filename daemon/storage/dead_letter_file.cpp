@@ -24,7 +24,7 @@ constexpr std::uint64_t most_letter_bytes_at_once = 8 << 20;
 }  // namespace
 
 DeadLetterFile::DeadLetterFile(const std::filesystem::path& state_folder, Conceal conceal)
-    : path_(state_folder / "dead-letters.db"),
+    : path_(file_in(state_folder)),
       conceal_(conceal ? std::move(conceal) : [](std::string text) { return text; }) {}
 
 Database* DeadLetterFile::open(bool may_create) {

@@ -34,6 +34,9 @@ class DeadLetterFile final : public engine::DeadLetterStore {
 
   // For an operator. These see only what is committed.
 
+  static std::filesystem::path file_in(const std::filesystem::path& state_folder) {
+    return state_folder / "dead-letters.db";
+  }
   std::uint64_t count();
   /// The next few after that id, oldest first.
   std::vector<Listed> list(std::int64_t after);

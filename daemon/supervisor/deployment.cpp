@@ -73,10 +73,11 @@ std::vector<posix::PathPattern> Deployment::input_patterns(const config::Secrets
 }
 
 std::map<std::string, std::filesystem::path> Deployment::replaced_outputs(
-    const config::Secrets& secrets) const {
+    const config::Secrets& secrets, bool from_saved_state) const {
+  const bool cuts_all = from_saved_state && guarantee == config::Guarantee::exactly_once;
   std::map<std::string, std::filesystem::path> paths;
   for (const FileSink& sink : file_sinks) {
-    if (!boost::iequals(revealed_text(sink.mode, secrets), "replace")) continue;
+    if (!cuts_all && !boost::iequals(revealed_text(sink.mode, secrets), "replace")) continue;
     const auto path =
         std::filesystem::path(assignment.data_folder) / revealed_text(sink.path, secrets);
     for (std::uint32_t task = 0; task < sink.parallelism; ++task) {
@@ -145,6 +146,7 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
     deployment.input_paths = input_paths_of(graph, topology.config);
   deployment.file_sinks = file_sinks_of(graph, topology.config);
   deployment.guarantee = topology.guarantee;
+  deployment.backend = topology.state.backend;
   deployment.assignment.bundle_folder = contents.root;
   return deployment;
 }

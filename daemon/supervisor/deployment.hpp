@@ -29,6 +29,7 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   int namespaces = 0;  ///< its own, apart from the built-ins'
   bool uses_builtins = false;
   config::Guarantee guarantee = config::Guarantee::at_least_once;
+  config::Backend backend = config::Backend::memory;
   std::vector<std::string> components;
   std::vector<std::string> pipelines;
   std::vector<std::string> tasks;
@@ -47,9 +48,10 @@ struct Deployment {  // NOLINT(bugprone-exception-escape): json's destructor all
   [[nodiscard]] bool sources_rewind(const config::Secrets& secrets) const;
   [[nodiscard]] std::vector<posix::PathPattern> input_patterns(
       const config::Secrets& secrets) const;
-  /// What `file-sink` empties with `mode: replace`, by "ID.TASK".
+  /// What `file-sink` empties with `mode: replace`, by "ID.TASK". With `from_saved_state`, also the
+  /// files that it may cut back to that state.
   [[nodiscard]] std::map<std::string, std::filesystem::path> replaced_outputs(
-      const config::Secrets& secrets) const;
+      const config::Secrets& secrets, bool from_saved_state = false) const;
   /// The same, to be loaded in a worker of its own and not started.
   [[nodiscard]] Deployment for_trial() const;
 };

@@ -82,6 +82,15 @@ void Job::tap(const std::string& component, std::size_t count) {
   order(protocol::order::Tap{component, static_cast<std::int64_t>(count)});
 }
 
+void Job::pin_checkpoint(const protocol::order::Pin& pin, WhenPinned callback) {
+  when_pinned_[pin.folder] = std::move(callback);
+  if (worker_ != nullptr && attempt_.phase() == Phase::running) {
+    order(pin);
+  } else {
+    take(event::Pinned{pin.folder});
+  }
+}
+
 nlohmann::json Job::resources() const {
   return worker_ != nullptr ? worker_->confinement().describe() : nlohmann::json();
 }
@@ -315,6 +324,11 @@ void Job::take(const event::Repeats& event) {
   log({"warn", event.text});
 }
 
+void Job::take(const event::Pinned& event) {
+  if (auto waiting = when_pinned_.extract(event.folder))
+    pool_.loop().post(std::bind_front(std::move(waiting.mapped()), event));
+}
+
 void Job::take(const event::Overran& event) {
   evict(overrun_timeout, event.reason);
   if (notice_) notice_->binds_neighbours = goal_ == Goal::stop;
@@ -368,6 +382,7 @@ void Job::left_worker() {
   timer_.reset();
   notice_.reset();
   status_.forget_worker();
+  while (!when_pinned_.empty()) take(event::Pinned{when_pinned_.begin()->first});
   if (goal_ == Goal::stop) {
     conclude_stop();
   } else {

@@ -19,6 +19,7 @@ class WorkerPool;
 class Job {
  public:
   using Retry = RestartPolicy::Retry;
+  using WhenPinned = std::function<void(const protocol::event::Pinned&)>;
 
   /// None may destroy the job.
   struct Listener {
@@ -52,6 +53,8 @@ class Job {
   /// Asks for the component's next `count` tuples, in place of any that are still owed.
   void tap(const std::string& component, std::size_t count);
   void trigger(const std::string& pipeline);
+  /// Calls back once, later, also if it does not run or stops meanwhile.
+  void pin_checkpoint(const protocol::order::Pin& pin, WhenPinned callback);
   /// Drains, and calls `stopped` within `timeout`, when none of its code runs any more.
   void stop(std::chrono::milliseconds timeout, EventLoop::Callback stopped);
 
@@ -96,6 +99,7 @@ class Job {
   void take(const protocol::event::Tapped& event) const;
   void take(const protocol::event::Passed& event);
   void take(const protocol::event::Repeats& event);
+  void take(const protocol::event::Pinned& event);
   void take(const protocol::event::Overran& event);
   void take(const protocol::event::Libraries& event);
   void take(const protocol::event::Resumed& event);
@@ -129,6 +133,7 @@ class Job {
   Redactor redact_;
   std::optional<FaultReport> task_crash_;  ///< for the next worker to put on record
   std::vector<EventLoop::Callback> when_stopped_;
+  std::map<std::string, WhenPinned> when_pinned_;  ///< by the folder
   EventLoop::Watch timer_;  ///< the phase's deadline, or the delay before the next attempt
 };
 

@@ -212,9 +212,11 @@ void Worker::take_exit(int status) {
   } else if (killed_ || (status == 0 && !has(Stay::running))) {
     dismiss_all(std::nullopt);
   } else if (confinement_.ended_it()) {
-    dismiss_all(FaultReport{"the worker was killed for using more than limits.memory, " +
-                                config::spell_size(confinement_.limits().memory),
-                            "SIGKILL"});
+    dismiss_all(
+        FaultReport{"the worker was killed for using more than limits.memory, " +
+                        config::spell_size(confinement_.limits().memory) +
+                        "; if state is the cause, `state: {backend: disk}` keeps it on disk",
+                    "SIGKILL"});
   } else {
     dismiss_all(report_silent_end(status));
   }

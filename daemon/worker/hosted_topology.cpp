@@ -1,8 +1,12 @@
 #include "daemon/worker/hosted_topology.hpp"
 
+#include <random>
+
 #include "config/node_json.hpp"
 #include "config/secrets.hpp"
+#include "daemon/storage/checkpoint_links.hpp"
 #include "daemon/worker/config_check.hpp"
+#include "daemon/worker/disk_state.hpp"
 #include "daemon/worker/report.hpp"
 #include "daemon/worker/shell_setup.hpp"
 #include "daemon/worker/uplink.hpp"
@@ -26,6 +30,7 @@ void HostedTopology::conduct() {
   std::jthread([&] {
     host_thread([&] {
       const engine::Outcome outcome = load_and_run();
+      disk_.reset();
       checkpoints_.reset();
       dead_letters_.reset();
       send_event(name(), describe(outcome));
@@ -124,6 +129,7 @@ void HostedTopology::load() {
     topology_.config.set("topology.seek.id", config::Node::scalar(std::to_string(seek.id)));
   }
   if (assignment_.trial) topology_.config.set("topology.trial", config::Node::scalar("true"));
+  announce_restore();
   workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_, least_level_);
   if (assignment_.trial) {
     check_builtin_configs(graph_, *workshop_);
@@ -143,6 +149,18 @@ void HostedTopology::load() {
   for (const auto& action : std::exchange(early_requests_, {})) action();
 }
 
+void HostedTopology::announce_restore() {
+  if (assignment_.trial || assignment_.state_folder.empty()) return;
+  const std::string kind = storage::CheckpointFiles::restore_kind_of(assignment_.state_folder);
+  if (kind.empty()) return;
+  std::random_device entropy;
+  const auto id = std::uniform_int_distribution<std::int64_t>(1)(entropy);
+  topology_.config.set("topology.restore.kind", config::Node::scalar(kind));
+  topology_.config.set("topology.restore.id", config::Node::scalar(std::to_string(id)));
+  if (assignment_.consent.accept_loss)
+    topology_.config.set("topology.restore.accept-loss", config::Node::scalar("true"));
+}
+
 engine::Options HostedTopology::engine_options(const config::Limits& limits) {
   const auto masks = config::masks_of(assignment_.secrets, topology_.settings.concealed);
   if (!assignment_.state_folder.empty() && !graph_.vertices.empty()) {
@@ -151,6 +169,7 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
         [this](const std::string& text) { log({}, host::Level::warn, text); },
         storage::CheckpointExpectation{assignment_.last_checkpoint,
                                        assignment_.consent.accept_loss});
+    disk_ = make_disk_store(topology_, assignment_.state_folder);
     if (!assignment_.is_state_temporary) {
       dead_letters_ = std::make_unique<storage::DeadLetterFile>(
           assignment_.state_folder,
@@ -166,6 +185,8 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
   const protocol::Consent& consent = assignment_.consent;
   options.store = checkpoints_.get();
   options.dead_letters = dead_letters_.get();
+  options.disk = disk_.get();
+  if (topology_.state.backend == config::Backend::disk) options.disk_cache = &cache_budget();
   options.masks = masks;
   options.run = assignment_.run;
   options.restore = {consent.fresh, consent.drop_state, consent.drop_misfits};
@@ -225,6 +246,21 @@ void HostedTopology::dead_letters_changed() {
   request([this] { engine_->dead_letters_changed(); });
 }
 
+void HostedTopology::pin_checkpoint(const protocol::order::Pin& pin) {
+  using Result = engine::CheckpointRequest::Result;
+  const auto link = [this, folder = pin.folder](Result result) {
+    protocol::event::Pinned pinned{folder, result != Result::run_ended,
+                                   result == Result::consistent};
+    try {
+      if (pinned.is_running) storage::link_checkpoints(assignment_.state_folder, folder);
+    } catch (const std::system_error& error) {
+      pinned.error = error.what();
+    }
+    send_event(name(), std::move(pinned));
+  };
+  request([=, this] { engine_->request_checkpoint({pin.wants_consistent_cut, link}); });
+}
+
 void HostedTopology::report() {
   const std::lock_guard lock(mutex_);
   if (calls_.sample(patience_)) send_event(name(), protocol::event::Resumed{});
@@ -252,6 +288,10 @@ void HostedTopology::report_running() {
   code_.report_libraries();
   protocol::event::Counts counts = describe(graph_, *engine_);
   counts.pipelines = pipelines_->describe();
+  if (topology_.state.backend == config::Backend::memory) {
+    if (const auto warning = memory_advice_.look(counts.components, topology_.limits.memory))
+      log({}, host::Level::warn, *warning);
+  }
   nlohmann::json written = protocol::write_json(counts);
   if (written == counts_) return;
   counts_ = std::move(written);

@@ -4,10 +4,12 @@
 #include <thread>
 
 #include "daemon/engine/runtime/engine.hpp"
+#include "daemon/protocol/orders.hpp"
 #include "daemon/storage/checkpoint_files.hpp"
 #include "daemon/storage/dead_letter_file.hpp"
 #include "daemon/worker/call_watch.hpp"
 #include "daemon/worker/hosted_pipelines.hpp"
+#include "daemon/worker/memory_advice.hpp"
 
 namespace bulkhead::worker {
 
@@ -28,6 +30,7 @@ class HostedTopology final : private engine::EngineHost {
   void trigger(const std::string& pipeline);
   void tap(const std::string& component, std::int64_t count);
   void dead_letters_changed();
+  void pin_checkpoint(const protocol::order::Pin& pin);
   void set_log_level(int least) { least_level_ = least; }
   /// Reports what has changed since the last time.
   void report();
@@ -38,6 +41,8 @@ class HostedTopology final : private engine::EngineHost {
   std::unique_lock<std::timed_mutex> await_turn_to_load();
   void load();
   engine::Outcome run();
+  /// Tells the built-ins if they start from state that other runs may have gone on from.
+  void announce_restore();
   engine::Options engine_options(const config::Limits& limits);
   void advise_on_blocking();
   void report_running();
@@ -70,6 +75,8 @@ class HostedTopology final : private engine::EngineHost {
   std::unique_ptr<Workshop> workshop_;
   std::unique_ptr<storage::CheckpointFiles> checkpoints_;
   std::unique_ptr<storage::DeadLetterFile> dead_letters_;
+  std::unique_ptr<engine::KeyValueStore> disk_;
+  MemoryAdvice memory_advice_;
   CallWatch calls_{code_.is_isolated()};
   std::set<std::string> advised_;
 

@@ -52,6 +52,10 @@ void carry_out(HostedTopology& topology, const order::RereadDeadLetters& /*order
   topology.dead_letters_changed();
 }
 
+void carry_out(HostedTopology& topology, const order::Pin& order) {
+  topology.pin_checkpoint(order);
+}
+
 class Worker {
  public:
   explicit Worker(bool isolated) : isolated_(isolated) {}

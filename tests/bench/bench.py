@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import bolts
+import disk
 import kafka
 import overheads
 import report
@@ -17,7 +18,7 @@ from results import summarise
 
 MEASUREMENTS = {
     each.__name__: each
-    for part in (throughput, bolts, overheads, scale, kafka)
+    for part in (throughput, bolts, overheads, scale, disk, kafka)
     for each in part.MEASUREMENTS
 }
 

@@ -38,12 +38,38 @@ class Readers {
     REQUIRE(found == wanted);
   }
 
+  [[nodiscard]] fs::path definition() const { return folder_ / "t.yaml"; }
+
   Daemon daemon;
 
  private:
   const Broker& broker_;
   Folder folder_;
 };
+
+TEST_CASE("the positions of a savepoint override the group's, and hold for another group too") {
+  const Broker broker;
+  broker.tool({"create", "in", "produce", "in", "0", "100"});
+  const Readers first(broker);
+  const Folder folder;
+  first.submit("t", "topics: in", ", parallelism: 3");
+  first.expect("t", {{0, 100}});
+  first.daemon.ask({"savepoint", "t", "-o", folder / "savepoint"});
+  broker.tool({"produce", "in", "100", "200"});
+  first.expect("t", {{0, 200}});
+  first.stop("t");
+
+  const Readers second(broker);
+  std::string definition = read_file(first.definition());
+  const std::string_view three = "parallelism: 3";
+  definition.replace(definition.find(three), three.size(), "parallelism: 2");
+  for (const std::string name : {"t", "other"}) {
+    second.daemon.submit(folder.write("t.yaml", definition),
+                         {"--name", name, "--from-savepoint", folder / "savepoint"});
+    second.expect(name, {{100, 200}});
+  }
+  CHECK_THAT(second.daemon.log("t"), has("it goes back from the group's offset"));
+}
 
 TEST_CASE("start: latest skips only what was there at the first start") {
   const Broker broker;

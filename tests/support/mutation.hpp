@@ -21,11 +21,25 @@ inline std::vector<protocol::Event> sample_events(const std::string& topology) {
   const event::Tapped tapped{"in", 0, "out", "default", {"n"}, {nlohmann::json::array({1, "x"})}};
   std::vector<protocol::Event> all;
   for (const protocol::Event::Body& body : std::initializer_list<protocol::Event::Body>{
-           event::Waiting{}, event::Loading{}, event::Crowded{}, event::Loaded{}, event::Up{},
-           ended, event::Released{1}, event::Log{"info", "in", 0, "text"}, counts,
-           event::Activity{}, tapped, event::Passed{{setback}}, event::Repeats{"some"},
-           event::Overran{"late"}, event::Libraries{{{"default", "libx.so", "bundle", "/x"}}},
-           event::Resumed{}, event::Deadlocked{}, event::Heartbeat{},
+           event::Waiting{},
+           event::Loading{},
+           event::Crowded{},
+           event::Loaded{},
+           event::Up{},
+           ended,
+           event::Released{1},
+           event::Log{"info", "in", 0, "text"},
+           counts,
+           event::Activity{},
+           tapped,
+           event::Passed{{setback}},
+           event::Repeats{"some"},
+           event::Pinned{"/x", true},
+           event::Overran{"late"},
+           event::Libraries{{{"default", "libx.so", "bundle", "/x"}}},
+           event::Resumed{},
+           event::Deadlocked{},
+           event::Heartbeat{},
            event::Symbols{{{"libx.so", 1}}}})
     all.push_back({topology, body});
   return all;

@@ -35,7 +35,7 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
                          {"query", query},
                          {"request", body},
                          {"status", status},
-                         {"answer", answer}});
+                         {"answer", answer.starts_with("bulkhead savepoint") ? "" : answer}});
     return json::parse(answer, nullptr, false);
   };
 
@@ -48,6 +48,7 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
       json::parse(run_checked({"unzip", "-p", folder / "bare.zip", "manifest.json"}));
   const std::string upload = exchange("POST /v1/uploads", "", {{"manifest", manifest}})["id"];
   exchange("PUT /v1/uploads/*", "", {}, upload);
+  exchange("PUT /v1/uploads/*/savepoint", "", {}, upload);
   exchange(
       "POST /v1/topologies", "",
       {{"definition", definition}, {"manifest", manifest}, {"upload", upload}, {"replace", true}});
@@ -83,6 +84,12 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
   CHECK(exchange("GET /v1/topologies/*/dead-letters", "after=0", {}, "u").size() == 1);
   exchange("POST /v1/topologies/*/dead-letters/replay", "", {}, "u");
   exchange("DELETE /v1/topologies/*/dead-letters", "", {}, "u");
+  const std::string killed =
+      "timeout=60&trash=" + daemon.ask({"kill", "u"})["setAside"]["id"].dump();
+  exchange("GET /v1/topologies/*/savepoint", killed, {}, "u");
+  CHECK(exchange("GET /v1/topologies/*/state", killed + "&component=file-lines&key=1", {},
+                 "u")["states"]
+            .size() == 1);
   // A seek is accepted while Kafka is unreachable, and no broker answers at the daemon's address.
   const std::string reader = "id: kafka, config: {topics: in, brokers: '" + daemon.host() + "'}";
   daemon.submit(folder.write("k.yaml", chain("k", {}, {reader, "id: log"})));

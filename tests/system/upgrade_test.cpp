@@ -91,10 +91,17 @@ TEST_CASE("a version that crashes while it settles is rolled back") {
   CHECK(daemon.replace("version=two", {"--settle", "50ms"}).status == 0);
 }
 
-TEST_CASE("task state cannot be rebalanced, and a flag drops state") {
-  const Summed daemon;
-  CHECK_THAT(daemon.call({"rebalance", "t", "-e", "in=2"}).err,
+TEST_CASE("task state cannot be rebalanced") {
+  const Daemon daemon;
+  const Folder folder;
+  daemon.submit(folder.write(
+      "t.yaml", chain("t", {"libsaved.so"}, {"id: laps, config: {keys: 1, laps: 1, stay: true}"})));
+  CHECK_THAT(daemon.call({"rebalance", "t", "-e", "laps=2"}).err,
              has("cannot be shared out among 2"));
+}
+
+TEST_CASE("a flag drops state") {
+  const Summed daemon;
   CHECK_THAT(daemon.call({"rollback", "t"}).err, has("has no earlier version"));
   CHECK_THAT(daemon.replace("version=two", {"--drop-state", "smu"}).err,
              has("there is no such component") && has("--drop-state smu"));

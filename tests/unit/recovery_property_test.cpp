@@ -5,6 +5,7 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/unit/simulated_job.hpp"
+#include "tests/unit/test_disk.hpp"
 
 namespace bulkhead::test {
 namespace {
@@ -16,7 +17,11 @@ constexpr std::int64_t planned_records = 120;
 
 class Scenario {
  public:
-  Scenario(unsigned seed, Guarantee guarantee) : random_(seed), job_(guarantee) {
+  Scenario(unsigned seed, Guarantee guarantee, TestDisk* disk) : random_(seed), job_(guarantee) {
+    if (disk != nullptr) {
+      job_.options.disk = disk->store.get();
+      job_.options.disk_cache = &disk->budget;
+    }
     config::Settings& settings = job_.options.settings;
     settings.queue_bytes = pick(1, 2048);
     settings.checkpoint_interval = pick(1, 4) * 50ms;
@@ -209,7 +214,22 @@ TEST_CASE("through any faults and crashes, each record has its effect or is a de
   const Guarantee guarantee = GENERATE(Guarantee::at_least_once, Guarantee::exactly_once);
   const unsigned seed = GENERATE(range(0U, 30U));
   CAPTURE(guarantee, seed);
-  Scenario(seed, guarantee).check();
+  Scenario(seed, guarantee, nullptr).check();
+}
+
+void check_on_disk(unsigned seed) {
+  const Guarantee guarantee = GENERATE(Guarantee::at_least_once, Guarantee::exactly_once);
+  CAPTURE(guarantee, seed);
+  TestDisk disk(1000);
+  Scenario(seed, guarantee, testable_backends().back() == "disk" ? &disk : nullptr).check();
+}
+
+TEST_CASE("with state on disk, each record has its effect or is a dead letter") {
+  check_on_disk(GENERATE(range(0U, 4U)));
+}
+
+TEST_CASE("with state on disk, each record has its effect in many more scenarios", "[.soak]") {
+  check_on_disk(GENERATE(range(4U, 30U)));
 }
 
 }  // namespace

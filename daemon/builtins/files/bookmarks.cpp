@@ -1,5 +1,7 @@
 #include "bookmarks.hpp"
 
+#include <bulkhead/ext/rescaling.h>
+
 namespace bulkhead::builtins {
 namespace {
 
@@ -31,6 +33,21 @@ auto numbers_of(Bookmark& it) {
                     &it.missing_since};
 }
 
+/// Its entries are shared out, under new keys, when the parallelism changes.
+template <class Key, class Value>
+Table<Key, Value> open_numbered(const Context& context, std::string_view name) {
+  const std::string type = detail::Codec<Key>::name() + "->" + detail::Codec<Value>::name();
+  const bh_state_spec spec{.size = sizeof spec,
+                           .scope = BH_TABLE_STATE,
+                           .name = detail::text(name),
+                           .type = detail::text(type),
+                           .flags = BH_STATE_NUMBERED};
+  const bh_host& host = *context.raw().host;
+  bh_state* handle = nullptr;
+  detail::check(host, host.state_open(context.raw().task, &spec, &handle));
+  return {host, handle};
+}
+
 }  // namespace
 }  // namespace bulkhead::builtins
 
@@ -46,7 +63,7 @@ namespace bulkhead::builtins {
 
 Bookmarks::Bookmarks(Context& context)
     : masks_(context.config(), context.config().get<std::filesystem::path>("path")),
-      files_(context.table<Key, Stored>("files")),
+      files_(open_numbered<Key, Stored>(context, "files")),
       first_read_(
           context.state<std::tuple<std::string, std::int64_t>>("first-read", {.disposable = true})),
       scans_(context.state<std::int64_t>("scans", {.disposable = true})) {
@@ -97,11 +114,13 @@ void Bookmarks::save(Key key, const Bookmark& bookmark) {
                    numbers, bookmark.is_copy, bookmark.is_retired});
 }
 
-std::optional<std::int64_t> Bookmarks::first_read_of(const std::string& path, std::int64_t now) {
-  const auto [known, time] = first_read_.get();
-  if (masks_.reveal(known) == path) return time;
-  first_read_.set({masks_.conceal(path), now});
-  return std::nullopt;
+Bookmarks::FirstRead Bookmarks::first_read() const {
+  const auto [path, time] = first_read_.get();
+  return {masks_.reveal(path), time};
+}
+
+void Bookmarks::save(const FirstRead& first) {
+  first_read_.set({masks_.conceal(first.path), first.time});
 }
 
 }  // namespace bulkhead::builtins

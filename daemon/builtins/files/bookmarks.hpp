@@ -34,8 +34,13 @@ class Bookmarks {
   /// Has a checkpoint taken, although no line has been emitted.
   void request_snapshot() { scans_.set(scans_.get() + 1); }
 
-  /// When this path was first read, if that was in an earlier run. It stores `now` otherwise.
-  std::optional<std::int64_t> first_read_of(const std::string& path, std::int64_t now);
+  /// The spout's path, and when it was first read. The path is empty in a task's first run.
+  struct FirstRead {
+    std::string path;
+    std::int64_t time = 0;
+  };
+  [[nodiscard]] FirstRead first_read() const;
+  void save(const FirstRead& first);
 
  private:
   /// The name, the location, the numbers of `numbers_of` and the checksum, and the two flags.

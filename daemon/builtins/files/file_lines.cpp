@@ -68,8 +68,13 @@ class FileLines : public Spout {
   void open_files(const std::string& written) {
     ScanSettings settings{{detail::view(context_->raw().data_folder), written}, follows_};
     for (const std::string& pattern : exclusions()) settings.pattern.exclude(pattern);
-    const std::int64_t now = file_time_now();
-    settings.first_read = bookmarks_->first_read_of(path_, now).value_or(now);
+    const Bookmarks::FirstRead earlier = bookmarks_->first_read();
+    const bool is_from_savepoint =
+        context_->config().get_or<std::string>("topology.restore.kind", "") == "savepoint";
+    if (is_from_savepoint) settings.saved_path = earlier.path;
+    const bool goes_on = earlier.path == path_ || !settings.saved_path.empty();
+    settings.first_read = goes_on ? earlier.time : file_time_now();
+    bookmarks_->save({path_, settings.first_read});
     files_ = std::make_unique<FileReader>(*context_, std::move(settings), *bookmarks_);
     reads_stream_.set(false);
   }

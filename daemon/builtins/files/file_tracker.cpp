@@ -1,5 +1,7 @@
 #include "file_tracker.hpp"
 
+#include "relocation.hpp"
+
 namespace bulkhead::builtins {
 namespace {
 
@@ -19,7 +21,7 @@ std::shared_ptr<FileTracker> FileTracker::join(Context& context, ScanSettings se
   std::unique_lock joining(mutex);
   std::shared_ptr<FileTracker> tracker = incomplete[spout].lock();
   if (!tracker) {
-    tracker = std::make_shared<FileTracker>(context, std::move(settings));
+    tracker = std::make_shared<FileTracker>(context, settings);
     incomplete[spout] = tracker;
   }
   --tracker->tasks_to_join_;
@@ -28,6 +30,11 @@ std::shared_ptr<FileTracker> FileTracker::join(Context& context, ScanSettings se
   const std::lock_guard lock(tracker->mutex_);
   joining.unlock();
 
+  // After a change of the parallelism, only the first task is sure to know of the earlier runs.
+  if (context.task_index() == 0) {
+    tracker->settings_.first_read = settings.first_read;
+    tracker->settings_.saved_path = std::move(settings.saved_path);
+  }
   for (auto& [number, bookmark] : bookmarks.load()) {
     TrackedFile& file =
         tracker->tracked_.restore({context.task_index(), number}, std::move(bookmark));
@@ -45,8 +52,14 @@ FileTracker::FileTracker(Context& context, ScanSettings settings)
       guard_(context.topology(), std::bind_front(&FileTracker::reads, this)) {}
 
 void FileTracker::scan_first(Context& context) {
-  const ScanReport report = scan_and_tell(context, true);
   const posix::PathPattern& pattern = settings_.pattern;
+  Relocation relocation(settings_.saved_path, pattern,
+                        context.config().get_or("topology.restore.accept-loss", false));
+  if (!settings_.saved_path.empty()) relocation.rename(tracked_);
+  tracked_.share_out();
+  if (!settings_.saved_path.empty()) relocation.expect(tracked_);
+  const ScanReport report = scan_and_tell(context, true);
+  relocation.check_found(tracked_);
   if (pattern.is_literal() && report.undecodable.count > 0) throw Error(report.undecodable.text());
   if (report.matches > 0 || !trouble_.empty()) return;
   if (settings_.follows) {

@@ -16,13 +16,15 @@ OutputRecovery::OutputRecovery(Context& context, std::string path)
     : context_(context),
       path_(std::move(path)),
       is_exactly_once_(context.config().get<std::string>("topology.guarantee") == "exactly-once"),
+      is_from_savepoint_(context.config().get_or<std::string>("topology.restore.kind", "") ==
+                         "savepoint"),
       masks_(context.config(), path_),
       written_(context.state<Written>("written", {.disposable = true})),
       tail_(context.state<std::int64_t>("tail", {.disposable = true})),
       birth_(context.state<std::int64_t>("birth", {.disposable = true})),
       stored_token_(context.state<std::int64_t>("token", {.disposable = true})),
       token_(random_token()) {
-  if (is_exactly_once_ && context.resumption() == Resumption::interrupted)
+  if (is_exactly_once_ && context.resumption() == Resumption::interrupted && !is_from_savepoint_)
     earlier_file_ = find_earlier_file();
 }
 
@@ -58,6 +60,7 @@ std::string OutputRecovery::find_earlier_file() const {
 
 std::int64_t OutputRecovery::length_to_keep(const OutputFile& file) const {
   const bool replaces = context_.config().get<std::string>("mode") == "replace";
+  if (is_from_savepoint_ && !stored_path().empty()) return length_after_savepoint(file, replaces);
   const FileStatus status = file.status();
   const std::int64_t size = status.stamp.size;
   const std::int64_t length = std::get<2>(written_.get());
@@ -76,6 +79,35 @@ std::int64_t OutputRecovery::length_to_keep(const OutputFile& file) const {
   // What came after the checkpoint will come again.
   if (is_exactly_once_ || (replaces && resumption == Resumption::finished)) return length;
   return resumption == Resumption::finished ? size : file.end_of_last_row(length, size);
+}
+
+/// The file may be a copy, under any name, so it is known by the rows that the savepoint has seen.
+/// No other file is touched, since the topology that was saved may still be writing it.
+std::int64_t OutputRecovery::length_after_savepoint(const OutputFile& file, bool replaces) const {
+  const FileStatus status = file.status();
+  const std::int64_t size = status.stamp.size;
+  const std::int64_t length = std::get<2>(written_.get());
+  const bool is_that_file = length > 0 ? has_checkpointed_rows(file) : is_stored_file(status.id);
+  if (!is_that_file) {
+    const std::int64_t kept = replaces ? 0 : size;
+    if (length == 0 && kept == 0) return 0;
+    context_.log().warn(path_ + " does not hold the " + std::to_string(length) + " bytes that " +
+                        stored_path() +
+                        " had when the state was saved, and gets only the rows since then" +
+                        (kept > 0 ? ", after what it holds" : "") +
+                        "; if that file has later rows too, they are repeated here");
+    return kept;
+  }
+  if (size == length) return size;
+  const std::string later =
+      std::to_string(size - length) + " bytes that came after the state was saved";
+  if (is_exactly_once_ || replaces) {
+    context_.log().warn("cutting " + later + " off " + path_ +
+                        ", since their records are read again");
+    return length;
+  }
+  context_.log().warn(path_ + " keeps " + later + ", and their rows are repeated");
+  return file.end_of_last_row(length, size);
 }
 
 /// Only a mark shows that its rows are this sink's, and all later than the checkpoint.

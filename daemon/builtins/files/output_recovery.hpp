@@ -30,12 +30,14 @@ class OutputRecovery {
   [[nodiscard]] std::string stored_path() const;
   [[nodiscard]] bool is_stored_file(const FileStatus::Id& id) const;
   [[nodiscard]] std::string find_earlier_file() const;
+  [[nodiscard]] std::int64_t length_after_savepoint(const OutputFile& file, bool replaces) const;
   [[nodiscard]] std::int64_t length_of_successor(const OutputFile& file) const;
   [[nodiscard]] bool has_checkpointed_rows(const OutputFile& file) const;
 
   Context& context_;
   std::string path_;
   bool is_exactly_once_;
+  bool is_from_savepoint_;
   PathMasks masks_;
   State<Written> written_;
   State<std::int64_t> tail_;  ///< the checksum before that length, or 0 if it is not known

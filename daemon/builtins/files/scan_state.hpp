@@ -13,6 +13,7 @@ struct ScanSettings {
   posix::PathPattern pattern;
   bool follows = false;
   std::int64_t first_read = 0;  ///< a rotated file that is older is not this spout's to read
+  std::string saved_path;       ///< the spout's path in the savepoint that it starts from, if any
 };
 
 struct ScanReport {

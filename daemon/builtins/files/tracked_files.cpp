@@ -17,10 +17,25 @@ TrackedFile& TrackedFiles::restore(const FileKey& key, Bookmark bookmark) {
   return files_.emplace(key, TrackedFile{key, std::move(bookmark)}).first->second;
 }
 
+std::size_t TrackedFiles::task_for(const std::string& name) const {
+  return (Fingerprint::Sample::of(name).checksum * 0x9e3779b97f4a7c15 >> 32) % tasks_.size();
+}
+
+void TrackedFiles::share_out() {
+  std::vector<TrackedFile*> misplaced;
+  for (auto& [key, file] : files_) {
+    if (key.task != task_for(file.bookmark.name)) misplaced.push_back(&file);
+  }
+  for (TrackedFile* file : misplaced) {
+    TrackedFile& moved = add(file->bookmark);
+    moved.is_wanted = file->is_wanted;
+    moved.verified = file->verified;
+    erase(*file);
+  }
+}
+
 TrackedFile& TrackedFiles::add(Bookmark bookmark) {
-  const std::size_t task =
-      Fingerprint::Sample::of(bookmark.name).checksum * 0x9e3779b97f4a7c15 >> 32;
-  FileKey key{task % tasks_.size()};
+  FileKey key{task_for(bookmark.name)};
   key.number = tasks_[key.task].last_number + 1;
   note_change(key);
   return restore(key, std::move(bookmark));

@@ -58,6 +58,8 @@ class TrackedFiles {
   TrackedFile& restore(const FileKey& key, Bookmark bookmark);
   /// Files of one name go to one task, so a log's lines stay in order when it is rotated.
   TrackedFile& add(Bookmark bookmark);
+  /// Before the first scan: gives each file to the task that `add` would choose.
+  void share_out();
   void erase(TrackedFile& file);
   void mark_missing(TrackedFile& file, std::int64_t now);
 
@@ -80,6 +82,8 @@ class TrackedFiles {
     std::set<Bookmarks::Key> changed;
     std::deque<Bookmarks::Key> queue;
   };
+
+  [[nodiscard]] std::size_t task_for(const std::string& name) const;
 
   std::map<FileKey, TrackedFile> files_;
   std::vector<Task> tasks_;

@@ -44,7 +44,8 @@ Assignment::Assignment(Client& client, Positions& positions)
       positions_(positions),
       start_(parse_start("start", client.context().config().get<std::string>("start"))),
       is_exactly_once_(client.context().config().get<std::string>("topology.guarantee") ==
-                       "exactly-once") {}
+                       "exactly-once"),
+      is_restored_(client.context().config().get_or<std::int64_t>("topology.restore.id", 0) != 0) {}
 
 Partitions Assignment::subscribed_partitions() {
   const rd_kafka_metadata_t* answer = nullptr;
@@ -168,7 +169,7 @@ void Assignment::take_over(rd_kafka_topic_partition_list_t* gained) {
 
 Assignment::Decision Assignment::decide(const Facts& facts) {
   const auto& [partition, own, group, first, end, is_out_of_range] = facts;
-  if (own.epoch < 0 && group.epoch != -own.epoch) return {{-own.epoch, own.offset}, true};
+  if (own.epoch < 0 && group.epoch != -own.epoch) return override_group(facts);
   if (group.offset < 0) return decide_without_group(facts);
 
   Decision decision{group};
@@ -190,6 +191,27 @@ Assignment::Decision Assignment::decide(const Facts& facts) {
         "it goes on from the group's offset " + std::to_string(offset) + " and not from its own " +
         std::to_string(own.offset) + ", since " +
         (own.epoch != group.epoch ? "the group has been reset" : "the group is ahead");
+  }
+  if (own.offset < 0 && offset > first && is_restored_) {
+    decision.warning =
+        "the restored state has no position in it, so it goes on from the group's offset " +
+        std::to_string(offset) + ", and the state lacks the records before that";
+  }
+  return decision;
+}
+
+Assignment::Decision Assignment::override_group(const Facts& facts) {
+  const auto& [partition, own, group, first, end, is_out_of_range] = facts;
+  Decision decision{{-own.epoch, own.offset, own.last_read}, true};
+  // Only a restored position knows the record before it.
+  if (own.last_read.offset < 0) return decision;
+  if (own.offset > end || identify(partition.first) == Identity::other) {
+    throw Error(name_of(partition) + " is not the partition that the restored offset " +
+                std::to_string(own.offset) + " belongs to" + advice_to_seek(client_.context()));
+  }
+  if (group.offset > own.offset) {
+    decision.warning = "it goes back from the group's offset " + std::to_string(group.offset) +
+                       " to the restored " + std::to_string(own.offset);
   }
   return decision;
 }

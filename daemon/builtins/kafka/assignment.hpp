@@ -51,6 +51,7 @@ class Assignment {
   Partitions committed(const rd_kafka_topic_partition_list_t* partitions);
   std::vector<Facts> gather(const rd_kafka_topic_partition_list_t* partitions);
   Decision decide(const Facts& facts);
+  Decision override_group(const Facts& facts);
   Decision decide_without_group(const Facts& facts);
   Identity identify(const std::string& topic);
   void apply(const Facts& facts, const Decision& decision);
@@ -59,6 +60,7 @@ class Assignment {
   Positions& positions_;
   std::int64_t start_;
   bool is_exactly_once_;
+  bool is_restored_;
   std::atomic<std::uint64_t> cluster_{0};
   std::map<std::string, Identity> identities_;  ///< by topic, during one `take_over`
 };

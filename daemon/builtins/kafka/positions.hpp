@@ -25,8 +25,9 @@ struct Fingerprint {
 };
 
 struct PartitionPosition {
-  /// 0 if the offset is where to start unless the group has one. Negative if a seek has chosen the
-  /// offset, and then it replaces the group's, which gets the positive number as its epoch.
+  /// 0 if the offset is where to start unless the group has one. Negative if a seek or a restore
+  /// has chosen the offset, and then it replaces the group's, which gets the positive number as its
+  /// epoch.
   std::int64_t epoch = 0;
   std::int64_t offset = -1;  ///< the first that is still to be dealt with
   Fingerprint last_read;
@@ -46,6 +47,13 @@ struct SavedPositions {
   bool has_started = false;  ///< so `start` has had its effect
   Seek seek;
   std::map<Partition, PartitionPosition> partitions;
+
+  /// For older state that is restored: its offsets replace those of the group, as a seek's do, and
+  /// they do so also if the group is another.
+  void override_group(std::int64_t epoch) {
+    group.clear();
+    for (auto& [partition, position] : partitions) position.epoch = -epoch;
+  }
 };
 
 /// Any thread may call it.

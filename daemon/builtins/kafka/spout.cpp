@@ -31,7 +31,10 @@ class Source : public Spout {
     is_exactly_once_ = config.get<std::string>("topology.guarantee") == "exactly-once";
     store_ = std::make_unique<PositionStore>(context);
     positions_ = Positions::of(context);
-    positions_->restore(store_->saved(), settings.get("group.id"));
+    SavedPositions saved = store_->saved();
+    if (const auto restore = config.get_or<std::int64_t>("topology.restore.id", 0))
+      saved.override_group(restore);
+    positions_->restore(saved, settings.get("group.id"));
     consumer_ = std::make_unique<Consumer>(context, std::move(settings), *positions_, [this] {
       context_->post([this](Collector&) { store_->touch(); });
     });

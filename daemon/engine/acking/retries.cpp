@@ -252,7 +252,8 @@ host::State& Retries::table() {
   return setup_.states.open({.size = sizeof(bh_state_spec),
                              .scope = BH_TABLE_STATE,
                              .name = host::text(retries_state),
-                             .type = host::text("integer->bytes")});
+                             .type = host::text("integer->bytes"),
+                             .flags = BH_STATE_NUMBERED});
 }
 
 void Retries::recovered(std::uint64_t /*checkpoint*/) {

@@ -1,5 +1,6 @@
 #include "daemon/engine/checkpoint/checkpoint_coordinator.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace bulkhead::engine {
@@ -9,6 +10,17 @@ namespace {
 constexpr std::chrono::milliseconds longest_rest{20};
 /// How soon after a checkpoint a task that asks for the next one gets it, at the latest.
 constexpr Duration early_interval = std::chrono::milliseconds(100);
+
+class DatabasePart final : public CheckpointPart {
+ public:
+  explicit DatabasePart(DiskDatabase& database) : database_(database) {}
+
+  void write(Output& /*out*/) override {}
+  void complete(Output& /*out*/) override { database_.commit(); }
+
+ private:
+  DiskDatabase& database_;
+};
 
 }  // namespace
 
@@ -36,17 +48,45 @@ Instant CheckpointCoordinator::poll() {
     return Instant::max();
   }
   commit();
+  if (serve_requests()) return taken_;
   const Duration interval = options_.interval;
   const bool is_wanted = control_.requests().checkpoint;
   const Instant due = taken_ + (is_wanted ? std::min(interval / 10, early_interval) : interval);
   if (control_.clock().now() < due) return due;
   control_.take(&Requests::checkpoint);
-  if (dataflow_.is_dirty()) {
+  if (is_dirty()) {
     take(BH_INTERRUPTED);
     return taken_;
   }
   taken_ = control_.clock().now();
   return taken_ + interval;
+}
+
+bool CheckpointCoordinator::is_dirty() const {
+  return dataflow_.is_dirty() ||
+         (options_.database != nullptr && options_.database->wants_checkpoint());
+}
+
+void CheckpointCoordinator::request(CheckpointRequest request) {
+  requests_.add(std::move(request));
+  control_.notify();
+}
+
+bool CheckpointCoordinator::serve_requests() {
+  served_ = requests_.take();
+  if (served_.empty()) return false;
+  take(BH_INTERRUPTED);
+  return true;
+}
+
+void CheckpointCoordinator::answer_requests(CheckpointRequest::Result result) {
+  for (const CheckpointRequest& request : std::exchange(served_, {})) request.done(result);
+}
+
+void CheckpointCoordinator::join() {
+  writer_.reset();
+  std::ranges::move(requests_.close(), std::back_inserter(served_));
+  answer_requests(CheckpointRequest::Result::run_ended);
 }
 
 void CheckpointCoordinator::take_and_wait(std::uint32_t ending) {
@@ -68,6 +108,8 @@ void CheckpointCoordinator::commit() {
     summary_ = {id_, control_.clock().wall_time(), writer_->bytes(), pause_};
   }
   writer_.reset();
+  answer_requests(was_at_rest_ ? CheckpointRequest::Result::consistent
+                               : CheckpointRequest::Result::in_motion);
   dataflow_.commit(id_);
   if (std::exchange(paused_for_writer_, false)) dataflow_.resume();
 }
@@ -75,6 +117,7 @@ void CheckpointCoordinator::commit() {
 void CheckpointCoordinator::take(std::uint32_t ending) {
   const Instant start = control_.clock().now();
   const bool at_rest = !is_flowing_ || ending == BH_FINISHED || bring_to_rest();
+  was_at_rest_ = at_rest;
   ++id_;
   // A task may still use it after an interruption, until the run has halted.
   pending_ = std::make_unique<PendingCheckpoint>();
@@ -84,6 +127,8 @@ void CheckpointCoordinator::take(std::uint32_t ending) {
   pending_->holds_state = ending != BH_FINISHED && options_.store != nullptr;
   pending_->is_full = pending_->holds_state && (needs_full_ || options_.store->wants_full());
   needs_full_ = false;
+  if (pending_->holds_state && options_.database != nullptr)
+    pending_->add(std::make_unique<DatabasePart>(*options_.database));
   if (at_rest) {
     dataflow_.prepare_at_rest(*pending_);
     // After the last one, nothing may happen that it does not hold.
@@ -98,10 +143,18 @@ void CheckpointCoordinator::take(std::uint32_t ending) {
 }
 
 bool CheckpointCoordinator::bring_to_rest() {
+  const bool is_requested = std::ranges::any_of(served_, &CheckpointRequest::wants_consistent_cut);
+  const Duration rest = is_requested ? options_.longest_requested_rest : longest_rest;
   const Instant deadline =
-      options_.needs_consistent_cut ? Instant::max() : control_.clock().now() + longest_rest;
+      options_.needs_consistent_cut ? Instant::max() : control_.clock().now() + rest;
   dataflow_.pause_spouts();
   return dataflow_.drain(deadline);
+}
+
+std::string CheckpointCoordinator::trouble() const {
+  std::string all = trouble_.text();
+  if (options_.database != nullptr) append_trouble(all, options_.database->trouble());
+  return all;
 }
 
 CheckpointSummary CheckpointCoordinator::summary() const {

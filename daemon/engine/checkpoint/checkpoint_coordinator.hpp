@@ -11,6 +11,7 @@
 // Tasks only fix their share. A CheckpointWriter encodes and writes it while the stream goes on.
 #pragma once
 
+#include "daemon/engine/checkpoint/checkpoint_requests.hpp"
 #include "daemon/engine/checkpoint/checkpoint_writer.hpp"
 #include "daemon/engine/checkpoint/restore.hpp"
 
@@ -39,6 +40,8 @@ struct CheckpointOptions {
   Duration interval{};
   bool needs_consistent_cut = false;
   std::string run;
+  DiskDatabase* database = nullptr;
+  Duration longest_requested_rest{};  ///< for held tuples, when a consistent cut is requested
 };
 
 struct CheckpointSummary {
@@ -48,7 +51,7 @@ struct CheckpointSummary {
   Duration pause{};  ///< for how long it kept the spouts from emitting
 };
 
-/// It is for the coordinator's thread, apart from `summary` and `trouble`.
+/// It is for the coordinator's thread, apart from `request`, `summary` and `trouble`.
 class CheckpointCoordinator {
  public:
   CheckpointCoordinator(CheckpointOptions options, Dataflow& dataflow, RunControl& control,
@@ -64,15 +67,20 @@ class CheckpointCoordinator {
   /// Waits for the checkpoint that is being written, if there is one.
   void await_commit();
   /// Waits for the writer, once the run is halted.
-  void join() { writer_.reset(); }
+  void join();
 
+  void request(CheckpointRequest request);
   [[nodiscard]] CheckpointSummary summary() const;
-  [[nodiscard]] std::string trouble() const { return trouble_.text(); }
+  [[nodiscard]] std::string trouble() const;
 
  private:
   void take(std::uint32_t ending);
   bool bring_to_rest();
   void commit();
+  [[nodiscard]] bool is_dirty() const;
+  /// True if it has begun a checkpoint for them.
+  bool serve_requests();
+  void answer_requests(CheckpointRequest::Result result);
 
   CheckpointOptions options_;
   Dataflow& dataflow_;
@@ -82,6 +90,9 @@ class CheckpointCoordinator {
   bool needs_full_ = false;
   bool is_flowing_ = false;
   bool paused_for_writer_ = false;
+  bool was_at_rest_ = false;  ///< the last checkpoint
+  CheckpointRequests requests_;
+  std::vector<CheckpointRequest> served_;  ///< by the checkpoint under way
   Instant taken_;
   Duration pause_{};
   mutable std::mutex summary_mutex_;

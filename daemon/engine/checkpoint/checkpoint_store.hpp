@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "config/problem.hpp"
+
 namespace bulkhead::engine {
 
 class CheckpointStore {
@@ -16,6 +18,15 @@ class CheckpointStore {
 
   /// Passes on the last full checkpoint, and then those after it. Each is undamaged.
   virtual void read(const std::function<void(std::string_view)>& take) = 0;
+  /// Whether `read` passes on one checkpoint in pieces that each have its header, as of a
+  /// savepoint.
+  [[nodiscard]] virtual bool reads_in_pieces() const { return false; }
+  /// Whether the last one is saved state, after which the topology may have gone on anywhere.
+  [[nodiscard]] virtual bool is_restored() const { return false; }
+  /// Throws that something is missing or damaged, unless such a loss is accepted.
+  virtual void report_loss(const char* code, const std::string& what) {
+    throw config::ProblemError({code, what});
+  }
   /// After `read`, with the id of the last one. Throws if a later one is known to have been taken.
   virtual void confirm_newest(std::uint64_t /*id*/) {}
   /// Whether the topology has run on other state since the last one.

@@ -2,6 +2,7 @@
 //
 // A checkpoint is a header and then sections. A section is a state's descriptor and a text of
 // operations on that state. Each state of each task has one section or more, which apply in order.
+// A state on disk has one section, whose text is a DiskReference.
 #pragma once
 
 #include "daemon/engine/data/encoding.hpp"

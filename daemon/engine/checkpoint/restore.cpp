@@ -3,18 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
+#include "daemon/engine/checkpoint/state_loader.hpp"
 #include "daemon/engine/control/outcome.hpp"
+#include "daemon/engine/disk/row_keys.hpp"
 
 namespace bulkhead::engine {
 namespace {
 
-using Tasks = std::vector<StateStore*>;
-
 /// Why the tasks cannot take the state over, or empty.
-std::string incompatibility(const StateDescriptor& saved, const Tasks* tasks) {
+std::string incompatibility(const StateDescriptor& saved, const TaskStates* tasks) {
   if (tasks == nullptr) return "there is no such component any more";
   if (is_keyed_scope(saved.scope)) {
     if (tasks->front()->key_shape() == nullptr && saved.key.empty())
@@ -25,110 +24,180 @@ std::string incompatibility(const StateDescriptor& saved, const Tasks* tasks) {
   }
   const bool keeps_its_task =
       (saved.flags & BH_STATE_DISPOSABLE) != 0 && saved.task < tasks->size();
-  const bool is_union = (saved.flags & StateDescriptor::is_union) != 0;
-  if (saved.parallelism == tasks->size() || keeps_its_task || is_union) return {};
+  const bool rescales = (saved.flags & (StateDescriptor::is_union | BH_STATE_NUMBERED)) != 0;
+  if (saved.parallelism == tasks->size() || keeps_its_task || rescales) return {};
   return fmt::format("it belongs to {} tasks and cannot be shared out among {}, as keyed state can",
                      saved.parallelism, tasks->size());
 }
 
-/// The index of the task that the grouping sends a saved key to. A subkey has no say in that.
-std::size_t owner_of(Values key, std::span<const std::size_t> positions, const Tasks& tasks) {
-  const std::size_t fields = tasks.front()->key_shape()->field_count;
-  if (key.size() < fields) throw std::runtime_error("a saved key has the wrong size");
-  return fields == 0 ? 0 : task_for(hash_key(key.data(), positions.first(fields)), tasks.size());
+void open_empty_database(const RestoreTarget& target) {
+  if (target.keeps_state_on_disk) target.database->ensure_open();
 }
 
-void apply_operations(const StateDescriptor& saved, std::string_view operations,
-                      const Tasks& tasks) {
-  const bool is_rescaled = saved.parallelism != tasks.size();
-  const bool moves = is_rescaled && is_keyed_scope(saved.scope);
-  const bool goes_to_all = is_rescaled && (saved.flags & StateDescriptor::is_union) != 0;
-  std::vector<StoredTable*> tables;
-  for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (!moves && !goes_to_all && i != saved.task) continue;
-    tables.push_back(&tasks[i]->adopt(saved));
-    tables.back()->reserve(saved.size * saved.parallelism / tasks.size());
-  }
-  std::vector<bh_value> key;
-  std::vector<std::size_t> positions;
-  for (Decoder in(operations); !in.at_end(); in.forget_values()) {
-    const std::uint64_t operation = in.number();
-    key.clear();
-    for (std::uint64_t count = in.number(); count > 0; --count) key.push_back(in.value());
-    positions.resize(key.size());
-    std::iota(positions.begin(), positions.end(), 0);
-    const std::uint64_t hash = hash_key(key.data(), positions);
-    const bh_value value = operation != 0 ? in.value() : bh_value{};
-    std::span<StoredTable*> owners = tables;
-    if (moves) owners = owners.subspan(owner_of(key, positions, tasks), 1);
-    for (StoredTable* table : owners)
-      table->restore(key, hash, operation != 0 ? &value : nullptr, operation - 1);
-  }
-}
+class Restoration {
+ public:
+  Restoration(CheckpointStore& store, const RestoreTarget& target, const RestoreOptions& options)
+      : store_(store), target_(target), options_(options) {}
 
-}  // namespace
+  Restored run() {
+    const bool is_one_checkpoint = store_.reads_in_pieces();
+    store_.read([&](std::string_view bytes) { take_checkpoint(bytes, is_one_checkpoint); });
+    store_.confirm_newest(restored_.header.id);
+    restored_.reshaped |= is_one_checkpoint;
+    decide_on_ending();
+    if (store_.is_restored()) {
+      restored_.warnings.insert(
+          "it starts from saved state; if the topology has gone on since that was saved, a sink "
+          "that cannot take rows back gets those rows again");
+    }
+    check_dropped_components();
+    check_orphans();
+    for (const auto& [saved, why] : losses_) refuse_state(saved.component, saved.name, why);
+    if (!open_database()) return forget_all();
+    for (const auto& [saved, reference] : on_disk_) take_from_disk(saved, reference);
+    return restored_;
+  }
 
-Restored restore(CheckpointStore& store, const StatesByComponent& components,
-                 const RestoreOptions& options, bool is_exactly_once) {
-  Restored restored{.reshaped = options.fresh};
-  if (options.fresh) return restored;
-  std::set<std::string> saved_components;
-  // Only the last checkpoint tells whether there is anything to lose.
-  std::vector<std::pair<StateDescriptor, std::string>> losses;
-  std::vector<StateDescriptor> orphans;
-  store.read([&](std::string_view checkpoint) {
-    Decoder in(checkpoint);
-    restored.header = read_header(in);
-    if (!in.at_end()) {
-      losses.clear();
-      orphans.clear();
+ private:
+  void take_checkpoint(std::string_view bytes, bool is_piece) {
+    Decoder in(bytes);
+    restored_.header = read_header(in);
+    // Only the last checkpoint tells whether there is anything to lose.
+    if (!in.at_end() && !is_piece) {
+      losses_.clear();
+      orphans_.clear();
+      on_disk_.clear();
+      database_ = 0;
     }
     while (!in.at_end()) {
       const StateDescriptor saved = read_descriptor(in);
-      const std::string_view operations = in.text();
-      saved_components.insert(saved.component);
-      const auto found = components.find(saved.component);
-      const Tasks* tasks = found != components.end() ? &found->second : nullptr;
-      const bool is_dropped = std::ranges::count(options.drop_state, saved.component) > 0;
-      const std::string why = incompatibility(saved, tasks);
-      restored.reshaped |= is_dropped || !why.empty() || saved.parallelism != tasks->size();
-      if (is_dropped) continue;
-      if (why.empty()) {
-        apply_operations(saved, operations, *tasks);
-      } else if (saved.is_precious() && !options.drop_incompatible) {
-        losses.emplace_back(saved, why);
-      } else if (tasks != nullptr && saved.task >= tasks->size() && saved.size > 0) {
-        orphans.push_back(saved);
+      const std::string_view content = in.text();
+      if (saved.is_on_disk()) database_ = DiskReference::decode(content).database;
+      if (!admit(saved)) continue;
+      // The other backend's checkpoints cannot be added to this one's.
+      if (saved.scope != BH_TASK_STATE && saved.is_on_disk() != target_.keeps_state_on_disk)
+        restored_.reshaped = true;
+      if (saved.is_on_disk()) {
+        on_disk_.emplace_back(saved, DiskReference::decode(content));
+        continue;
+      }
+      // Checkpoints that have a table in memory have none on disk.
+      if (saved.scope != BH_TASK_STATE) open_empty_database(target_);
+      loader_.load(saved, content, target_.components.at(saved.component));
+    }
+  }
+
+  /// Whether the state is to be loaded.
+  bool admit(const StateDescriptor& saved) {
+    saved_components_.insert(saved.component);
+    const auto found = target_.components.find(saved.component);
+    const TaskStates* tasks = found != target_.components.end() ? &found->second : nullptr;
+    const bool is_dropped = std::ranges::count(options_.drop_state, saved.component) > 0;
+    const std::string why = incompatibility(saved, tasks);
+    restored_.reshaped |= is_dropped || !why.empty() || saved.parallelism != tasks->size();
+    if (is_dropped) return false;
+    if (why.empty()) return true;
+    if (saved.is_precious() && !options_.drop_incompatible) {
+      losses_.emplace_back(saved, why);
+    } else if (tasks != nullptr && saved.task >= tasks->size() && saved.size > 0 &&
+               !tasks->front()->belongs_to_spout) {
+      orphans_.push_back(saved);
+    }
+    return false;
+  }
+
+  void decide_on_ending() {
+    std::uint64_t& ending = restored_.header.ending;
+    // Whatever followed a stop or a finish has had effects too.
+    if (store_.has_lost_any() || (store_.is_restored() && ending == BH_STOPPED))
+      ending = BH_INTERRUPTED;
+    // What a sink finds after its position may be another run's, and is not for it to take back.
+    if (store_.is_superseded() && restored_.header.id > 0) {
+      for (const std::string& id : store_.restored_sinks()) restored_.endings[id] = ending;
+      ending = BH_STOPPED;
+    }
+  }
+
+  void check_dropped_components() const {
+    for (const std::string& id : options_.drop_state) {
+      if (target_.components.contains(id) || saved_components_.contains(id)) continue;
+      config::Problem unknown{config::codes::no_such_state};
+      unknown.text = fmt::format(
+          "cannot drop the state of \"{}\": there is no such component, now or in the checkpoint",
+          id);
+      unknown.facts["component"] = id;
+      throw StateRefused(unknown);
+    }
+  }
+
+  /// Only its own task can take back what a sink has written since the checkpoint.
+  void check_orphans() {
+    if (restored_.header.ending != BH_INTERRUPTED || !target_.is_exactly_once) return;
+    for (const StateDescriptor& orphan : orphans_) {
+      if (store_.is_restored()) {
+        restored_.warnings.insert(fmt::format(
+            "\"{}\" had {} tasks and now has fewer, so what the others wrote after the state was "
+            "saved is not taken back, and may be repeated",
+            orphan.component, orphan.parallelism));
+      } else if (!options_.drop_incompatible) {
+        refuse_state(orphan.component, orphan.name,
+                     fmt::format("after a failure, its {} tasks have to run once more before there "
+                                 "can be fewer",
+                                 orphan.parallelism));
       }
     }
-  });
-  store.confirm_newest(restored.header.id);
-  // Whatever followed a stop or a finish has had effects too.
-  if (store.has_lost_any()) restored.header.ending = BH_INTERRUPTED;
-  // What a sink finds after its position may be another run's, and is not for it to take back.
-  if (store.is_superseded() && restored.header.id > 0) {
-    for (const std::string& id : store.restored_sinks())
-      restored.endings[id] = restored.header.ending;
-    restored.header.ending = BH_STOPPED;
   }
-  for (const std::string& id : options.drop_state) {
-    if (components.contains(id) || saved_components.contains(id)) continue;
-    config::Problem unknown{config::codes::no_such_state};
-    unknown.text = fmt::format(
-        "cannot drop the state of \"{}\": there is no such component, now or in the checkpoint",
-        id);
-    unknown.facts["component"] = id;
-    throw StateRefused(unknown);
+
+  /// False if it is lost, and that is accepted.
+  bool open_database() {
+    if (on_disk_.empty()) return true;
+    try {
+      if (target_.database == nullptr) throw DamagedDatabase("the state on disk is missing");
+      target_.database->open(database_);
+      return true;
+    } catch (const DamagedDatabase& error) {
+      store_.report_loss(config::codes::checkpoint_damaged, error.what());
+      return false;
+    }
   }
-  // Only its own task can take back what a sink has written since the checkpoint.
-  if (!orphans.empty() && restored.header.ending == BH_INTERRUPTED && !options.drop_incompatible &&
-      is_exactly_once) {
-    refuse_state(
-        orphans[0].component, orphans[0].name,
-        fmt::format("after a failure, its {} tasks have to run once more before there can be fewer",
-                    orphans[0].parallelism));
+
+  /// Positions without the state that belongs to them would give wrong results.
+  [[nodiscard]] Restored forget_all() const {
+    for (const auto& [id, tasks] : target_.components) {
+      for (StateStore* task : tasks) task->clear();
+    }
+    return {{.id = restored_.header.id}, true};
   }
-  for (const auto& [saved, why] : losses) refuse_state(saved.component, saved.name, why);
+
+  void take_from_disk(const StateDescriptor& saved, const DiskReference& reference) {
+    const TaskStates& tasks = target_.components.at(saved.component);
+    if (saved.parallelism == tasks.size() &&
+        tasks.at(saved.task)->adopt(saved).attach(reference, saved.size))
+      return;
+    read_rows(target_.database->store(), row_prefix(reference.table),
+              [&](std::string_view operations) { loader_.load(saved, operations, tasks); });
+  }
+
+  CheckpointStore& store_;
+  const RestoreTarget& target_;
+  const RestoreOptions& options_;
+  StateLoader loader_;
+  Restored restored_;
+  std::set<std::string> saved_components_;
+  std::vector<std::pair<StateDescriptor, std::string>> losses_;
+  std::vector<StateDescriptor> orphans_;
+  std::vector<std::pair<StateDescriptor, DiskReference>> on_disk_;
+  std::uint64_t database_ = 0;
+};
+
+}  // namespace
+
+Restored restore(CheckpointStore& store, const RestoreTarget& target,
+                 const RestoreOptions& options) {
+  Restored restored{.reshaped = true};
+  if (!options.fresh) restored = Restoration(store, target, options).run();
+  open_empty_database(target);
+  if (target.database != nullptr && !target.keeps_state_on_disk) target.database->close();
   return restored;
 }
 

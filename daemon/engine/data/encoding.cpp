@@ -1,5 +1,6 @@
 #include "daemon/engine/data/encoding.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 
@@ -71,7 +72,9 @@ bh_value Decoder::value(int depth) {
     value.as.data = bytes.begin();
   } else if (value.type != BH_NULL) {
     value.count = number();
-    std::vector<bh_value>& items = items_.emplace_back();
+    std::vector<bh_value>& items = items_.emplace_front();
+    // Each item takes a byte at least.
+    items.reserve(std::min(items_of(value).size(), rest_.size()));
     while (items.size() < items_of(value).size()) items.push_back(this->value(depth + 1));
     value.as.items = items.data();
   }

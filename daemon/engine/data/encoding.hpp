@@ -6,7 +6,7 @@
 // or bytes; the count and the items for a list or map.
 #pragma once
 
-#include <deque>
+#include <forward_list>
 #include <string>
 #include <vector>
 
@@ -24,6 +24,8 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+  void reset(std::string_view bytes) { rest_ = bytes; }
   std::uint64_t number();
   std::string_view text();
   /// Valid until `forget_values`.
@@ -34,7 +36,7 @@ class Decoder {
   std::string_view take(std::size_t size);
 
   std::string_view rest_;
-  std::deque<std::vector<bh_value>> items_;
+  std::forward_list<std::vector<bh_value>> items_;
 };
 
 }  // namespace bulkhead::engine

@@ -8,13 +8,18 @@ namespace bulkhead::engine {
 
 using End = Outcome::End;
 
+/// How long held tuples may hold the stream up for a savepoint, unless it is exactly-once.
+constexpr std::chrono::seconds longest_savepoint_rest{10};
+
 Engine::Engine(const config::Graph& graph, const Options& options, EngineHost& host)
     : context_(graph, options, host),
       graph_(context_),
       coordinator_(context_, graph_),
-      checkpoints_({options.store, options.settings.checkpoint_interval, context_.is_exactly_once(),
-                    options.run},
-                   coordinator_, context_.control, context_.log),
+      checkpoints_(
+          {options.store, options.settings.checkpoint_interval, context_.is_exactly_once(),
+           options.run, context_.state_storage.database(),
+           std::min<Duration>(options.settings.message_timeout / 2, longest_savepoint_rest)},
+          coordinator_, context_.control, context_.log),
       replayer_(context_, coordinator_) {}
 
 Outcome Engine::run() {
@@ -37,6 +42,7 @@ Outcome Engine::run() {
   for (Executor& executor : graph_.executors()) executor.bell().ring();
   for (Executor& executor : graph_.executors()) executor.join();
   checkpoints_.join();
+  context_.state_storage.close();
   outcome.given_up = given_up();
   return outcome;
 }
@@ -57,11 +63,13 @@ Outcome Engine::run_phases() {
 Restored Engine::restore_state() {
   const Options& options = context_.options;
   if (options.store == nullptr) return {};
-  StatesByComponent components;
+  RestoreTarget target{.is_exactly_once = context_.is_exactly_once(),
+                       .database = context_.state_storage.database(),
+                       .keeps_state_on_disk = context_.state_storage.is_on_disk()};
   for (Task* task : coordinator_.all_tasks())
-    components[task->definition().id.text].push_back(&task->states());
+    target.components[task->definition().id.text].push_back(&task->states());
   try {
-    return restore(*options.store, components, options.restore, context_.is_exactly_once());
+    return restore(*options.store, target, options.restore);
   } catch (const std::system_error&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -72,6 +80,8 @@ Restored Engine::restore_state() {
 
 bool Engine::start() {
   Restored restored = restore_state();
+  for (const std::string& warning : restored.warnings)
+    context_.log.write(host::Level::warn, warning);
   const CheckpointHeader& last = restored.header;
   const bool is_same_run = last.run == context_.options.run;
   context_.resumption = last.ending;

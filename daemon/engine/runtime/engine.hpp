@@ -24,6 +24,8 @@ class Engine {
   void tap(std::string_view component, std::int64_t count);
   /// An operator has cleared dead letters, or wants them replayed.
   void dead_letters_changed();
+  /// Takes a checkpoint soon, whether or not anything has changed.
+  void request_checkpoint(CheckpointRequest request) { checkpoints_.request(std::move(request)); }
   /// One entry for each vertex.
   [[nodiscard]] std::vector<Statistics> statistics() const;
   [[nodiscard]] CheckpointSummary checkpoint() const { return checkpoints_.summary(); }

@@ -5,7 +5,7 @@
 #include "daemon/engine/acking/dead_letter_store.hpp"
 #include "daemon/engine/checkpoint/restore.hpp"
 #include "daemon/engine/control/outcome.hpp"
-#include "daemon/engine/state/memory_backend.hpp"
+#include "daemon/engine/disk/cache_budget.hpp"
 #include "daemon/engine/time/clock.hpp"
 
 namespace bulkhead::engine {
@@ -18,7 +18,9 @@ struct Options {
   bool active = true;
 
   Clock* clock = &system_clock();
-  StateBackend* backend = &memory_backend();
+  /// It needs `store`. Null unless state is kept on disk, or has been.
+  KeyValueStore* disk = nullptr;
+  CacheBudget* disk_cache = nullptr;        ///< null if state is kept in memory
   CheckpointStore* store = nullptr;         ///< null if nothing is kept
   DeadLetterStore* dead_letters = nullptr;  ///< it needs `store`; null if they are only logged
 

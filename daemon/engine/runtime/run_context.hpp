@@ -3,6 +3,7 @@
 #include <bulkhead/ext/two_phase.h>
 
 #include "daemon/engine/acking/acker.hpp"
+#include "daemon/engine/disk/state_storage.hpp"
 #include "daemon/engine/runtime/engine_host.hpp"
 
 namespace bulkhead::engine {
@@ -39,6 +40,7 @@ struct RunContext {
   EngineHost& host;
   RunControl control;
   Log log;  ///< for the topology as a whole
+  StateStorage state_storage{options.disk, options.disk_cache, control, log};
   DeadLetterQueue dead_letters;
   AckContext acks;
   std::vector<std::atomic<std::int64_t>> taps;  ///< by vertex, how many tuples are still wanted

@@ -21,14 +21,16 @@ Task::Task(const TaskSetup& setup)
                 },
                 context_.control.clock(), context_.taps[id_.vertex],
                 std::bind_front(&EngineHost::tapped, &context_.host, id_)}),
-      states_(*context_.options.backend, {definition_.id.text, definition_.parallelism, id_.index},
-              setup.key_shape, context_.options.restore.drop_incompatible),
+      states_(context_.state_storage.backend(),
+              {definition_.id.text, definition_.parallelism, id_.index}, setup.key_shape,
+              context_.options.restore.drop_incompatible),
       log_(context_.control, std::bind_front(&EngineHost::log, &context_.host, id_)),
       failures_(definition_, context_.acks.router, context_.control, log_),
       mailbox_(executor_.bell(), log_),
       dead_letters_(context_.dead_letters, context_.control, log_, definition_.id.text, id_.index),
       trouble_(log_, "working again"),
       participants_{this, &dead_letters_, &state_participant_} {
+  states_.belongs_to_spout = definition_.role == config::Role::spout;
   states_.ledger.keeps_changes = context_.options.store != nullptr;
   states_.ledger.now = context_.control.clock().wall_time();
 }
@@ -104,6 +106,7 @@ void Task::begin_turn() {
   const Instant now = executor_.now();
   emitter_.probe().refresh(now);
   states_.ledger.now = executor_.wall_time();
+  ++states_.ledger.turns;
   if (now >= next_sweep_) {
     next_sweep_ = now + sweep_period;
     can_expire_ = states_.sweep();

@@ -4,6 +4,7 @@
 #include <bulkhead/operators/services.hpp>
 
 #include "daemon/engine/state/current_key.hpp"
+#include "daemon/engine/state/disk_reference.hpp"
 #include "wrappers/host/services.hpp"
 
 namespace bulkhead::engine {
@@ -24,6 +25,7 @@ struct StateLedger {
   std::uint64_t now = 0;         ///< milliseconds since 1970, for times to live
   std::uint64_t event_time = 0;  ///< the same by the watermark, once its timers have fired
   std::uint64_t writes = 0;      ///< calls of `set` and `erase`
+  std::uint64_t turns = 0;       ///< it grows only between calls of the component
   const CurrentKey* key = nullptr;
   Counter keys;
   Counter bytes;
@@ -57,6 +59,9 @@ class StateSnapshot {
 
   /// Call it once, from any thread.
   virtual void read(const Sink& sink) = 0;
+  /// If so, `read` gives an encoded DiskReference, and may only be called once all tasks have taken
+  /// their snapshots.
+  [[nodiscard]] virtual bool is_on_disk() const { return false; }
 };
 
 /// What checkpoints need of every kind of table. It is for the task's thread.
@@ -70,7 +75,7 @@ class StoredTable {
   virtual bool sweep() = 0;
 
   /// All entries, or the changes since the last snapshot, which must have been read by now. It does
-  /// no work for each entry.
+  /// no work for an entry that has not changed.
   virtual std::shared_ptr<StateSnapshot> snapshot(bool full) = 0;
   /// Announces how many keys will be restored.
   virtual void reserve(std::size_t keys) = 0;
@@ -78,6 +83,8 @@ class StoredTable {
   /// erase.
   virtual void restore(Values key, std::uint64_t hash, const bh_value* value,
                        std::uint64_t expires) = 0;
+  /// Takes a saved table over where it lies, in place of `restore`. False if it cannot.
+  virtual bool attach(const DiskReference& /*saved*/, std::uint64_t /*count*/) { return false; }
 };
 
 /// A state of one of the ABI's scopes.

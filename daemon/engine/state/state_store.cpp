@@ -105,8 +105,10 @@ StateStore::Named& StateStore::open_named(const bh_state_spec& spec) {
   }
   Named& state = states_.contains(name) ? states_.at(name) : create(name, spec.scope, type);
   if (!std::exchange(state.opened, true)) {
-    state.descriptor.flags = (spec.flags & (BH_STATE_DISPOSABLE | BH_STATE_BY_EVENT_TIME)) |
-                             (started_ ? StateDescriptor::opened_late : 0);
+    std::uint64_t known_flags = BH_STATE_DISPOSABLE | BH_STATE_BY_EVENT_TIME;
+    if (spec.scope == BH_TABLE_STATE) known_flags |= BH_STATE_NUMBERED;
+    state.descriptor.flags =
+        (spec.flags & known_flags) | (started_ ? StateDescriptor::opened_late : 0);
   }
   state.table->set_time_to_live({std::min<std::uint64_t>(spec.time_to_live, BH_TIME_LIMIT),
                                  (spec.flags & BH_STATE_BY_EVENT_TIME) != 0});
@@ -119,7 +121,7 @@ StoredTable& StateStore::adopt(const StateDescriptor& saved) {
   const bool is_known = found != states_.end() && found->second.descriptor.type == saved.type &&
                         found->second.descriptor.scope == saved.scope;
   Named& state = is_known ? found->second : create(saved.name, saved.scope, saved.type);
-  state.descriptor.flags = saved.flags;
+  state.descriptor.flags = saved.flags & ~StateDescriptor::on_disk;
   state.table->set_time_to_live({0, (saved.flags & BH_STATE_BY_EVENT_TIME) != 0});
   return *state.table;
 }
@@ -153,6 +155,8 @@ std::vector<NamedSnapshot> StateStore::snapshot(bool full) {
   for (auto& [name, state] : states_) {
     state.descriptor.size = state.table->size();
     snapshots.push_back({state.descriptor, state.table->snapshot(full)});
+    if (snapshots.back().snapshot->is_on_disk())
+      snapshots.back().descriptor.flags |= StateDescriptor::on_disk;
   }
   return snapshots;
 }

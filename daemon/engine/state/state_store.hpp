@@ -1,6 +1,8 @@
 // A task's states by name.
 #pragma once
 
+#include <bulkhead/ext/rescaling.h>
+
 #include <map>
 
 #include "daemon/engine/state/backend.hpp"
@@ -13,6 +15,8 @@ struct StateDescriptor {
   static constexpr std::uint64_t opened_late = 1 << 16;
   /// Union state: when the parallelism changes, every task gets the entries of all tasks.
   static constexpr std::uint64_t is_union = 1 << 17;
+  /// Its section has a DiskReference in place of operations.
+  static constexpr std::uint64_t on_disk = 1 << 18;
 
   std::string component;
   std::uint64_t parallelism = 0;
@@ -24,6 +28,7 @@ struct StateDescriptor {
   std::string key;  ///< the grouping's fields
   std::uint64_t size = 0;
 
+  [[nodiscard]] bool is_on_disk() const { return (flags & on_disk) != 0; }
   [[nodiscard]] bool is_precious() const { return size > 0 && (flags & BH_STATE_DISPOSABLE) == 0; }
 };
 
@@ -45,6 +50,7 @@ class StateStore {
              bool may_drop);
 
   StateLedger ledger;
+  bool belongs_to_spout = false;
 
   /// If the task can have keyed state, call it before any state is restored or opened.
   void use_key(const CurrentKey& key) { ledger.key = &key; }
@@ -62,6 +68,8 @@ class StateStore {
   TimerTable& open_timers(std::string_view name, std::string_view type);
   /// The table that a saved state is restored into, before anything is opened.
   StoredTable& adopt(const StateDescriptor& saved);
+  /// Forgets all that has been restored.
+  void clear() { states_.clear(); }
   /// Refuses or drops the restored states that nobody has opened. True if any has been dropped.
   bool end_start();
   /// False if nothing can expire.

@@ -118,6 +118,32 @@ class PausedTally : public Bolt {
 };
 BULKHEAD_BOLT(PausedTally, "paused-tally");
 
+/// Counts by key, and logs the time from each `snapshot` to its `committed`.
+class TimedTally : public Bolt {
+  using Clock = std::chrono::steady_clock;
+
+  void prepare(Context& context) override {
+    log_ = &context.log();
+    count_ = context.keyed_state<std::int64_t>("count");
+  }
+
+  void execute(const Tuple& /*input*/, Collector& /*out*/) override {
+    count_.set(count_.get() + 1);
+  }
+
+  void snapshot(std::uint64_t /*checkpoint*/) override { began_ = Clock::now(); }
+
+  void committed(std::uint64_t /*checkpoint*/) override {
+    log_->info("checkpoint=" +
+               std::to_string((Clock::now() - began_) / std::chrono::microseconds(1)));
+  }
+
+  const Log* log_ = nullptr;
+  KeyedState<std::int64_t> count_;
+  Clock::time_point began_;
+};
+BULKHEAD_BOLT(TimedTally, "timed-tally");
+
 class Sleepy : public Bolt {
   void execute(const Tuple& /*input*/, Collector& /*out*/) override {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -1,0 +1,35 @@
+// Carries the bookmarks of a savepoint over to the files of this node.
+//
+// The spout's path may be another here, if only because a relative one starts in another data
+// folder. A file then keeps its name below the folder in which the pattern starts. The first scan
+// finds each file as a copy, by that name and its text, and `check_found` refuses what it has not.
+#pragma once
+
+#include "scan.hpp"
+
+namespace bulkhead::builtins {
+
+class Relocation {
+ public:
+  /// `earlier` is the spout's path when the state was saved.
+  Relocation(std::string earlier, const posix::PathPattern& pattern, bool accepts_loss)
+      : earlier_(std::move(earlier)), pattern_(pattern), accepts_loss_(accepts_loss) {}
+
+  /// Both come before the first scan, and the second once the files have their keys.
+  void rename(TrackedFiles& tracked) const;
+  void expect(TrackedFiles& tracked);
+  /// After it. Unless it `accepts_loss`, it throws for a file whose lines would be lost or
+  /// repeated.
+  void check_found(TrackedFiles& tracked) const;
+
+ private:
+  void rename(TrackedFile& file) const;
+  void refuse(const std::string& why) const;
+
+  std::string earlier_;
+  const posix::PathPattern& pattern_;
+  bool accepts_loss_;
+  std::vector<FileKey> expected_;
+};
+
+}  // namespace bulkhead::builtins

@@ -1,0 +1,25 @@
+// Runs the program bulkhead-state, which reads saved state. So neither a daemon nor a client parses
+// what a worker has written, holds it in memory, or loads RocksDB. Both calls block.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+
+namespace bulkhead::node {
+
+struct StateQuery {
+  std::string component;
+  std::optional<std::string> key;  ///< JSON
+};
+
+/// `source` is a savepoint, or a folder that storage::link_checkpoints has filled. Throws a refusal
+/// if the query does not fit the state.
+nlohmann::json query_state(const std::filesystem::path& source, const StateQuery& query);
+
+/// Writes a savepoint of such a folder.
+void export_state(const std::filesystem::path& folder, const std::filesystem::path& file,
+                  const nlohmann::json& origin);
+
+}  // namespace bulkhead::node
