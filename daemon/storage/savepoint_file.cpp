@@ -55,12 +55,12 @@ void SavepointReader::read_first_line() {
   std::string number;
   while (!number.ends_with('\n') && number.size() <= longest_format_number) number += read_bytes(1);
   number.pop_back();
-  const auto format = config::parse_number<unsigned>(number);
+  const unsigned format = config::parse_number<unsigned>(number).value_or(0);
   if (format > savepoint_format) {
     throw config::ProblemError(
         {config::codes::savepoint_too_new,
          fmt::format("{} has the format {}, which is newer than the {} that this release reads",
-                     name_, *format, savepoint_format)});
+                     name_, format, savepoint_format)});
   }
   if (format != savepoint_format) refuse("is damaged in its first line");
 }
