@@ -28,6 +28,7 @@ target_compile_definitions(bulkhead_protocol PRIVATE
   BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bulkhead-worker
+  worker/bolt_inputs.cpp
   worker/call_watch.cpp worker/component_environment.cpp worker/config_check.cpp
   worker/deadlocks.cpp worker/disk_state.cpp worker/memory_advice.cpp worker/faults.cpp
   worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
@@ -79,7 +80,13 @@ file(GLOB json_builtins CONFIGURE_DEPENDS builtins/json/*.cpp)
 add_library(bulkhead-json MODULE ${json_builtins})
 target_link_libraries(bulkhead-json PRIVATE simdjson::simdjson)
 target_include_directories(bulkhead-builtins PRIVATE "${PROJECT_SOURCE_DIR}")
-foreach(target bulkhead-builtins bulkhead-json bulkhead-kafka)
+file(GLOB postgres_builtins CONFIGURE_DEPENDS builtins/postgres/*.cpp)
+add_library(bulkhead-postgres MODULE ${postgres_builtins} builtins/rows.cpp)
+target_link_libraries(bulkhead-postgres PRIVATE PkgConfig::pq)
+file(GLOB http_builtins CONFIGURE_DEPENDS builtins/http/*.cpp)
+add_library(bulkhead-http MODULE ${http_builtins} builtins/rows.cpp)
+target_link_libraries(bulkhead-http PRIVATE PkgConfig::curl)
+foreach(target bulkhead-builtins bulkhead-http bulkhead-json bulkhead-kafka bulkhead-postgres)
   target_link_libraries(${target} PRIVATE bulkhead_sdk bulkhead_warnings nlohmann_json::nlohmann_json)
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
@@ -161,7 +168,9 @@ endforeach()
 set_target_properties(bulkhead bulkhead-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(bulkhead
+  bulkhead-http bulkhead-postgres
   bulkhead-builtins bulkhead-json bulkhead-kafka bulkhead-keeper bulkhead-runtime bulkhead-worker)
 add_dependencies(bulkhead bulkhead-rocksdb bulkhead-state)
 install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
-install(TARGETS bulkhead-builtins bulkhead-json bulkhead-kafka DESTINATION ${BULKHEAD_PRIVATE_DIR})
+install(TARGETS bulkhead-builtins bulkhead-http bulkhead-json bulkhead-kafka bulkhead-postgres
+  DESTINATION ${BULKHEAD_PRIVATE_DIR})

@@ -49,6 +49,10 @@ file(GLOB system_sources CONFIGURE_DEPENDS system/*.cpp)
 test_suite(system ${system_sources})
 target_link_libraries(system_tests PRIVATE bulkhead_api)
 
+file(GLOB connector_sources CONFIGURE_DEPENDS connectors/*.cpp)
+test_suite(connectors ${connector_sources} ../docs/examples/connector/line_table.cpp)
+target_link_libraries(connectors_tests PRIVATE bulkhead_sdk PkgConfig::pq)
+
 test_suite(isolation
   isolation/crash_test.cpp isolation/libraries_test.cpp isolation/namespace_test.cpp
   isolation/runtime_test.cpp isolation/shared_worker_test.cpp isolation/tools_test.cpp)

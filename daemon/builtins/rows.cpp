@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <bulkhead/json.hpp>
-#include <charconv>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -13,12 +12,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string_view text_of(const bh_value& value) { return {value.as.data, value.count}; }
-
-template <class Number>
-void append_number(std::string& row, Number number) {
-  std::array<char, 32> digits{};
-  row.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
-}
 
 /// For a character, or for each of a block.
 template <class Characters>
@@ -41,6 +34,8 @@ bool has_special(std::string_view text) {
   return (halves[0] | halves[1]) != 0;
 }
 
+}  // namespace
+
 void append_escaped(std::string& row, std::string_view text) {
   if (!has_special(text)) {
     row += text;
@@ -51,8 +46,6 @@ void append_escaped(std::string& row, std::string_view text) {
     row += c == '\t' ? 't' : c == '\n' ? 'n' : c == '\r' ? 'r' : c;
   }
 }
-
-}  // namespace
 
 std::string json_text(const Value& value) { return to_json<Json>(value.raw()).dump(); }
 

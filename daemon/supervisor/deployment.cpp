@@ -40,8 +40,12 @@ std::optional<std::vector<config::Node>> input_paths_of(const config::Graph& gra
 /// Reading the files again would repeat what such a sink has committed.
 bool has_transactional_sink(const config::Graph& graph, const config::Topology& topology) {
   return topology.guarantee == config::Guarantee::exactly_once &&
-         std::ranges::any_of(graph.vertices, [](const auto& vertex) {
-           return is_builtin(vertex.type, "kafka-sink");
+         std::ranges::any_of(graph.vertices, [&](const auto& vertex) {
+           const auto& [component, type] = vertex;
+           const bool rolls =
+               value_of("roll", component, topology.config).kind != config::Node::Kind::null;
+           return is_builtin(type, "kafka-sink") || is_builtin(type, "postgres-sink") ||
+                  is_builtin(type, "http-sink") || (is_builtin(type, "file-sink") && rolls);
          });
 }
 

@@ -12,12 +12,17 @@ class TrialServices final : public host::TaskServices {
   host::Metrics metrics_;
 };
 
+bool checks_own_config(const config::ClassInfo& type) {
+  constexpr std::array names{"file-sink", "http-sink", "kafka", "kafka-sink", "postgres-sink"};
+  return type.linker_namespace == config::builtin_namespace &&
+         std::ranges::count(names, type.name) > 0;
+}
+
 }  // namespace
 
 void check_builtin_configs(const config::Graph& graph, Workshop& workshop) {
   for (const auto& [component, type] : graph.vertices) {
-    if (type.linker_namespace != config::builtin_namespace || !type.name.starts_with("kafka"))
-      continue;
+    if (!checks_own_config(type)) continue;
     TrialServices services;
     const host::NativeTask task = workshop.native(component, type, 0);
     std::unique_ptr<host::Component> instance;

@@ -5,8 +5,8 @@
 
 namespace bulkhead::worker {
 
-/// For a trial, whose config has `topology.trial`. It opens each Kafka component, which then checks
-/// its config and connects to nothing. Throws std::runtime_error.
+/// For a trial, whose config has `topology.trial`. It opens each connector, which then checks its
+/// config, and neither connects nor writes. Throws std::runtime_error.
 void check_builtin_configs(const config::Graph& graph, Workshop& workshop);
 
 }  // namespace bulkhead::worker

@@ -5,6 +5,7 @@
 #include "config/node_json.hpp"
 #include "config/secrets.hpp"
 #include "daemon/storage/checkpoint_links.hpp"
+#include "daemon/worker/bolt_inputs.hpp"
 #include "daemon/worker/config_check.hpp"
 #include "daemon/worker/disk_state.hpp"
 #include "daemon/worker/report.hpp"
@@ -128,6 +129,7 @@ void HostedTopology::load() {
     topology_.config.set("topology.seek.to", config::Node::scalar(seek.to));
     topology_.config.set("topology.seek.id", config::Node::scalar(std::to_string(seek.id)));
   }
+  tell_bolts_their_inputs(graph_);
   if (assignment_.trial) topology_.config.set("topology.trial", config::Node::scalar("true"));
   announce_restore();
   workshop_ = std::make_unique<Workshop>(assignment_, code_, topology_, least_level_);

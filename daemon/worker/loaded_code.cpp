@@ -106,11 +106,12 @@ void LoadedCode::load(const config::Graph& graph) {
   isolation::LoadPlan plan{.name = std::string(config::builtin_namespace)};
   for (const fs::path& file : protocol::installation().builtins) {
     const auto is_in_it = [&](const auto& vertex) { return vertex.type.library == file; };
-    // In a shared worker, whoever comes later may need the others.
-    if (assignment_.own_output || std::ranges::any_of(graph.vertices, is_in_it))
+    if (std::ranges::any_of(graph.vertices, is_in_it))
       plan.libraries.push_back({file.filename(), file});
   }
-  static isolation::LibrarySet& builtins = load_set(std::move(plan));
+  static isolation::LibrarySet& builtins = load_set(plan);
+  // In a shared worker, the set may have been loaded for a topology that needs others.
+  for (const isolation::LibraryFile& library : plan.libraries) builtins.add(library);
   builtins_ = &builtins;
 }
 

@@ -44,7 +44,9 @@ class LibrarySet {
 
   [[nodiscard]] const LoadPlan& plan() const { return plan_; }
 
-  /// Where one of the plan's libraries is loaded.
+  /// Loads one more, unless it has it already. Any thread may call it.
+  virtual void add(const LibraryFile& library) = 0;
+  /// Where one of its libraries is loaded.
   [[nodiscard]] virtual const std::byte* base(const std::filesystem::path& library) const = 0;
   /// Every library that it holds now, those that were opened later too.
   [[nodiscard]] virtual std::vector<std::filesystem::path> mapped() const { return {}; }

@@ -125,6 +125,14 @@ class LinkerNamespace final : public LibrarySet {
     isolation::attach_thread(runtime_);
   }
 
+  void add(const LibraryFile& library) override {
+    attach_thread();
+    const ContextScope scope(&loading_);
+    void* handle = nullptr;
+    call_as_outermost([&] { handle = dlmopen(id_, library.path.c_str(), RTLD_NOW); });
+    if (handle == nullptr) throw_load_error(dlerror());
+  }
+
   [[nodiscard]] const std::byte* base(const fs::path& library) const override {
     void* handle = dlmopen(id_, library.c_str(), RTLD_NOW | RTLD_NOLOAD);
     if (handle == nullptr) throw_load_error(library.string() + " was not loaded");

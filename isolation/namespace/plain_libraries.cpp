@@ -5,6 +5,7 @@
 #include <boost/dll/shared_library.hpp>
 #include <list>
 #include <map>
+#include <mutex>
 
 #include "isolation/elf/shared_object.hpp"
 #include "isolation/namespace/library_set.hpp"
@@ -22,7 +23,14 @@ class PlainLibraries final : public LibrarySet {
     for (const LibraryFile& library : plan().libraries) open(library);
   }
 
+  void add(const LibraryFile& library) override {
+    const std::lock_guard lock(mutex_);
+    const ContextScope scope(&loading_);
+    open(library);
+  }
+
   [[nodiscard]] const std::byte* base(const std::filesystem::path& library) const override {
+    const std::lock_guard lock(mutex_);
     link_map* map = nullptr;
     dlinfo(opened_.at(library).native(), RTLD_DI_LINKMAP, static_cast<void*>(&map));
     return reinterpret_cast<const std::byte*>(map->l_addr);  // NOLINT(performance-no-int-to-ptr)
@@ -44,11 +52,13 @@ class PlainLibraries final : public LibrarySet {
     });
     if (error) {
       const char* reason = dlerror();
+      opened_.erase(entry);
       throw_load_error(reason != nullptr ? reason : error.message());
     }
   }
 
   Context loading_ = context_for("static constructors");
+  mutable std::mutex mutex_;
   std::map<std::filesystem::path, dll::shared_library> opened_;
 };
 

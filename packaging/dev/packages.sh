@@ -11,7 +11,7 @@ fi
 build_packages=(
   ccache cmake g++ ninja-build pkgconf "${boost[@]}" libarchive-dev libcctz-dev libcli11-dev
   libcurl4-openssl-dev libdw-dev libelf-dev libfmt-dev librdkafka-dev libspdlog-dev libsqlite3-dev
-  librocksdb-dev
+  libpq-dev librocksdb-dev
   libsimdjson-dev libssl-dev libsystemd-dev libyaml-cpp-dev nlohmann-json3-dev tzdata zlib1g-dev
 )
 test_packages=(
@@ -49,6 +49,17 @@ install_packages() {
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The tests start servers of their own, so the package is told to create and start none.
+install_postgresql() {
+  local setting=/etc/postgresql-common/createcluster.d/bulkhead.conf
+  [[ ! -x $(pg_config --bindir)/postgres ]] || return 0
+  if command -v dpkg-query >/dev/null; then
+    as_root install -D -m 644 /dev/stdin "$setting" <<<'create_main_cluster = false'
+  fi
+  install_packages postgresql
+  [[ ! -e $setting ]] || as_root rm "$setting"
 }
 
 # Unpacked and not installed, since Debian 12's package would start a server.

@@ -10,6 +10,7 @@ import bolts
 import disk
 import kafka
 import overheads
+import postgres
 import report
 import scale
 import throughput
@@ -18,7 +19,7 @@ from results import summarise
 
 MEASUREMENTS = {
     each.__name__: each
-    for part in (throughput, bolts, overheads, scale, disk, kafka)
+    for part in (throughput, bolts, overheads, scale, disk, kafka, postgres)
     for each in part.MEASUREMENTS
 }
 

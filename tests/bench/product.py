@@ -30,7 +30,9 @@ class Product:
         self.library = folder / "libbench.so"
         self.baseline = folder / "baseline"
         compiler = ["c++", "-std=c++17", "-O3", "-I", prefix / "include"]
-        plugins = [NATIVE / f"{name}.cpp" for name in ("latency", "scale", "throughput")]
+        plugins = [
+            NATIVE / f"{name}.cpp" for name in ("latency", "payments", "scale", "throughput")
+        ]
         shared = ["-shared", "-fPIC", "-fvisibility=hidden"]
         subprocess.run([*compiler, *shared, *plugins, "-o", self.library], check=True)
         subprocess.run([*compiler, NATIVE / "baseline.cpp", "-o", self.baseline], check=True)

@@ -46,6 +46,8 @@ TARGETS = [
         ">=",
         0.7,
     ),
+    ("postgres", "Bulkhead, at-least-once", ["psql"], ">=", 0.7),
+    ("postgres", "Bulkhead, exactly-once", ["psql"], ">=", 0.7),
 ]
 CHARTS = {
     "word_count": "word count",

@@ -55,6 +55,7 @@ target_link_libraries(exclusive-user PRIVATE exclusive)
 test_plugin(thread-at-load thread_at_load.cpp)
 test_plugin(tasks tasks.cpp)
 test_plugin(busy busy.cpp)
+test_plugin(typed-rows typed_rows.cpp)
 test_plugin(heap-bug heap_bug.cpp)
 test_plugin(heap-bug-asan heap_bug.cpp)
 target_compile_options(heap-bug-asan PRIVATE -fsanitize=address)
@@ -111,6 +112,6 @@ test_plugin(examples "${examples}/c-plugin/upper.c" "${examples}/two-versions/me
   "${examples}/enrich/enrich.cpp" "${examples}/error-rates/rates.cpp"
   "${PROJECT_SOURCE_DIR}/packaging/template/filter.cpp")
 test_plugin(bench ../bench/native/latency.cpp ../bench/native/scale.cpp
-  ../bench/native/throughput.cpp ../bench/native/baseline.cpp)
+  ../bench/native/payments.cpp ../bench/native/throughput.cpp ../bench/native/baseline.cpp)
 
 add_subdirectory(libraries)

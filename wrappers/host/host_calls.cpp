@@ -288,6 +288,19 @@ bh_status sink_dead_letter(bh_task* task, const bh_tuple* record, std::uint64_t 
   return from_task(task, [&] { bolt_of(task).dead_letter(read_sized(record), number, view(why)); });
 }
 
+void set_oldest_unwritten(bh_task* task, std::uint64_t checkpoint) {
+  from_any_thread([&] {
+    task->unwritten.set_oldest(task->posted_call.topology, task->services.task.placement().task_id,
+                               checkpoint);
+  });
+}
+
+std::uint64_t oldest_unwritten(bh_task* task) {
+  std::uint64_t oldest = 0;
+  from_any_thread([&] { oldest = task->unwritten.oldest(task->posted_call.topology); });
+  return oldest;
+}
+
 bh_status request_checkpoint(bh_task* task) {
   return from_task(task, [&] { bolt_of(task).request_checkpoint(); });
 }
@@ -300,6 +313,8 @@ const void* get_extension(const char* name) {
   static constexpr bh_retries retries{enable_retries, dead_letter, oldest_waiting};
   static constexpr bh_two_phase two_phase{sink_dead_letter, request_checkpoint, phase};
   if (std::string_view(name) == BH_TWO_PHASE) return &two_phase;
+  static constexpr bh_unwritten unwritten{set_oldest_unwritten, oldest_unwritten};
+  if (std::string_view(name) == BH_UNWRITTEN) return &unwritten;
   return std::string_view(name) == BH_RETRIES ? &retries : find_time_extension(name);
 }
 

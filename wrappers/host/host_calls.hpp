@@ -6,6 +6,7 @@
 
 #include "isolation/namespace/active_context.hpp"
 #include "wrappers/host/component.hpp"
+#include "wrappers/host/unwritten_rows.hpp"
 
 struct bh_state {
   const bh_task* task;
@@ -18,6 +19,7 @@ struct bh_task {
   bulkhead::isolation::Context posted_call;
   std::deque<bh_state> states;
   std::map<const void*, std::shared_ptr<void>> handles;  ///< of extensions, by what they stand for
+  bulkhead::host::UnwrittenRows unwritten;
 };
 
 namespace bulkhead::host {

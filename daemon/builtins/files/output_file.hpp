@@ -19,6 +19,9 @@ class OutputFile {
   /// The place after the last line end between the two, or else `from`.
   [[nodiscard]] std::int64_t end_of_last_row(std::int64_t from, std::int64_t to) const;
   [[nodiscard]] std::string bytes_from(std::int64_t offset) const;
+  [[nodiscard]] std::string first_bytes(std::size_t count) const {
+    return readable_.read_at(0, count);
+  }
   /// Has it on the disk when it returns.
   void cut(std::int64_t length) const;
 

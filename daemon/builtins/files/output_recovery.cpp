@@ -2,12 +2,23 @@
 
 #include <random>
 
+#include "csv.hpp"
+#include "gzip_encoder.hpp"
+
 namespace bulkhead::builtins {
 namespace {
 
 std::int64_t random_token() {
   std::random_device entropy;
   return std::uniform_int_distribution<std::int64_t>(1)(entropy);
+}
+
+/// A row starts at `from`.
+std::int64_t end_of_whole_rows(const OutputFile& file, std::int64_t from, const RowFormat& format) {
+  if (!format.is_compressed() && !format.is_csv())
+    return file.end_of_last_row(from, file.status().stamp.size);
+  const auto measure = format.is_compressed() ? size_of_whole_gzip_members : size_of_whole_csv_rows;
+  return from + static_cast<std::int64_t>(measure(file.bytes_from(from)));
 }
 
 }  // namespace
@@ -58,7 +69,7 @@ std::string OutputRecovery::find_earlier_file() const {
   return {};
 }
 
-std::int64_t OutputRecovery::length_to_keep(const OutputFile& file) const {
+std::int64_t OutputRecovery::length_to_keep(const OutputFile& file, const RowFormat& format) const {
   const bool replaces = context_.config().get<std::string>("mode") == "replace";
   if (is_from_savepoint_ && !stored_path().empty()) return length_after_savepoint(file, replaces);
   const FileStatus status = file.status();
@@ -78,7 +89,7 @@ std::int64_t OutputRecovery::length_to_keep(const OutputFile& file) const {
   if (resumption == Resumption::stopped) return size;
   // What came after the checkpoint will come again.
   if (is_exactly_once_ || (replaces && resumption == Resumption::finished)) return length;
-  return resumption == Resumption::finished ? size : file.end_of_last_row(length, size);
+  return resumption == Resumption::finished ? size : end_of_whole_rows(file, length, format);
 }
 
 /// The file may be a copy, under any name, so it is known by the rows that the savepoint has seen.

@@ -3,6 +3,7 @@
 
 #include "output_file.hpp"
 #include "path_masks.hpp"
+#include "row_format.hpp"
 
 namespace bulkhead::builtins {
 
@@ -14,7 +15,7 @@ class OutputRecovery {
   [[nodiscard]] bool is_exactly_once() const { return is_exactly_once_; }
 
   /// How much of the file that `path` names at the start stays.
-  [[nodiscard]] std::int64_t length_to_keep(const OutputFile& file) const;
+  [[nodiscard]] std::int64_t length_to_keep(const OutputFile& file, const RowFormat& format) const;
   /// The file of the checkpoint may be another: it has been renamed, or `path` has changed.
   [[nodiscard]] bool has_earlier_file() const { return !earlier_file_.empty(); }
   void cut_earlier_file();

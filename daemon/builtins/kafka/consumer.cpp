@@ -313,7 +313,8 @@ void Consumer::await_checkpoint(const std::vector<Positions::Progress*>& leaving
            std::max(progress->to_commit, progress->committed) >= progress->taken;
   };
   const Clock::time_point deadline = Clock::now() + longest_hand_over_;
-  for (positions_.release(); !std::ranges::all_of(leaving, is_settled); positions_.release()) {
+  for (positions_.release(context()); !std::ranges::all_of(leaving, is_settled);
+       positions_.release(context())) {
     if (is_stopping()) return;
     if (Clock::now() >= deadline) {
       context().log().warn(

@@ -50,7 +50,7 @@ ErrorCode commit_and_wait(const Client& client, const Partitions& offsets) {
 }
 
 Partitions OffsetCommitter::due() {
-  positions_.release();
+  positions_.release(client_.context());
   Partitions offsets = no_partitions();
   for (Positions::Progress* progress : positions_.all()) {
     const std::lock_guard lock(progress->mutex);

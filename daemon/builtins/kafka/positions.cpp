@@ -1,6 +1,17 @@
 #include "positions.hpp"
 
+#include <bulkhead/ext/unwritten.h>
+
 namespace bulkhead::builtins::kafka {
+namespace {
+
+/// The oldest checkpoint with rows that a sink has yet to write.
+std::uint64_t oldest_unwritten(const Context& context) {
+  const void* calls = bh_extension(context.raw().host, BH_UNWRITTEN);
+  return static_cast<const bh_unwritten*>(calls)->oldest(context.raw().task);
+}
+
+}  // namespace
 
 Fingerprint Fingerprint::of(const rd_kafka_message_t& message, std::uint64_t cluster) {
   const auto time = static_cast<std::uint64_t>(rd_kafka_message_timestamp(&message, nullptr));
@@ -9,11 +20,10 @@ Fingerprint Fingerprint::of(const rd_kafka_message_t& message, std::uint64_t clu
 }
 
 std::shared_ptr<Positions> Positions::of(const Context& context) {
-  auto positions = shared_instance<Positions>(std::string(context.topology()) + '/' +
-                                              std::string(context.component()));
-  const std::lock_guard lock(positions->mutex_);
-  positions->unwritten_ = UnwrittenRows::of(context.topology());
-  return positions;
+  // Having asked once, the task still hears of the rows of a sink that closes before it does.
+  std::ignore = oldest_unwritten(context);
+  return shared_instance<Positions>(std::string(context.topology()) + '/' +
+                                    std::string(context.component()));
 }
 
 void Positions::restore(const SavedPositions& saved, const std::string& group) {
@@ -120,9 +130,9 @@ void Positions::mark_durable(std::uint64_t checkpoint) {
   durable_ = checkpoint;
 }
 
-void Positions::release() {
+void Positions::release(const Context& context) {
   const std::lock_guard lock(mutex_);
-  const auto end = unreleased_.lower_bound(std::min(durable_ + 1, unwritten_->oldest_checkpoint()));
+  const auto end = unreleased_.lower_bound(std::min(durable_ + 1, oldest_unwritten(context)));
   if (end == unreleased_.begin()) return;
   const auto& [positions, waiting] = std::prev(end)->second;
   for (const auto& [partition, position] : positions) {

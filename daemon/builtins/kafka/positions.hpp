@@ -10,7 +10,7 @@
 #include <mutex>
 
 #include "library.hpp"
-#include "unwritten_rows.hpp"
+#include "shared_instance.hpp"
 
 namespace bulkhead::builtins::kafka {
 
@@ -94,7 +94,7 @@ class Positions {
   void hold_back(std::uint64_t checkpoint, const Partition& partition, std::int64_t offset);
   void mark_durable(std::uint64_t checkpoint);
   /// Moves `to_commit` on to the newest checkpoint that is ready for it.
-  void release();
+  void release(const Context& context);
 
   /// Held by a consumer while it decides where partitions start.
   std::mutex placing;
@@ -114,7 +114,6 @@ class Positions {
   std::map<Partition, Progress> progress_;
   std::map<std::uint64_t, Checkpoint> unreleased_;
   std::uint64_t durable_ = 0;
-  std::shared_ptr<UnwrittenRows> unwritten_;
 };
 
 }  // namespace bulkhead::builtins::kafka

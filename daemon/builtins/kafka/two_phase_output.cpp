@@ -1,5 +1,6 @@
 #include "two_phase_output.hpp"
 
+#include <bulkhead/digest.hpp>
 #include <utility>
 
 namespace bulkhead::builtins::kafka {
@@ -28,14 +29,13 @@ std::string id_in_state(Context& context) {
 
 TwoPhaseOutput::TwoPhaseOutput(Context& context)
     : context_(context),
-      host_(*static_cast<const bh_two_phase*>(bh_extension(context.raw().host, BH_TWO_PHASE))),
+      host_(context),
       id_(id_in_state(context)),
       lineage_(std::string(context.topology()) + '/' + std::string(context.component()) + '/' +
                std::to_string(random_id())),
       final_lineage_(std::string(context.topology()) + '/' + std::string(context.component()) +
                      '/' + id_ + '/' + context.config().get<std::string>("topic") + "/final"),
       has_finished_before_(context.resumption() == Resumption::finished),
-      unwritten_(UnwrittenRows::of(context.topology())),
       stored_(context.table<std::int64_t, StoredChunk>("unwritten")),
       producer_(context, Producer::settings_for(context, id_), [this] { reset_timeouts(); }),
       writer_(producer_, context.config().get<std::string>("commitTopic")) {
@@ -73,14 +73,14 @@ void TwoPhaseOutput::close_chunk() {
   stored_.set(open_.key, {open_.lineage, open_.first, Bytes{open_.rows}});
   unsaved_bytes_ += open_.rows.size();
   unsaved_.push_back(std::exchange(open_, {.first = next_row_}));
-  if (unsaved_bytes_ >= most_unsaved_bytes) host_.request_checkpoint(context_.raw().task);
+  if (unsaved_bytes_ >= most_unsaved_bytes) host_.request_checkpoint();
 }
 
 void TwoPhaseOutput::snapshot(std::uint64_t checkpoint) {
   close_chunk();
   remove_written();
   removed_end_at_snapshot_ = removed_end_;
-  const bool is_last = phase() == BH_PHASE_FINISHED;
+  const bool is_last = host_.phase() == Phase::finished;
   if (is_last) mark_as_final();
   {
     const std::lock_guard lock(mutex_);
@@ -113,7 +113,7 @@ void TwoPhaseOutput::committed(std::uint64_t checkpoint) {
   }
   // Not before the transactional id is durable, or no later run would know of it.
   if (!std::exchange(has_started_, true)) producer_.start([this] { work(); });
-  if (phase() == BH_PHASE_ENDING && !std::exchange(has_awaited_end_, true))
+  if (host_.phase() == Phase::ending && !std::exchange(has_awaited_end_, true))
     await_writer(/*may_give_up=*/true);
 }
 
@@ -157,15 +157,7 @@ void TwoPhaseOutput::keep_dead_letter(const WrittenChunk::Refusal& refusal) {
   const bh_stream stream{sizeof(bh_stream), fields.size(), fields.data(), detail::text("default"),
                          detail::text(context_.component())};
   const bh_tuple tuple{sizeof(bh_tuple), 0, values.data(), &stream, BH_NO_TIME};
-  detail::check(*context_.raw().host,
-                host_.dead_letter(context_.raw().task, &tuple, refusal.number,
-                                  detail::text(rd_kafka_err2str(refusal.error))));
-}
-
-std::uint32_t TwoPhaseOutput::phase() const {
-  std::uint32_t current = BH_PHASE_RUNNING;
-  detail::check(*context_.raw().host, host_.phase(context_.raw().task, &current));
-  return current;
+  host_.dead_letter(Tuple(tuple), refusal.number, rd_kafka_err2str(refusal.error));
 }
 
 void TwoPhaseOutput::work() {
@@ -200,7 +192,7 @@ void TwoPhaseOutput::load_marker(const Chunk& first, std::span<const std::string
   if (first.lineage == final_lineage_) {
     // A sum, since several tasks may emit the same rows in another order.
     std::uint64_t digest = 0;
-    for (const std::string_view row : rows) digest += stable_hash(row);
+    for (const std::string_view row : rows) digest += digest_of(row);
     if (marker_.digest == digest && marker_.next == std::ssize(rows)) {
       context_.log().info("the rows from finish are in Kafka already");
       // The run that wrote them has kept their dead letters.
@@ -267,8 +259,7 @@ void TwoPhaseOutput::publish_backlog() {
     if (chunk.checkpoint <= durable_checkpoint_) bytes += chunk.rows.size();
   }
   due_bytes_ = bytes;
-  unwritten_->set_oldest_checkpoint(
-      context_.task_id(), saved_.empty() ? UnwrittenRows::none : saved_.front().checkpoint);
+  host_.set_oldest_unwritten(saved_.empty() ? BH_ALL_WRITTEN : saved_.front().checkpoint);
   context_.gauge("unwrittenBytes").set(static_cast<double>(due_bytes_));
 }
 

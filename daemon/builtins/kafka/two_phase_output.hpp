@@ -12,13 +12,11 @@
 // rows for the same topic leaves them out.
 #pragma once
 
-#include <bulkhead/ext/two_phase.h>
-
+#include <bulkhead/two_phase.hpp>
 #include <deque>
 
 #include "output.hpp"
 #include "transactional_writer.hpp"
-#include "unwritten_rows.hpp"
 
 namespace bulkhead::builtins::kafka {
 
@@ -61,7 +59,6 @@ class TwoPhaseOutput final : public Output {
   void await_writer(bool may_give_up);
   void remove_written();
   void keep_dead_letter(const WrittenChunk::Refusal& refusal);
-  [[nodiscard]] std::uint32_t phase() const;
 
   // On the working thread.
   void work();
@@ -74,12 +71,11 @@ class TwoPhaseOutput final : public Output {
   void publish_backlog();
 
   Context& context_;
-  const bh_two_phase& host_;
+  const TwoPhase host_;
   const std::string id_;  ///< of this task, for as long as its state lasts
   const std::string lineage_;
   const std::string final_lineage_;
   const bool has_finished_before_;
-  const std::shared_ptr<UnwrittenRows> unwritten_;
 
   // For the task's thread.
   Table<std::int64_t, StoredChunk> stored_;

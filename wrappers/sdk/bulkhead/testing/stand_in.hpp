@@ -20,7 +20,7 @@ struct Outcome {
   std::string reason;
 };
 
-struct StandIn final : TimeStandIn {
+struct StandIn : TimeStandIn {
   struct Input {
     StandIn& host;
     Row row;
