@@ -83,6 +83,16 @@ Node read_aggregation(DerivedBolt& bolt, const Mapping& compute, const Node& nam
     compute.error(written.where, fmt::format("{}: {} needs a field", name.text, function),
                   fmt::format("write {}(NAME)", function));
   }
+  const auto revised = std::ranges::find_if(bolt.inputs(), &BoltInput::has_revisions);
+  if (revised != bolt.inputs().end() &&
+      (function == "count" || function == "sum" || function == "mean")) {
+    compute.error(
+        written.where,
+        fmt::format(
+            "{}: {} would take a window of \"{}\" twice when allowedLateness emits it again",
+            name.text, function, revised->stream->from.text),
+        "give this bolt that window's own input, or use a longer lag in place of allowedLateness");
+  }
   return list_node(std::vector{name.text, function, field});
 }
 
@@ -126,6 +136,7 @@ Derivation derive_aggregate(DerivedBolt& bolt) {
   derived.settings.set("window", read_window(bolt));
   const auto lateness = config.duration("allowedLateness", {}, Mapping::Zero::allowed);
   derived.settings.set("allowedLateness", number_node(lateness.count()));
+  derived.emits_revisions = lateness.count() > 0;
 
   const Node* written = bolt.required("compute", Node::Kind::map, "{n: count, total: sum(amount)}");
   if (written == nullptr) return derived;

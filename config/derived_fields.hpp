@@ -19,6 +19,8 @@ struct BoltInput {
   const std::vector<std::string>* fields = nullptr;
   /// Whether `eventTime` stands somewhere upstream.
   bool has_time = false;
+  /// Whether it has the results of windows that are emitted again within their allowed lateness.
+  bool has_revisions = false;
   FieldTypes types;
 
   /// Empty if it is unknown.
@@ -58,6 +60,7 @@ struct Derivation {
   std::vector<DeclaredStream> streams;  ///< "default" first; none if a fault leaves them unknown
   Node settings;                        ///< for the plugin
   FieldTypes types;                     ///< on the default stream
+  bool emits_revisions = false;
 };
 
 struct DerivingClass {

@@ -85,6 +85,7 @@ class Reconciler {
     }
     std::vector<bool> receives_time(types_.size());
     field_types_.resize(types_.size());
+    emits_revisions_.resize(types_.size());
     for (const std::size_t i : order_) {
       std::vector<BoltInput> inputs;
       for (const Connection& connection : connections_) {
@@ -92,11 +93,13 @@ class Reconciler {
       }
       receives_time[i] = std::ranges::any_of(inputs, &BoltInput::has_time);
       if (declared[i] == nullptr) continue;
+      const bool takes_revisions = std::ranges::any_of(inputs, &BoltInput::has_revisions);
       ClassInfo& type = own_types_.emplace_back(*declared[i]);
       Derivation derived = derive_streams(*find_deriving_class(type.name), components_[i],
                                           std::move(inputs), faults_);
       type.streams = std::move(derived.streams);
       field_types_[i] = std::move(derived.types);
+      emits_revisions_[i] = takes_revisions || derived.emits_revisions;
       if (!type.streams.empty()) types_[i] = &type;
     }
   }
@@ -104,7 +107,10 @@ class Reconciler {
   [[nodiscard]] BoltInput input_of(const Connection& connection,
                                    const std::vector<bool>& receives_time) const {
     BoltInput input{.stream = connection.stream, .has_time = receives_time[connection.from]};
-    if (connection.stream->stream_id.text == "default") input.types = field_types_[connection.from];
+    if (connection.stream->stream_id.text == "default") {
+      input.types = field_types_[connection.from];
+      input.has_revisions = emits_revisions_[connection.from];
+    }
     const std::optional<EventTime>& time = components_[connection.from].event_time;
     const ClassInfo* type = types_[connection.from];
     std::vector<std::string> timed_streams;
@@ -206,6 +212,7 @@ class Reconciler {
   Ordering ordering_;
   std::vector<const ClassInfo*> types_;
   std::vector<FieldTypes> field_types_;
+  std::vector<bool> emits_revisions_;
   std::vector<Connection> connections_;
   std::vector<std::size_t> order_;
   std::set<std::size_t> unfed_;

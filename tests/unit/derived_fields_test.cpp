@@ -57,6 +57,27 @@ Names fields_of(const Graph& graph, const std::string& id, const std::string& na
   return {};
 }
 
+TEST_CASE("a window that sums is refused behind one that emits its results again") {
+  const auto rolled_up = [](const std::string& function, const std::string& lateness) {
+    return reconciled(parse_yaml(R"(name: t
+spouts: [{id: lines, eventTime: {field: line}}]
+bolts:
+  - {id: minutes, className: aggregate,
+     config: {window: {tumbling: 1m}, compute: {n: count}, allowedLateness: )" +
+                                     lateness + R"(}}
+  - {id: hours, className: aggregate, config: {window: {tumbling: 1h}, compute: {n: )" +
+                                     function + R"((n)}}}
+streams:
+  - {from: lines, to: minutes, grouping: {type: GLOBAL}}
+  - {from: minutes, to: hours, grouping: {type: GLOBAL}}
+)",
+                                 "t.yaml", {}));
+  };
+  CHECK_THROWS_WITH(rolled_up("sum", "1m"), has("would take a window of \"minutes\" twice"));
+  CHECK_NOTHROW(rolled_up("max", "1m"));
+  CHECK_NOTHROW(rolled_up("sum", "0s"));
+}
+
 TEST_CASE("built-ins' fields follow from their config and inputs, in YAML and in stored JSON") {
   const bool is_stored = GENERATE(false, true);
   const Graph graph = reconciled(
