@@ -146,8 +146,8 @@ class Trial {
       Strings differences;
       std::ranges::set_symmetric_difference(expected, found, std::back_inserter(differences));
       differences.resize(std::min<std::size_t>(differences.size(), 10));
-      CAPTURE(query.id, expected.size(), found.size());
-      CHECK(differences == Strings{});
+      CAPTURE(query.id, expected.size(), found.size(), differences);
+      CHECK(differences.empty());
     }
   }
 

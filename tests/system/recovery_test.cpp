@@ -195,7 +195,7 @@ TEST_CASE("windows and their watermark survive a crash, and an idle input does n
   daemon.ask({"restart", "t"});
   daemon.restart(SIGKILL);
   std::ofstream(folder / "in", std::ios::app) << "3\n12\n";
-  daemon.await_log("t", "late tuples are dropped");
+  daemon.await_log("t", "is late and is left out");
   std::ofstream(folder / "in", std::ios::app) << "25\n";
   CHECK(eventually([&] { return read_file(out) == "0\t2\n10\t2\n"; }));
 }

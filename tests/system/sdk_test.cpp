@@ -45,8 +45,8 @@ TEST_CASE("a mistake with the SDK throws, and names both sides") {
               "emitted 2 values on stream \"default\", which declares [error]",
               "the class has no stream \"other\"; declare it with BULKHEAD_STREAM or outputFields",
               "18446744073709551615 does not fit a signed 64-bit integer",
-              "keyed state \"k\" needs every input grouped by FIELDS, each by as many fields, or "
-              "every input by GLOBAL",
+              ("keyed state \"k\" needs every input grouped by FIELDS, each by as many fields, or "
+               "every input by GLOBAL"),
               "config \"word\": expected integer, found \"five\"", "config \"absent\" is not set",
               "no file \"absent\" is attached under bundle.files",
               "emits and state work only on the task's own thread; get there with context.post"});

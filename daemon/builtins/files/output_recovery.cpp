@@ -71,7 +71,8 @@ std::string OutputRecovery::find_earlier_file() const {
 
 std::int64_t OutputRecovery::length_to_keep(const OutputFile& file, const RowFormat& format) const {
   const bool replaces = context_.config().get<std::string>("mode") == "replace";
-  if (is_from_savepoint_ && !stored_path().empty()) return length_after_savepoint(file, replaces);
+  if (is_from_savepoint_ && !stored_path().empty())
+    return length_after_savepoint(file, replaces, format);
   const FileStatus status = file.status();
   const std::int64_t size = status.stamp.size;
   const std::int64_t length = std::get<2>(written_.get());
@@ -94,7 +95,8 @@ std::int64_t OutputRecovery::length_to_keep(const OutputFile& file, const RowFor
 
 /// The file may be a copy, under any name, so it is known by the rows that the savepoint has seen.
 /// No other file is touched, since the topology that was saved may still be writing it.
-std::int64_t OutputRecovery::length_after_savepoint(const OutputFile& file, bool replaces) const {
+std::int64_t OutputRecovery::length_after_savepoint(const OutputFile& file, bool replaces,
+                                                    const RowFormat& format) const {
   const FileStatus status = file.status();
   const std::int64_t size = status.stamp.size;
   const std::int64_t length = std::get<2>(written_.get());
@@ -118,7 +120,7 @@ std::int64_t OutputRecovery::length_after_savepoint(const OutputFile& file, bool
     return length;
   }
   context_.log().warn(path_ + " keeps " + later + ", and their rows are repeated");
-  return file.end_of_last_row(length, size);
+  return end_of_whole_rows(file, length, format);
 }
 
 /// Only a mark shows that its rows are this sink's, and all later than the checkpoint.

@@ -31,7 +31,8 @@ class OutputRecovery {
   [[nodiscard]] std::string stored_path() const;
   [[nodiscard]] bool is_stored_file(const FileStatus::Id& id) const;
   [[nodiscard]] std::string find_earlier_file() const;
-  [[nodiscard]] std::int64_t length_after_savepoint(const OutputFile& file, bool replaces) const;
+  [[nodiscard]] std::int64_t length_after_savepoint(const OutputFile& file, bool replaces,
+                                                    const RowFormat& format) const;
   [[nodiscard]] std::int64_t length_of_successor(const OutputFile& file) const;
   [[nodiscard]] bool has_checkpointed_rows(const OutputFile& file) const;
 

@@ -42,7 +42,7 @@
           kind, calls, __BASE_FILE__, BULKHEAD_DETAIL_WORDS(Type, __VA_ARGS__))
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 using Words = std::initializer_list<std::string_view>;
@@ -85,5 +85,5 @@ constexpr Record<Size> record(std::uint32_t kind, const void* calls, std::string
 }
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -7,7 +7,7 @@
 #include <memory>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// An input that a bolt has taken over. Any thread may use it, one at a time. Dropping it without
 /// an ack fails it.
@@ -212,5 +212,5 @@ class SpoutCollector : public Collector {
   using Collector::Collector;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

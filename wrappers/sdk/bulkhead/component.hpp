@@ -4,7 +4,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 enum class Poll : bh_status {
   more = BH_OK,    ///< poll again at once
@@ -85,5 +85,5 @@ class Grouping {
   virtual void choose(const Tuple& tuple, Targets& targets) = 0;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

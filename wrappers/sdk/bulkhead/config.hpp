@@ -6,7 +6,7 @@
 #include <filesystem>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 template <class T>
@@ -118,5 +118,5 @@ class Config {
   const bh_context* context_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

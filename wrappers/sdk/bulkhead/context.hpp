@@ -8,7 +8,7 @@
 #include <bulkhead/timers.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 enum class Level : std::int32_t {
   debug = BH_LOG_DEBUG,
@@ -324,5 +324,5 @@ class Context {
   void* bolt_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -4,7 +4,7 @@
 #include <string_view>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// A hash that is the same in every release, so it may be stored. The sum of several rows' digests
 /// identifies those rows in any order.
@@ -17,5 +17,5 @@ inline std::uint64_t digest_of(std::string_view bytes) {
   return hash ^ hash >> 31;
 }
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -10,7 +10,7 @@
 // The inline namespace keeps apart the inline functions of plugins that were built with different
 // SDKs and share a linker namespace. Its name changes whenever a class's layout does.
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// What the SDK throws.
 class Error : public std::runtime_error {
@@ -52,5 +52,5 @@ bh_status guarded(const bh_host& host, Body&& body) noexcept {
 }
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

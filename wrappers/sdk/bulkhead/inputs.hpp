@@ -4,7 +4,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 using Fields = std::vector<std::string>;
 
@@ -30,5 +30,5 @@ inline Fields fields_of(const Tuple& tuple) {
   return fields;
 }
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

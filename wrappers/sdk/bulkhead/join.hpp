@@ -7,7 +7,7 @@
 #include <bulkhead/late_tuples.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 struct Joining {
   using Duration = std::chrono::milliseconds;
@@ -90,5 +90,5 @@ class JoinBolt : public Bolt {
   LateTuples late_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

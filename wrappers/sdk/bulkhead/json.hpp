@@ -6,7 +6,7 @@
 #include <cmath>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 template <class Json>
@@ -59,5 +59,5 @@ Json to_json(const bh_value& value) {
   return object.size() == items.size() ? object : Json{{"$pairs", items}};
 }
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -7,7 +7,7 @@
 #include <bulkhead/value.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// It is ordered: numbers by size, strings byte by byte, and tuples and vectors item by item. `Key`
 /// must own its data, so it is no std::string_view.
@@ -131,5 +131,5 @@ class KeyedList {
   KeyedMap<std::int64_t, T> items_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -7,7 +7,7 @@
 #include <bulkhead/late_tuples.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// Tumbling and hopping windows are aligned to 1970.
 struct KeyedWindows {
@@ -148,5 +148,5 @@ class KeyedWindowBolt : public Bolt {
   LateTuples late_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -3,7 +3,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// What a window or a join does with a late tuple: it counts it, and either passes it to the stream
 /// "late" or logs it.
@@ -36,5 +36,5 @@ class LateTuples {
   std::optional<bool> is_taken_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

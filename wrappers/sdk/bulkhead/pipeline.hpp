@@ -4,7 +4,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// Valid until `run` returns. If that has seen `stop_requested()` true, it counts as unfinished.
 class TaskContext : public Context {
@@ -79,5 +79,5 @@ class Pipeline {
   virtual std::int64_t current_iteration(Context& context) = 0;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -6,7 +6,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// Use it only inside the spout's own calls.
 class Retries {
@@ -63,5 +63,5 @@ class Retries {
   const bh_retries* calls_ = nullptr;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

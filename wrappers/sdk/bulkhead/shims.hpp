@@ -5,7 +5,7 @@
 #include <bulkhead/pipeline.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 // Calls go through `Base`, so that a class may keep its overrides private. `object` is a member of
@@ -183,5 +183,5 @@ struct PipelineShim {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

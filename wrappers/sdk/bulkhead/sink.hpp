@@ -6,7 +6,7 @@
 #include <bulkhead/sink/write_ahead_log.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// Collects its input in batches, keeps them in its state until they are written, and has `write`
 /// called for each until that returns. Under exactly-once a batch is written only after its
@@ -46,5 +46,5 @@ class CheckpointedSink : public Bolt {
   std::unique_ptr<detail::WriteAheadLog> log_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

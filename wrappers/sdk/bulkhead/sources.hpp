@@ -5,7 +5,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 enum class SourceStatus : std::uint32_t {
   reading = BH_SOURCE_READING,      ///< it may have records now
@@ -47,5 +47,5 @@ class SourceStatuses {
   const bh_event_time* calls_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -5,7 +5,7 @@
 #include <exception>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// One value that belongs to the task.
 template <class T>
@@ -102,5 +102,5 @@ class Table : private KeyedState<T> {
   };
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -6,7 +6,7 @@
 #include <bulkhead/testing/stand_in.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace testing {
 
 /// The bolt is constructed and prepared at the first call that needs it, so set it up before.
@@ -199,5 +199,5 @@ class BoltHarness {
 };
 
 }  // namespace testing
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -7,7 +7,7 @@
 #include <bulkhead/tuple.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// The watermark before there is one, and once all input has ended.
 inline constexpr std::int64_t no_time = BH_NO_TIME;
@@ -56,5 +56,5 @@ class Timers {
   bh_timer_set* handle_ = nullptr;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

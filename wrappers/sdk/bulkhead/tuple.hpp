@@ -3,7 +3,7 @@
 #include <bulkhead/value.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// A borrowed view. It and every std::string_view from it are valid until the call returns.
 class Tuple {
@@ -82,5 +82,5 @@ class Tuple {
   const bh_tuple* raw_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -7,7 +7,7 @@
 #include <bulkhead/context.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 enum class Phase : std::uint32_t {
   running = BH_PHASE_RUNNING,
@@ -59,5 +59,5 @@ class TwoPhase {
   const bh_unwritten* unwritten_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

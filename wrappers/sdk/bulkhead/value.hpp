@@ -17,7 +17,7 @@
 #include <vector>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 enum class Type : std::uint32_t { null, boolean, integer, real, string, bytes, list, map };
 
@@ -362,5 +362,5 @@ template <class... Parameters>
 struct Codec<std::unordered_map<Parameters...>> : MapCodec<std::unordered_map<Parameters...>> {};
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -6,7 +6,7 @@
 #include <bulkhead/window_store.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 struct Windowing {
   using Duration = std::chrono::milliseconds;
@@ -167,5 +167,5 @@ class WindowedBolt : public Bolt {
   bool failed_ = false;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

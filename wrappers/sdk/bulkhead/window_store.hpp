@@ -7,7 +7,7 @@
 #include <set>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// Its tuples are in order of time, and valid for the call.
 class Window {
@@ -112,5 +112,5 @@ class WindowStore {
   std::int64_t next_number_ = 0;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

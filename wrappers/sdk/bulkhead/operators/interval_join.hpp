@@ -72,7 +72,7 @@ class IntervalJoin final : public Operator {
     return side.rows.seek(&subkey, direction);
   }
 
-  static const bh_join_spec& checked(const bh_join_spec& spec) {
+  static bh_join_spec checked(const bh_join_spec& spec) {
     if (spec.emit == nullptr) throw std::runtime_error("a join needs the function emit");
     if (view(spec.left) == view(spec.right))
       throw std::runtime_error("a join's left and right must be two different components");

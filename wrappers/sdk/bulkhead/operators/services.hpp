@@ -75,16 +75,12 @@ class Services {
 
   /// For the state of an operator. `type` is refused if it differs from the checkpoint's.
   SortedState& open_own_state(std::string_view name, std::string_view type) {
-    return open_sorted_state({sizeof(bh_state_spec),
-                              BH_KEYED_STATE,
-                              {name.data(), name.size()},
-                              {type.data(), type.size()},
-                              0,
-                              0,
-                              0});
+    return open_sorted_state(
+        {sizeof(bh_state_spec), BH_KEYED_STATE, text_of(name), text_of(type), 0, 0, 0});
   }
 
  private:
+  static bh_text text_of(std::string_view view) { return {view.data(), view.size()}; }
   virtual void invoke(bh_status (*function)(void*), void* data, std::int64_t emit_time) = 0;
 };
 

@@ -49,7 +49,7 @@ class WindowOperator : public Operator {
   TimerSet& timers_;
 
  private:
-  static const bh_window_spec& checked(const bh_window_spec& spec) {
+  static bh_window_spec checked(const bh_window_spec& spec) {
     if (spec.add == nullptr || spec.merge == nullptr || spec.emit == nullptr)
       throw std::runtime_error("a window needs the functions add, merge and emit");
     if (spec.length < 1 || spec.length >= BH_TIME_LIMIT)

@@ -15,7 +15,7 @@
 #include <mutex>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 /// A chunk is first waiting for its checkpoint, then due, and then written. Any thread may call it.
@@ -224,5 +224,5 @@ class Backlog {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -5,7 +5,7 @@
 #include <bulkhead/sink/options.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 /// It is what the writers work off in about a second, so that a stop finds little left to write. In
@@ -44,5 +44,5 @@ class BacklogLimit {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

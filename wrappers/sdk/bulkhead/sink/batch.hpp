@@ -5,7 +5,7 @@
 #include <bulkhead/sink/commit_marker.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// Throw it from `write` to say how the next attempt is made. Any other exception has the batch
 /// tried again after the usual delay.
@@ -142,5 +142,5 @@ class SinkBatch {
   detail::CommitMarker marker_;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -13,7 +13,7 @@
 #include <deque>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 struct Chunk {
@@ -205,5 +205,5 @@ class ChunkDecoder {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -7,7 +7,7 @@
 #include <sstream>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 /// As text, this is a stored format: a line with `next` and `digest`, and then one with the number
@@ -43,5 +43,5 @@ struct CommitMarker {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

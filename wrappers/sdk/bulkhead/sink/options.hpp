@@ -5,7 +5,7 @@
 #include <string>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 
 /// How a CheckpointedSink forms its batches, and how many it writes at once.
 struct SinkOptions {
@@ -27,5 +27,5 @@ struct SinkOptions {
   std::string destination;
 };
 
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

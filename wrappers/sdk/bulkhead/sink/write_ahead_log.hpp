@@ -16,7 +16,7 @@
 #include <random>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 class WriteAheadLog {
@@ -220,5 +220,5 @@ class WriteAheadLog {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -9,7 +9,7 @@
 #include <thread>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace detail {
 
 class WriterPool {
@@ -210,5 +210,5 @@ class WriterPool {
 };
 
 }  // namespace detail
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

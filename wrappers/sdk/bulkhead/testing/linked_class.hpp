@@ -11,7 +11,7 @@ extern "C" {
 }
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace testing {
 
 struct LinkedClass {
@@ -66,5 +66,5 @@ struct LinkedClass {
 };
 
 }  // namespace testing
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

@@ -6,7 +6,7 @@
 #include <memory>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace testing {
 
 /// A deep copy of a value. Copies of it share their memory.
@@ -95,5 +95,5 @@ class Row {
 };
 
 }  // namespace testing
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

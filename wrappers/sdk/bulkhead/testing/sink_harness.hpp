@@ -6,7 +6,7 @@
 #include <bulkhead/testing/stand_in.hpp>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace testing {
 
 struct DeadLetter {
@@ -238,5 +238,5 @@ class SinkHarness {
 };
 
 }  // namespace testing
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead

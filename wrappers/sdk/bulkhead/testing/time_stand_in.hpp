@@ -7,7 +7,7 @@
 #include <set>
 
 namespace bulkhead {
-inline namespace sdk1 {
+inline namespace sdk2 {
 namespace testing {
 
 class TimeStandIn : public operators::Services {
@@ -65,9 +65,11 @@ class TimeStandIn : public operators::Services {
     return maps_.try_emplace(std::string(detail::view(spec.name)), *this, spec).first->second;
   }
 
-  operators::TimerSet& open_timers(std::string_view name, std::uint32_t by, OnTimer on_timer) {
+  operators::TimerSet& open_plugin_timers(std::string_view name, std::uint32_t by,
+                                          OnTimer on_timer) {
     require_key_fields();
-    return timer_sets_.try_emplace(std::string(name), *this, by, std::move(on_timer)).first->second;
+    TimerQueue fresh(*this, by, std::move(on_timer));
+    return timer_sets_.emplace(name, std::move(fresh)).first->second;
   }
 
   template <class Spec>
@@ -192,7 +194,7 @@ class TimeStandIn : public operators::Services {
   }
 
   operators::TimerSet& open_timers(std::string_view name, OnTimer on_timer) final {
-    return open_timers(name, BH_BY_EVENT_TIME, std::move(on_timer));
+    return open_plugin_timers(name, BH_BY_EVENT_TIME, std::move(on_timer));
   }
   /// A test has no later bolt that the delay would matter to.
   void delay_watermark(std::int64_t /*milliseconds*/) final {}
@@ -220,5 +222,5 @@ class TimeStandIn : public operators::Services {
 };
 
 }  // namespace testing
-}  // namespace sdk1
+}  // namespace sdk2
 }  // namespace bulkhead
