@@ -8,13 +8,17 @@ namespace {
 
 /// The first line of why it does not run or makes no progress, or empty.
 std::string trouble_of(const nlohmann::json& status) {
-  for (const char* place : {"/reason", "/stuck/summary", "/trouble"}) {
+  const auto first_line = [&](const char* place) {
     const nlohmann::json::json_pointer pointer(place);
-    if (!status.contains(pointer) || status[pointer].is_null()) continue;
+    if (!status.contains(pointer) || status[pointer].is_null()) return std::string();
     const std::string text = status[pointer];
     return text.substr(0, text.find('\n'));
-  }
-  return {};
+  };
+  if (std::string reason = first_line("/reason"); !reason.empty()) return reason;
+  // A call may be stuck because of the trouble, as in a sink that waits for its server.
+  const std::string stuck = first_line("/stuck/summary");
+  const std::string trouble = first_line("/trouble");
+  return stuck + (stuck.empty() || trouble.empty() ? "" : "; ") + trouble;
 }
 
 int list(const DaemonOptions& daemon) {

@@ -11,9 +11,9 @@ constexpr const char* superseded_state_warning =
     "the records that it read then may be repeated";
 
 constexpr const char* saved_state_warning =
-    "the records since that state was saved are read again: a file-sink of one file takes their "
-    "rows back under "
-    "exactly-once, and any other sink may repeat them";
+    "the records since that state was saved are read again, as far as their input is still there: "
+    "a file-sink of one file that the state knows takes their rows back under exactly-once, and "
+    "any other sink may repeat them";
 
 /// The cause in the trash of the state that such a start drops. Empty if it drops none.
 std::string cause_of_dropping(const protocol::Consent& consent);

@@ -200,6 +200,9 @@ TEST_CASE("file-sink adds no compressed rows to a plain file, and rolls into no 
   job.write("out", "plain\n");
   CHECK_THAT(job.run().err, has("is not compressed"));
   CHECK(read_file(job / "out") == "plain\n");
+  const SinkJob plain("file-sink", "path: out");
+  plain.write("out", "\x1f\x8b\x08");
+  CHECK_THAT(plain.run().err, has("only with compress: gzip"));
   const std::string loop =
       chain("t", {},
             {"id: in, className: file-lines, config: {path: 'out*'}",

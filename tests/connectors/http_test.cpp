@@ -261,7 +261,7 @@ TEST_CASE("credentials in an address or a header are in no log and no answer") {
   // The server repeats the path, the query and the header in its answers.
   for (const std::string& config :
        {"url: 'http://app:tangerine@" + server.host() + "/T0/tangerine-path?key=tangerine-2'",
-        url + ", headers: {Authorization: Bearer tangerine}"}) {
+        url + ", headers: {Authorization: Bearer a/tangerine}"}) {
     server.set_mode("401");
     job.sink_config = config;
     job.add_rows(1);

@@ -101,6 +101,27 @@ TEST_CASE("a row that the database refuses becomes a dead letter alone") {
   CHECK_THAT(refusals.at(5000), has("too long for type character varying(8)"));
 }
 
+TEST_CASE(
+    "a broken trigger is waited for, and what a trigger raises with any code is a dead letter") {
+  TableJob job;
+  const auto define_trigger = [&](const std::string& statement) {
+    job.server.sql(
+        "CREATE OR REPLACE FUNCTION guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN " +
+        statement + "; RETURN NEW; END $$");
+  };
+  define_trigger("EXECUTE 'selec 1'");
+  job.server.sql(
+      R"(CREATE TRIGGER guard BEFORE INSERT ON "order" FOR EACH ROW EXECUTE FUNCTION guard())");
+  job.add_rows(3);
+  const Daemon daemon;
+  daemon.submit(job.yaml(true));
+  await_trouble_with(daemon, "SQLSTATE 42601");
+  define_trigger("IF NEW.n = 1 THEN RAISE EXCEPTION 'no' USING errcode = 'U0001'; END IF");
+  job.await_rows(2);
+  CHECK(eventually(
+      [&] { return count_of("U0001", daemon.call({"dead-letters", "t", "--json"}).out) == 1; }));
+}
+
 TEST_CASE("an upsert leaves the last row of each key that the database takes") {
   TableJob job(R"(n bigint PRIMARY KEY, "user" text CHECK ("user" <> 'bad'), note text)",
                "key: [n]");
@@ -239,7 +260,8 @@ TEST_CASE("a database's password is in no log and no answer") {
   for (const std::string& url :
        {"postgresql://app:x@tangerine@" + host, "postgresql://app:tangerine/x@" + host,
         "postgresql://app:tangerine%zz@" + host, "postgres:/app:tangerine@" + host,
-        "postgresql://app:tangerine@" + host + "?nonsense=1", "password=x tangerine"s}) {
+        "postgresql://app:tangerine@" + host + "?nonsense=1", "password=x tangerine"s,
+        "postgresql://app@" + host + "/postgres&password=tangerine"}) {
     job.sink_config = "table: order, url: '" + url + "'";
     for (const Result& result :
          {bulkhead({"check", job.yaml()}), daemon.call({"submit", job.yaml()})}) {

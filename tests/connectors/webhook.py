@@ -67,7 +67,9 @@ class Handler(BaseHTTPRequestHandler):
             self.connection.close()
             self.close_connection = True
             return
-        text = f"no luck at {self.path} with {self.headers['Authorization']}".encode()
+        login = str(self.headers["Authorization"])
+        escaped = login.replace("/", "\\/")
+        text = f"no luck at {self.path} with {login} {escaped} {login.replace('/', '%2F')}".encode()
         self.send_response(200 if action == "slow" else int(action[-3:]))
         if action == "pause 429":
             self.send_header("Retry-After", "2")

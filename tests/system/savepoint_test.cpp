@@ -176,6 +176,32 @@ TEST_CASE("an input that is not the savepoint's is refused, unless the loss is a
   check_exact(copy, 1500);
 }
 
+TEST_CASE("a rotated file from before the job is not read after a plain copy to another folder") {
+  const Saved daemon;
+  const Folder copy;
+  append_numbers(copy / "in", 0, 1500);
+  append_numbers(copy / "in.1", 5000, 5010);
+  copy.write("out", read_file(daemon.folder / "out"));
+  run_checked(command(
+      {"run", write_summing(copy), "--from-savepoint", daemon.file, "--set", "follow=false"}));
+  REQUIRE(lines_of(read_file(copy / "out")).size() == 1500);
+  check_exact(copy, 1500);
+}
+
+TEST_CASE("a sink that the savepoint does not know says that its later rows are repeated") {
+  const Saved daemon;
+  const Folder copy;
+  append_numbers(copy / "in", 0, 1500);
+  copy.write("out", read_file(daemon.folder / "out"));
+  std::string yaml = read_file(write_summing(copy));
+  for (const std::string key : {"id: out", "to: out"})
+    yaml.insert(yaml.find(key) + key.size(), "2");
+  CHECK_THAT(bulkhead({"run", copy.write("topology.yaml", yaml), "--from-savepoint", daemon.file,
+                       "--set", "follow=false"})
+                 .err,
+             has("the savepoint has nothing of this task"));
+}
+
 TEST_CASE("a run from a savepoint keeps the state of its folder if it is refused") {
   const Saved daemon;
   const Folder copy;

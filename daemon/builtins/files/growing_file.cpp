@@ -91,7 +91,10 @@ class GrowingFile : public Bolt {
   }
 
   void check_start_of_file() const {
-    if (gzip_ && regular_->first_bytes(2) != "\x1f\x8b")
+    const bool is_compressed = regular_->first_bytes(2) == "\x1f\x8b";
+    if (!gzip_ && is_compressed)
+      throw Error(path_ + " is compressed, so rows can be added to it only with compress: gzip");
+    if (gzip_ && !is_compressed)
       throw Error(path_ + " is not compressed, so compressed rows cannot be added to it");
     if (!format_.header().empty() && regular_->first_bytes(header_.size()) != header_)
       context_->log().warn(path_ + " does not start with the header of the rows that are added");

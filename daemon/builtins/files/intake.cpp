@@ -137,6 +137,7 @@ TrackedFile& Intake::track(FoundFile& found, const std::string& name) {
 
 void Intake::take_files_between() {
   for (const auto& [location, rotation] : state_.rotations) {
+    if (is_copied_unrotated(rotation.name)) continue;
     list_folder_of(location);
     std::vector<FoundFile*> between;
     for (FoundFile* found : state_.found.rotated_from(location)) {
@@ -150,6 +151,17 @@ void Intake::take_files_between() {
     sort_originals_first(between);
     for (FoundFile* found : between) take(*found, rotation.name);
   }
+}
+
+/// Copies on another node have new times, so its old rotated files would seem to have come since.
+bool Intake::is_copied_unrotated(const std::string& name) const {
+  if (!state_.is_first || state_.settings.saved_path.empty()) return false;
+  const FoundFile* named = state_.found.at(name);
+  if (named == nullptr || named->tracked == nullptr || added_.contains(named->tracked->key))
+    return false;
+  const Bookmark& bookmark = named->tracked->bookmark;
+  // A log that held only a header may have been emptied, and have begun alike again.
+  return bookmark.offset > bookmark.identity.fingerprint.first_line.size + 1;
 }
 
 /// A name such as app-2.log may be another log's, so it counts only once this log has got its like.

@@ -26,6 +26,7 @@ class Intake {
   void take_files_between();
   [[nodiscard]] bool is_between(const FoundFile& found, const std::string& location,
                                 const ScanState::Rotation& rotation) const;
+  [[nodiscard]] bool is_copied_unrotated(const std::string& name) const;
   [[nodiscard]] bool are_in_place(const std::string& name) const;
   void report_skipped_targets();
   void list_folder_of(const std::string& location);

@@ -73,6 +73,10 @@ std::int64_t OutputRecovery::length_to_keep(const OutputFile& file, const RowFor
   const bool replaces = context_.config().get<std::string>("mode") == "replace";
   if (is_from_savepoint_ && !stored_path().empty())
     return length_after_savepoint(file, replaces, format);
+  if (is_from_savepoint_ && !replaces && file.status().stamp.size > 0) {
+    context_.log().warn("the savepoint has nothing of this task, so " + path_ +
+                        " keeps all its rows; those that came after the savepoint are repeated");
+  }
   const FileStatus status = file.status();
   const std::int64_t size = status.stamp.size;
   const std::int64_t length = std::get<2>(written_.get());
@@ -116,7 +120,8 @@ std::int64_t OutputRecovery::length_after_savepoint(const OutputFile& file, bool
       std::to_string(size - length) + " bytes that came after the state was saved";
   if (is_exactly_once_ || replaces) {
     context_.log().warn("cutting " + later + " off " + path_ +
-                        ", since their records are read again");
+                        ", since their records are read again; the rows of input that has been "
+                        "deleted since do not come again");
     return length;
   }
   context_.log().warn(path_ + " keeps " + later + ", and their rows are repeated");

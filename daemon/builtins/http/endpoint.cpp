@@ -117,11 +117,25 @@ void Endpoint::read_headers(const Config& config, std::string_view content_type)
   headers_.emplace_back("Expect:");
 }
 
+/// As it is, and as a server may echo it in JSON or in an address.
+std::set<std::string> Endpoint::spellings_of(std::string_view credential) {
+  const std::map<char, std::string_view> percent_codes{{'/', "%2F"}, {'+', "%2B"}, {'=', "%3D"}};
+  std::string in_json;
+  std::string in_address;
+  for (const char c : credential) {
+    if (c == '/' || c == '"' || c == '\\') in_json += '\\';
+    in_json += c;
+    in_address += percent_codes.contains(c) ? percent_codes.at(c) : std::string_view(&c, 1);
+  }
+  return {std::string(credential), in_json, in_address};
+}
+
 void Endpoint::note_credential(std::string_view text, std::string_view separators,
                                std::size_t shortest_part) {
   while (!text.empty()) {
     const std::string_view part = text.substr(0, text.find_first_of(separators));
-    if (part.size() >= shortest_part) credentials_.emplace_back(part);
+    if (part.size() >= shortest_part)
+      std::ranges::copy(spellings_of(part), std::back_inserter(credentials_));
     text.remove_prefix(std::min(part.size() + 1, text.size()));
   }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bulkhead/bulkhead.hpp>
+#include <set>
 
 namespace bulkhead::builtins::http {
 
@@ -27,6 +28,7 @@ class Endpoint {
  private:
   void read_url();
   void read_headers(const Config& config, std::string_view content_type);
+  static std::set<std::string> spellings_of(std::string_view credential);
   void note_credential(std::string_view text, std::string_view separators,
                        std::size_t shortest_part);
 

@@ -29,8 +29,11 @@ class Sink : public CheckpointedSink {
     try {
       delivery.attempt(batch, *clients_[batch.writer()]);
     } catch (const RetryLater& outage) {
-      throw RetryLater("waiting for " + endpoint_->origin() + ": " + outage.what(), outage.pause,
-                       outage.lets_others_pass);
+      const auto seconds = std::chrono::floor<std::chrono::seconds>(outage.pause).count();
+      const std::string pause =
+          seconds > 0 ? "; it has asked for a pause of " + std::to_string(seconds) + " s" : "";
+      throw RetryLater("waiting for " + endpoint_->origin() + ": " + outage.what() + pause,
+                       outage.pause, outage.lets_others_pass);
     }
     lock.lock();
     deliveries_.erase(key);

@@ -41,6 +41,13 @@ Parameters read_parameters(const Context& context) {
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     if (option->val != nullptr) parameters[option->keyword] = option->val;
   }
+  for (const char* shown : {"dbname", "user", "host", "port"}) {
+    // The server's and libpq's messages quote these.
+    const auto found = parameters.find(shown);
+    if (found != parameters.end() && found->second.find("password=") != std::string::npos)
+      throw Error(std::string("url has a password inside its ") + shown +
+                  "; parameters start with ?");
+  }
   if (auto password = context.config().get_or<std::string>("password", ""); !password.empty())
     parameters["password"] = std::move(password);
   parameters["client_encoding"] = "UTF8";

@@ -40,6 +40,11 @@ std::string describe_error(const PGresult* result) {
 
 SqlError::SqlError(const PGresult* result) : Error(describe_error(result)) {
   field_of(result, PG_DIAG_SQLSTATE).copy(state_.data(), state_.size());
+  const std::string function = field_of(result, PG_DIAG_SOURCE_FUNCTION);
+  is_raised_ = function == "exec_stmt_raise";
+  // A trigger's own statement is wrong, or the server is out of transaction ids.
+  is_for_any_row_ = (is_among({"42601"}) && !field_of(result, PG_DIAG_INTERNAL_QUERY).empty()) ||
+                    function.starts_with("GetNew");
 }
 
 bool SqlError::is_among(std::initializer_list<std::string_view> prefixes) const {
@@ -48,8 +53,11 @@ bool SqlError::is_among(std::initializer_list<std::string_view> prefixes) const 
 }
 
 bool SqlError::is_about_row() const {
-  // Cardinality, data, constraints, a view's check option, a size or a depth, and what a trigger
-  // raises. Some types, such as tsvector, call bad input a syntax error.
+  if (is_for_any_row_) return false;
+  // A trigger may also use its code to say that the attempt should be made again.
+  if (is_raised_) return !is_among({"08", "40", "53", "55", "57", "58"});
+  // Cardinality, data, constraints, a view's check option, a size or a depth, and PL/pgSQL's
+  // own errors. Some types, such as tsvector, call bad input a syntax error.
   return is_among({"21", "22", "23", "44", "54", "P0", "42601"});
 }
 

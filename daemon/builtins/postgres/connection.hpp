@@ -24,6 +24,8 @@ class SqlError : public Error {
   [[nodiscard]] bool is_among(std::initializer_list<std::string_view> prefixes) const;
 
   std::array<char, 5> state_{};  ///< its SQLSTATE
+  bool is_raised_ = false;       ///< by RAISE in a trigger
+  bool is_for_any_row_ = false;
 };
 
 class Result {
