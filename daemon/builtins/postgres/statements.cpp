@@ -104,9 +104,10 @@ void Statements::upsert(Connection& connection, SinkBatch& batch, Rows rows) con
   std::string buffer;
   std::vector<Texts> latest;
   std::unordered_set<std::string> seen;
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+  for (std::size_t left = rows.size(); left > 0; --left) {
     Texts texts;
-    if (!convert(batch, *row, buffer, [&](auto text, bool) { texts.emplace_back(text); })) continue;
+    if (!convert(batch, rows[left - 1], buffer, [&](auto text, bool) { texts.emplace_back(text); }))
+      continue;
     std::string key;
     bool has_null = false;
     for (const std::size_t field : key_) {
