@@ -17,6 +17,7 @@ bulkhead_library(bundle
   SOURCES bundle/archive.cpp bundle/companions.cpp bundle/contents.cpp bundle/digest.cpp
           bundle/gather.cpp bundle/installed_tree.cpp bundle/manifest.cpp bundle/opened_files.cpp bundle/owners.cpp
           bundle/project.cpp bundle/references.cpp bundle/runtime_files.cpp bundle/scan.cpp
+          bundle/travel_rule.cpp
   USES bulkhead_classes bulkhead_closure OpenSSL::Crypto PkgConfig::archive)
 
 bulkhead_library(protocol

@@ -28,7 +28,7 @@ bulkhead_library(namespace
 target_compile_definitions(bulkhead_namespace PRIVATE BOOST_DLL_USE_STD_FS)
 
 add_library(bulkhead-runtime MODULE
-  runtime/children.c runtime/files.c runtime/priority_ceilings.c
+  runtime/children.c runtime/files.c runtime/folders.c runtime/priority_ceilings.c
   runtime/elf_destructors.c runtime/error_texts.c runtime/global_scope.c runtime/keys.c
   runtime/libc.c runtime/loaded_objects.c runtime/loader_heap.c runtime/loading.c
   runtime/malloc_cache.c runtime/name_lookups.c runtime/notifications.c runtime/openmp.c

@@ -8,6 +8,7 @@
 #include "config/bundle_spec.hpp"
 #include "daemon/bundle/installed_tree.hpp"
 #include "daemon/bundle/runtime_files.hpp"
+#include "daemon/bundle/travel_rule.hpp"
 
 namespace bulkhead::bundle {
 namespace {
@@ -78,7 +79,10 @@ void Companions::examine(LocatedLibrary& opener) {
   }
   if (!references.loads_libraries && !references.locates_itself && !ledger_.for_node) return;
   // What lies beside a library of the user's own packages is the user's to choose.
-  if (is_packaged) references.relative_paths.clear();
+  if (is_packaged) {
+    references.relative_paths.clear();
+    references.names_beside.clear();
+  }
   OpenedFiles opened(real, std::move(references), package, search_.exclude);
   Addition addition{opener.library.name, package != nullptr ? package->label : ""};
   if (!is_packaged) add_companions(opener, opened, addition);
@@ -91,7 +95,7 @@ void Companions::add_companions(LocatedLibrary& opener, const OpenedFiles& opene
                                 Addition& addition) {
   const fs::path& root = opened.root();
   const bool is_redirected = redirected_.contains(&opener);
-  for (const fs::path& file : opened.by_name()) {
+  for (const fs::path& file : permitted(opened.by_name(), root, opener)) {
     if (is_loaded(file.filename())) continue;
     LocatedLibrary& added = add_library(file, opener.library.name, is_redirected, addition);
     if (!is_redirected) {
@@ -101,7 +105,7 @@ void Companions::add_companions(LocatedLibrary& opener, const OpenedFiles& opene
     add_needs(added, root, addition);
   }
 
-  const OpenedFiles::Paths files = opened.relative();
+  const OpenedFiles::Paths files = permitted(opened.relative(), root, opener);
   const fs::path folder = fs::canonical(opener.place).parent_path();
   const auto lies_beside_it_anyway = [&](const fs::path& file) {
     return file.parent_path() == folder && is_loaded(file.filename());
@@ -113,6 +117,24 @@ void Companions::add_companions(LocatedLibrary& opener, const OpenedFiles& opene
       add_companion(file, root, opener, is_redirected, addition);
     }
   }
+}
+
+OpenedFiles::Paths Companions::permitted(OpenedFiles::Paths files, const fs::path& root,
+                                         const LocatedLibrary& opener) {
+  // A run in place copies nothing.
+  if (!ledger_.for_node) return files;
+  std::erase_if(files, [&](const fs::path& file) {
+    std::optional<LeftOut> left_out;
+    try {
+      if (by_file_.contains(fs::canonical(file))) return false;
+      left_out = why_left_out(file, root, ledger_.owners);
+    } catch (const std::runtime_error& error) {
+      left_out = {file, error.what()};
+    }
+    if (left_out) warn_of_path(opener, left_out->path, left_out->reason);
+    return left_out.has_value();
+  });
+  return files;
 }
 
 void Companions::add_redirected(LocatedLibrary& opener, const OpenedFiles& opened,
@@ -248,6 +270,11 @@ void Companions::keep_in_prefix(LocatedLibrary& entry, const fs::path& root) {
 void Companions::report_unreachable(const LocatedLibrary& opener, const OpenedFiles& opened) {
   for (const fs::path& path : opened.unreachable_paths()) {
     if (!is_excluded(path, opened.root(), search_.exclude))
+      warn_of_path(opener, path, "no package owns it");
+  }
+  for (const fs::path& path : opened.named_beside()) {
+    if (!is_excluded(path, opened.root(), search_.exclude) &&
+        !ledger_.counted.contains(fs::canonical(path)))
       warn_of_path(opener, path, "no package owns it");
   }
   std::set<std::string> names = opened.unreachable_libraries();

@@ -54,6 +54,9 @@ class Companions {
                       const InstalledPackage* package, Addition& addition);
   void add_companion(const Path& file, const Path& root, const LocatedLibrary& opener,
                      bool is_redirected, Addition& addition);
+  /// Those of `files` that may travel. It warns of the others.
+  OpenedFiles::Paths permitted(OpenedFiles::Paths files, const Path& root,
+                               const LocatedLibrary& opener);
   void add_needs(const LocatedLibrary& user, const Path& root, Addition& addition);
   LocatedLibrary& add_library(const Path& file, const std::string& user, bool is_redirected,
                               Addition& addition);

@@ -9,6 +9,7 @@
 #include "config/node_json.hpp"
 #include "daemon/bundle/opened_files.hpp"
 #include "daemon/bundle/runtime_files.hpp"
+#include "daemon/bundle/travel_rule.hpp"
 #include "isolation/closure/system_libraries.hpp"
 #include "isolation/elf/shared_object.hpp"
 
@@ -26,13 +27,6 @@ bool belongs_to_node(const fs::path& path) {
   return config::is_below(path, "/usr/lib/ssl") ||
          std::any_of(path.begin(), path.end(),
                      [](const fs::path& part) { return closure::matches_any(part, drivers); });
-}
-
-/// Where users keep their own settings and keys beside a package's.
-bool is_among_settings(const fs::path& path, const fs::path& root) {
-  return std::ranges::any_of(
-      std::array{"etc", "ssl", "var", "usr/local/etc", "usr/local/ssl"},
-      [&](const char* folder) { return config::is_below(path, root / folder); });
 }
 
 /// Names such as `test` or `debug` say nothing here: an interpreter has modules that are called so.
@@ -66,8 +60,8 @@ class Walk {
     const fs::path real = fs::canonical(path, gone);
     if (gone || is_never_opened(path) || is_excluded(path, tree_.root, exclude_)) return;
     const fs::file_status status = fs::status(real);
-    if ((status.permissions() & fs::perms::others_read) == fs::perms::none) {
-      tree_.left_out[path] = "not everybody may read it";
+    if (const auto left_out = why_left_out(path, tree_.root, owners_)) {
+      tree_.left_out[left_out->path] = left_out->reason;
     } else if (fs::is_regular_file(status)) {
       add_file(path, real);
     } else if (fs::is_directory(status)) {
@@ -78,16 +72,11 @@ class Walk {
   void add_file(const fs::path& path, const fs::path& real) {
     const bool is_program = elf::is_native(real) && !soname_if_library(real);
     if (is_program || closure::is_glibc(real)) return;
-    if (is_among_settings(path, tree_.root) && owners_.owner_of(real) == nullptr) return;
     tree_.files.push_back(path);
     bytes_ += fs::file_size(real);
   }
 
   void add_folder(const fs::path& path, const fs::path& real) {
-    if (is_among_settings(real, tree_.root) && !is_among_settings(path, tree_.root)) {
-      tree_.left_out[path] = "it is a link to the node's own " + real.string();
-      return;
-    }
     const auto is_inside = [&](const fs::path& ancestor) {
       return config::is_below(ancestor, real);
     };

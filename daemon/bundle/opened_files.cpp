@@ -72,6 +72,28 @@ OpenedFiles::Paths with_endings(const fs::path& path) {
   return files;
 }
 
+/// What describes or runs the machine itself.
+bool is_of_operating_system(const fs::path& path) {
+  static const OpenedFiles::Paths parts = [] {
+    OpenedFiles::Paths all{"/usr/lib/os-release", "/usr/share/zoneinfo", "/usr/tmp"};
+    for (const fs::path prefix : {"/", "/usr", "/usr/local"}) {
+      for (const char* part :
+           {"lib/binfmt.d", "lib/modules-load.d", "lib/sysctl.d", "lib/systemd", "lib/sysusers.d",
+            "lib/tmpfiles.d", "lib/udev", "share/factory", "share/systemd"}) {
+        all.insert(prefix / part);
+      }
+    }
+    return all;
+  }();
+  return is_below_any(path, parts);
+}
+
+/// A file, or a folder with something in it.
+bool has_content(const fs::path& path) {
+  std::error_code gone;
+  return is_file(path) || (fs::is_directory(path, gone) && !fs::is_empty(path, gone) && !gone);
+}
+
 }  // namespace
 
 std::optional<std::string> soname_if_library(const fs::path& file) {
@@ -152,7 +174,6 @@ OpenedFiles::Paths OpenedFiles::paths_built_on(const fs::path& prefix) const {
 
 /// Only those among installed software. What is in /etc or /var is meant to be the node's own.
 OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
-  static const Paths nodes_own{"/usr/lib/os-release", "/usr/share/zoneinfo", "/usr/tmp"};
   Paths prefixes{"/lib", "/opt", "/usr", prefix_of(library_)};
   if (package_ != nullptr && !package_->is_system) prefixes.insert(root_);
   prefixes.erase("/");
@@ -163,7 +184,7 @@ OpenedFiles::Paths OpenedFiles::named_absolute_paths() const {
   }
   Paths paths;
   for (const fs::path& path : named) {
-    if (is_below_any(path, nodes_own) || path.filename() == "gconv" || closure::is_glibc(path))
+    if (is_of_operating_system(path) || path.filename() == "gconv" || closure::is_glibc(path))
       continue;
     const auto is_common_in = [&](const fs::path& prefix) {
       const fs::path rest = path.lexically_relative(prefix);
@@ -281,6 +302,46 @@ OpenedFiles::Paths OpenedFiles::unreachable_paths() const {
   std::erase_if(paths, [&](const fs::path& path) {
     return package_ != nullptr && config::is_below(path, root_);
   });
+  paths.merge(named_stray_paths());
+  return paths;
+}
+
+OpenedFiles::Paths OpenedFiles::named_beside() const {
+  Paths paths;
+  if (references_.names_beside.empty()) return paths;
+  std::error_code unreadable;
+  std::set<std::string> entries;
+  for (const fs::path& entry : fs::directory_iterator(folder_, unreadable))
+    entries.insert(entry.filename());
+  for (const std::string& name : references_.names_beside) {
+    if (!entries.contains(name.substr(0, name.find('/')))) continue;
+    const fs::path path = (folder_ / name).lexically_normal();
+    if (!has_content(path) || config::is_below(folder_, path) || closure::is_glibc(path)) continue;
+    if (!is_file(path) && (is_common_folder(path) || !is_runtime_path(name))) continue;
+    // In a package's folder, other packages have their libraries and folders.
+    const bool is_accounted_for =
+        package_ != nullptr &&
+        (!is_file(path) || is_tool(path) || std::ranges::binary_search(package_->files, path));
+    if (!is_accounted_for) paths.insert(path);
+  }
+  return paths;
+}
+
+/// The absolute paths that are neither among installed software nor the node's own, as in /srv.
+OpenedFiles::Paths OpenedFiles::named_stray_paths() const {
+  Paths known{"/bin", "/boot", "/dev", "/etc",  "/lib", "/lib32", "/lib64",
+              "/opt", "/proc", "/run", "/sbin", "/sys", "/usr",   "/var"};
+  if (package_ != nullptr && root_ != "/") known.insert(root_);
+  Paths paths;
+  for (const fs::path& path : references_.absolute_paths) {
+    if (is_below_any(path, known) || config::is_below(library_, path)) continue;
+    if (!is_runtime_path(path.filename()) || !has_content(path)) continue;
+    // Every machine has /tmp and /home.
+    if (is_file(path) || path.parent_path().has_relative_path()) paths.insert(path);
+  }
+  if (paths.empty()) return paths;
+  const Paths installed = named_absolute_paths();
+  std::erase_if(paths, [&](const fs::path& path) { return is_below_any(path, installed); });
   return paths;
 }
 

@@ -27,7 +27,10 @@ class OpenedFiles {
   [[nodiscard]] Paths by_name() const;
   /// The installed files and folders that it refers to by their absolute paths.
   [[nodiscard]] Paths named_absolute_paths() const;
-  /// Those that it refers to from its own location, and that no package accounts for.
+  /// The files and folders in its own folder that it names, and that its package does not list.
+  [[nodiscard]] Paths named_beside() const;
+  /// Those that it refers to from its own location, or outside the places of installed software,
+  /// and that no package accounts for.
   [[nodiscard]] Paths unreachable_paths() const;
   /// The names of this machine's libraries that it refers to, and finds in a bundle only if loaded.
   [[nodiscard]] std::set<std::string> unreachable_libraries() const;
@@ -35,6 +38,7 @@ class OpenedFiles {
  private:
   [[nodiscard]] Paths library_folders() const;
   [[nodiscard]] Paths named_relative_paths() const;
+  [[nodiscard]] Paths named_stray_paths() const;
   [[nodiscard]] Paths paths_built_on(const std::filesystem::path& prefix) const;
   [[nodiscard]] Paths package_files() const;
   [[nodiscard]] Paths named_libraries(const Paths& searched) const;

@@ -1,6 +1,8 @@
 #include "daemon/bundle/owners.hpp"
 
 #include <dirent.h>
+#include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,7 @@
 #include <sstream>
 
 #include "config/bundle_spec.hpp"
+#include "daemon/bundle/digest.hpp"
 #include "isolation/posix/descriptor.hpp"
 
 namespace bulkhead::bundle {
@@ -80,7 +83,60 @@ bool dpkg_installs_to(const fs::path& relative) {
          (path.starts_with("usr/") && !path.starts_with("usr/local/"));
 }
 
+/// Empty if OpenSSL refuses MD5.
+std::string md5_of(const fs::path& file) {
+  const std::string bytes = text_of_list(file);
+  std::array<unsigned char, 16> sum{};
+  if (EVP_Digest(bytes.data(), bytes.size(), sum.data(), nullptr, EVP_md5(), nullptr) != 1)
+    return {};
+  return fmt::format("{:02x}", fmt::join(sum, ""));
+}
+
+std::map<fs::path, std::string> conda_digests(const nlohmann::json& record, const fs::path& root) {
+  std::map<fs::path, std::string> digests;
+  const nlohmann::json::json_pointer paths("/paths_data/paths");
+  if (!record.contains(paths)) return digests;
+  for (const nlohmann::json& entry : record.at(paths)) {
+    // conda writes the prefix into some files as it installs them.
+    const bool is_rewritten =
+        entry.contains("sha256_in_prefix") || entry.contains("prefix_placeholder");
+    const auto digest = entry.find(is_rewritten ? "sha256_in_prefix" : "sha256");
+    if (digest != entry.end() && digest->is_string())
+      digests[root / entry.at("_path").get<std::string>()] = digest->get<std::string>();
+  }
+  return digests;
+}
+
 }  // namespace
+
+Owners::State Owners::state_of(const fs::path& file) {
+  if (const InstalledPackage* package = owner_of(file)) {
+    const auto digest = package->digests.find(file);
+    const bool differs = digest != package->digests.end() && digest->second != digest_of(file);
+    return differs ? State::changed : State::as_installed;
+  }
+  for (fs::path root = file; root.has_relative_path();) {
+    root = root.parent_path();
+    std::error_code unreadable;
+    if (!fs::exists(root / "var/lib/dpkg/status", unreadable)) continue;
+    std::string& records = conffiles_[root];
+    if (records.empty()) {
+      records =
+          text_of_list(root / "var/lib/dpkg/status") + text_of_list(root / "var/lib/ucf/hashfile");
+    }
+    const auto has = [&](const std::string& text) {
+      return records.find(text) != std::string::npos;
+    };
+    const std::string name = "/" / file.lexically_relative(root);
+    const std::string in_dpkg = "\n " + name + " ";
+    const std::string in_ucf = "  " + name + "\n";
+    if (!has(in_dpkg) && !has(in_ucf)) break;
+    const std::string sum = md5_of(file);
+    const bool is_same = !sum.empty() && (has(in_dpkg + sum) || has(sum + in_ucf));
+    return is_same ? State::as_installed : State::changed;
+  }
+  return State::unlisted;
+}
 
 const InstalledPackage* Owners::owner_of(const fs::path& file) {
   const std::string name = file.filename();
@@ -140,7 +196,9 @@ InstalledPackage Owners::parse(const FileList& list, const fs::path& folder) {
   if (list.format == Format::conda) {
     package.label = "conda package " + list.name;
     try {
-      nlohmann::json::parse(lines).at("files").get_to(entries);
+      const nlohmann::json record = nlohmann::json::parse(lines);
+      record.at("files").get_to(entries);
+      package.digests = conda_digests(record, folder);
     } catch (const nlohmann::json::exception&) {
       throw std::runtime_error(list.file + " is damaged");
     }

@@ -86,6 +86,18 @@ void note_path(std::string text, References& found) {
   if (text.starts_with("../")) found.relative_paths.insert(text);
 }
 
+/// As in "%s/data/table", "/model.bin" or "model.bin".
+void note_name_beside(std::string_view text, References& found) {
+  if (text.find(' ') != std::string_view::npos || is_source_name(text)) return;
+  if (text.starts_with('%')) text.remove_prefix(std::min(text.find('s'), text.size() - 1) + 1);
+  if (const std::size_t at = text.find_first_of("%*"); at != std::string_view::npos) {
+    text = text.substr(0, text.rfind('/', at) + 1);
+  }
+  while (text.starts_with('/') || text.starts_with("./")) text.remove_prefix(1);
+  while (text.ends_with('/')) text.remove_suffix(1);
+  if (!text.empty()) found.names_beside.emplace(text);
+}
+
 void note_strings(std::string_view bytes, References& found) {
   std::size_t start = 0;
   bool may_be_path = false;
@@ -98,6 +110,7 @@ void note_strings(std::string_view bytes, References& found) {
       std::string_view text = bytes.substr(start, at - start);
       while (!text.empty() && static_cast<unsigned char>(text.front()) > '~') text.remove_prefix(1);
       note_library(text, found);
+      if (found.locates_itself) note_name_beside(text, found);
       if (text.find('/') != std::string_view::npos && !is_source_name(text)) {
         for (std::string& entry : split_at(':', text)) note_path(std::move(entry), found);
       }

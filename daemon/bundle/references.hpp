@@ -14,6 +14,7 @@ struct References {
   std::set<std::filesystem::path> absolute_paths;
   std::set<std::filesystem::path> relative_paths;  ///< as seen from the library's folder
   std::set<std::filesystem::path> prefix_paths;    ///< those that start with lib/ or share/
+  std::set<std::string> names_beside;              ///< what it may append to its own folder
   std::set<std::string> path_parts;                ///< every part of every string with a slash
 
   [[nodiscard]] bool names_library(const std::filesystem::path& file) const;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstring>
 
@@ -33,6 +34,32 @@ bool is_at_or_below(std::string_view path, std::string_view folder) {
 
 bool exists(const char* path) { return access(path, F_OK) == 0; }
 
+/// No bundle has a trust store, so the system's stands in for one that the node lacks.
+const char* or_systems_trust_store(const char* path) {
+  using Places = std::array<const char*, 2>;
+  constexpr Places for_java{"/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts"};
+  constexpr Places as_pem{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"};
+  const std::string_view name = path;
+  const bool is_java = name.ends_with("/security/cacerts");
+  const bool is_pem = name.ends_with("/cacert.pem") || name.ends_with("/ssl/cert.pem") ||
+                      name.ends_with("/grpc/roots.pem");
+  if ((!is_java && !is_pem) || exists(path)) return path;
+  for (const char* place : is_java ? for_java : as_pem) {
+    if (exists(place)) return place;
+  }
+  return path;
+}
+
+/// Likewise for the time zones of a prefix. Null if `path` is not among those that the node lacks.
+const char* systems_time_zone(const char* path, char* buffer) {
+  const char* rest = std::strstr(path, "/share/zoneinfo");
+  constexpr std::string_view system = "/usr";
+  if (rest == nullptr || system.size() + std::strlen(rest) >= PATH_MAX || exists(path))
+    return nullptr;
+  std::memcpy(buffer + system.copy(buffer, system.size()), rest, std::strlen(rest) + 1);
+  return exists(buffer) ? buffer : nullptr;
+}
+
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 /// Of several with that name, the one that lies nearest to `user`.
@@ -52,6 +79,7 @@ const std::string* nearest(const std::vector<std::string>& libraries, std::strin
 
 const char* Redirects::file(const char* path, char* buffer) const {
   if (path == nullptr || path[0] != '/' || std::strlen(path) >= PATH_MAX) return path;
+  if (const char* zone = systems_time_zone(path, buffer)) return zone;
   const std::string_view wanted = normalize(path, buffer);
   for (const auto& [original, copy] : copies) {
     if (!is_at_or_below(wanted, original)) continue;
@@ -59,7 +87,7 @@ const char* Redirects::file(const char* path, char* buffer) const {
     if (copy.size() + rest.size() >= PATH_MAX) return path;
     std::memmove(buffer + copy.size(), rest.data(), rest.size());
     buffer[copy.copy(buffer, copy.size()) + rest.size()] = '\0';
-    return exists(buffer) ? buffer : path;
+    return exists(buffer) ? buffer : or_systems_trust_store(path);
   }
   // Some libraries resolve a path part by part, so the folders above it have to exist too.
   for (const auto& [original, copy] : copies) {
@@ -74,7 +102,8 @@ const char* Redirects::file(const char* path, char* buffer) const {
     buffer[above.copy(buffer, above.size())] = '\0';
     return buffer;
   }
-  return path;
+  // A library that knows its own place looks in the bundle.
+  return std::strstr(path, "/_prefix/") != nullptr ? or_systems_trust_store(path) : path;
 }
 
 const char* Redirects::library(const char* name, char* buffer) const {

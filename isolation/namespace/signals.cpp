@@ -41,7 +41,8 @@ constexpr SignalSet ignored_by_default = bit(SIGCHLD) | bit(SIGCONT) | bit(SIGUR
 /// These cannot be caught, or their default action cannot be imitated.
 constexpr SignalSet never_deferred =
     synchronous | bit(SIGKILL) | bit(SIGSTOP) | bit(SIGTSTP) | bit(SIGTTIN) | bit(SIGTTOU);
-/// A thread that blocks more signals at once is keeping all of them away, and waits for none.
+/// A thread that blocks more signals at once is keeping all of them away. It waits only for those
+/// that it passes to sigwait or its kin.
 constexpr int most_awaited = 31;
 /// The `si_code` of a signal that was passed on. `si_errno` then has the namespace and the real
 /// code.
@@ -78,6 +79,7 @@ struct {
 
 constinit thread_local SignalSet installed_here = 0;
 constinit thread_local SignalSet awaited_here = 0;
+constinit thread_local SignalSet announced_here = 0;  ///< awaited whenever they are blocked
 constinit thread_local std::atomic<SignalSet> deferred_here = 0;
 constinit thread_local bool is_listed_as_deferring = false;
 
@@ -383,8 +385,14 @@ void note_thread_mask(SignalSet blocked, SignalSet awaited) {
 void mask_changed(const sigset_t* mask, const sigset_t* requested) {
   const SignalSet named = requested != nullptr ? bits_of(*requested) : 0;
   deferred_here &= ~named;
-  const SignalSet awaited = awaited_here | (std::popcount(named) <= most_awaited ? named : 0);
+  const SignalSet awaited =
+      awaited_here | announced_here | (std::popcount(named) <= most_awaited ? named : 0);
   note_thread_mask(bits_of(*mask), awaited & bits_of(*mask) & ~never_deferred);
+}
+
+void awaits(const sigset_t* mask, const sigset_t* awaited) {
+  announced_here |= bits_of(*awaited);
+  mask_changed(mask, nullptr);
 }
 
 void unblock_deferred() {
@@ -412,6 +420,7 @@ void serve_signals(Runtime& runtime) {
   runtime.report_signals = report_signals.data();
   runtime.change_action = change_action;
   runtime.mask_changed = mask_changed;
+  runtime.awaits = awaits;
   runtime.deferred_signals = deferred_signals;
   runtime.without_deferred_signals = without_deferred_signals;
 }

@@ -1,28 +1,58 @@
 /* Files that a library opens by an absolute path which is compiled into it. If the bundle has a
  * copy of one, the host says where. Only reading is redirected, since a bundle's files are
- * read-only.
+ * read-only. Once the namespace has written the node's file, it reads that too.
  *
  * libc's functions call each other directly, so each one that takes a path has to be here. */
 #undef _FORTIFY_SOURCE
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 
 #include "libc.h"
 #include "openmp.h"
 
-/* The forms for large files are the same functions, with the same structs. */
-_Static_assert(sizeof(long) == sizeof(off64_t), "only 64-bit systems are supported");
-#define ALSO_NAMED(other, name) __asm__(".globl " #other "\n.set " #other ", " #name);
+/* The copies that the namespace has replaced, by writing the node's file. */
+struct replaced {
+  struct replaced* next;
+  char copy[];
+};
 
-/* CALL opens `path`. It gets the copy's instead if there is one, and IS_READING holds. */
-#define RETURN_REDIRECTED(is_reading, call)                    \
-  if (bh_link->redirect != NULL && (is_reading)) {             \
-    path = bh_link->redirect(bh_link, path, alloca(PATH_MAX)); \
-  }                                                            \
+static struct replaced* _Atomic replaced_copies;
+
+static const char* path_to_read(const char* path, char* buffer) {
+  const char* copy = bh_link->redirect(bh_link, path, buffer);
+  if (copy == path) return path;
+  for (const struct replaced* it = replaced_copies; it != NULL; it = it->next) {
+    if (strcmp(it->copy, copy) == 0) return path;
+  }
+  return copy;
+}
+
+/* Not with malloc, since a signal handler may open a file. */
+static void note_written(const char* path) {
+  if (bh_link->redirect == NULL) return;
+  const int saved = errno;
+  const char* copy = path_to_read(path, alloca(PATH_MAX));
+  errno = saved;
+  if (copy == path) return;
+  const size_t size = strlen(copy) + 1;
+  struct replaced* entry =
+      mmap(NULL, sizeof *entry + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (entry == MAP_FAILED) return;
+  memcpy(entry->copy, copy, size);
+  entry->next = replaced_copies;
+  while (!atomic_compare_exchange_weak(&replaced_copies, &entry->next, entry)) {
+  }
+}
+
+/* CALL reads `path`. It gets the copy's instead if there is one. */
+#define RETURN_REDIRECTED(call)                                               \
+  if (bh_link->redirect != NULL) path = path_to_read(path, alloca(PATH_MAX)); \
   return own_libc()->call
 
 #define REDIRECTED(result, name, parameters, arguments) \
-  INTERPOSED result name parameters { RETURN_REDIRECTED(true, name arguments); }
+  INTERPOSED result name parameters { RETURN_REDIRECTED(name arguments); }
 
 /* clang-format off */
 REDIRECTED(int, stat, (const char* path, struct stat* facts), (path, facts))
@@ -38,10 +68,6 @@ REDIRECTED(ssize_t, readlink, (const char* path, char* text, size_t size), (path
 REDIRECTED(ssize_t, readlinkat, (int at, const char* path, char* text, size_t size),
            (at, path, text, size))
 REDIRECTED(char*, canonicalize_file_name, (const char* path), (path))
-REDIRECTED(DIR*, opendir, (const char* path), (path))
-REDIRECTED(int, scandir, (const char* path, struct dirent*** list, int (*keep)(const struct dirent*),
-                          int (*order)(const struct dirent**, const struct dirent**)),
-           (path, list, keep, order))
 REDIRECTED(int, ftw, (const char* path, __ftw_func_t visit, int most), (path, visit, most))
 REDIRECTED(int, nftw, (const char* path, __nftw_func_t visit, int most, int flags),
            (path, visit, most, flags))
@@ -54,8 +80,12 @@ static bool has_mode(int flags) {
 static int open_at(int at, const char* path, int flags, mode_t mode) {
   char buffer[NAME_MAX];
   path = name_in_namespace(path, buffer);
-  RETURN_REDIRECTED((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY,
-                    openat(at, path, flags, mode));
+  if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY) {
+    RETURN_REDIRECTED(openat(at, path, flags, mode));
+  }
+  const int file = own_libc()->openat(at, path, flags, mode);
+  if (file >= 0 && (flags & O_TMPFILE) != O_TMPFILE) note_written(path);
+  return file;
 }
 
 INTERPOSED int open(const char* path, int flags, ...) {
@@ -77,17 +107,51 @@ INTERPOSED int openat(int at, const char* path, int flags, ...) {
 static bool only_reads(const char* mode) { return mode[0] == 'r' && strchr(mode, '+') == NULL; }
 
 INTERPOSED FILE* fopen(const char* path, const char* mode) {
-  RETURN_REDIRECTED(only_reads(mode), fopen(path, mode));
+  if (only_reads(mode)) {
+    RETURN_REDIRECTED(fopen(path, mode));
+  }
+  FILE* file = own_libc()->fopen(path, mode);
+  if (file != NULL) note_written(path);
+  return file;
 }
 
 INTERPOSED FILE* freopen(const char* path, const char* mode, FILE* stream) {
-  RETURN_REDIRECTED(only_reads(mode), freopen(path, mode, stream));
+  if (only_reads(mode)) {
+    RETURN_REDIRECTED(freopen(path, mode, stream));
+  }
+  FILE* file = own_libc()->freopen(path, mode, stream);
+  if (file != NULL) note_written(path);
+  return file;
+}
+
+INTERPOSED int creat(const char* path, mode_t mode) {
+  return open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+}
+
+INTERPOSED int truncate(const char* path, off_t size) {
+  const int result = own_libc()->truncate(path, size);
+  if (result == 0) note_written(path);
+  return result;
+}
+
+INTERPOSED int renameat2(int from_at, const char* from, int to_at, const char* to, unsigned flags) {
+  const int result = own_libc()->renameat2(from_at, from, to_at, to, flags);
+  if (result == 0) note_written(to);
+  return result;
+}
+
+INTERPOSED int renameat(int from_at, const char* from, int to_at, const char* to) {
+  return renameat2(from_at, from, to_at, to, 0);
+}
+
+INTERPOSED int rename(const char* from, const char* to) {
+  return renameat2(AT_FDCWD, from, AT_FDCWD, to, 0);
 }
 
 /* Before glibc 2.36 dlsym finds the first version of realpath, which needs a buffer. */
 INTERPOSED char* realpath(const char* path, char* resolved) {
   if (resolved == NULL) return canonicalize_file_name(path);
-  RETURN_REDIRECTED(true, realpath(path, resolved));
+  RETURN_REDIRECTED(realpath(path, resolved));
 }
 
 static void* open_folder(const char* path) { return opendir(path); }
@@ -138,7 +202,8 @@ ALSO_NAMED(stat64, stat)
 ALSO_NAMED(lstat64, lstat)
 ALSO_NAMED(fstatat64, fstatat)
 ALSO_NAMED(euidaccess, eaccess)
-ALSO_NAMED(scandir64, scandir)
+ALSO_NAMED(creat64, creat)
+ALSO_NAMED(truncate64, truncate)
 ALSO_NAMED(ftw64, ftw)
 ALSO_NAMED(nftw64, nftw)
 ALSO_NAMED(open64, open)

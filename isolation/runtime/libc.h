@@ -23,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -30,6 +31,10 @@
 #include "link.h"
 
 #define INTERPOSED __attribute__((visibility("default")))
+
+/* The forms for large files are the same functions, with the same structs. */
+_Static_assert(sizeof(long) == sizeof(off64_t), "only 64-bit systems are supported");
+#define ALSO_NAMED(other, name) __asm__(".globl " #other "\n.set " #other ", " #name);
 
 extern INTERPOSED struct bh_link* const bh_link;
 INTERPOSED int __cxa_thread_atexit_impl(void (*function)(void*), void* object, void* library);
@@ -42,7 +47,8 @@ INTERPOSED int __cxa_thread_atexit_impl(void (*function)(void*), void* object, v
   X(kill) X(posix_spawn) X(posix_spawnp) X(popen) X(system) X(pthread_mutexattr_setprotocol) \
   X(openat) X(fopen) X(freopen) X(stat) X(lstat) X(fstatat) X(statx) X(access) X(eaccess) \
   X(faccessat) X(readlink) X(readlinkat) X(realpath) X(canonicalize_file_name) X(opendir) \
-  X(scandir) X(ftw) X(nftw) X(glob) X(unlink)
+  X(scandir) X(ftw) X(nftw) X(glob) X(unlink) X(readdir) X(rewinddir) X(closedir) \
+  X(renameat2) X(truncate) X(sigwait) X(sigtimedwait) X(sigwaitinfo) X(signalfd)
 
 /* These work only in the libc that owns the threads and the loader. Most start or signal threads. */
 #define PROCESS_FUNCTIONS(X)                                                             \

@@ -29,6 +29,8 @@ struct bh_link {
                        struct sigaction* previous);
   /* The calling thread now blocks `mask`. It has just asked for `requested` to be blocked. */
   void (*mask_changed)(const sigset_t* mask, const sigset_t* requested);
+  /* The calling thread, which blocks `mask`, is about to wait for `awaited`. */
+  void (*awaits)(const sigset_t* mask, const sigset_t* awaited);
   /* The signals that the host has blocked on the calling thread. Signal 1 is the lowest bit. */
   uint64_t (*deferred_signals)(void);
   /* Unblocks those for a short call. Any that comes meanwhile is sent again afterwards. */

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
+#include "libc.h"
+
 struct link_map* object_at(const void* address) {
   struct dl_find_object found;
   return _dl_find_object((void*)address, &found) == 0 ? found.dlfo_link_map : NULL;
@@ -34,6 +36,12 @@ static int visit_library(struct dl_phdr_info* library, size_t size, void* data) 
 
 /* Here and not in the host, because dl_iterate_phdr lists its caller's namespace. */
 void each_library(void (*visit)(void* data, const char* path), void* data) {
+  if (!in_worker()) {
+    /* A thread that a child lacks may have held the lock of dl_iterate_phdr. */
+    for (const struct link_map* it = root_object(); it != NULL; it = it->l_next)
+      visit(data, it->l_name);
+    return;
+  }
   struct visitor visitor = {visit, data};
   dl_iterate_phdr(visit_library, &visitor);
 }

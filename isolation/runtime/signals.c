@@ -109,6 +109,39 @@ INTERPOSED int sigprocmask(int how, const sigset_t* given, sigset_t* previous) {
   return fail_with(pthread_sigmask(how, given, previous));
 }
 
+/* Tells the host what the thread waits for, which a mask of all signals does not show. The result
+ * is `given` without the signals that are the host's. */
+static const sigset_t* announce_wait(const sigset_t* given, sigset_t* awaited) {
+  if (!in_worker()) return given;
+  *awaited = *given;
+  for (const int* open = bh_link->report_signals; *open != 0; ++open) sigdelset(awaited, *open);
+  sigset_t mask;
+  own_libc()->pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  hide_deferred_signals(&mask);
+  bh_link->awaits(&mask, awaited);
+  return awaited;
+}
+
+INTERPOSED int sigwait(const sigset_t* set, int* number) {
+  sigset_t awaited;
+  return own_libc()->sigwait(announce_wait(set, &awaited), number);
+}
+
+INTERPOSED int sigwaitinfo(const sigset_t* set, siginfo_t* info) {
+  sigset_t awaited;
+  return own_libc()->sigwaitinfo(announce_wait(set, &awaited), info);
+}
+
+INTERPOSED int sigtimedwait(const sigset_t* set, siginfo_t* info, const struct timespec* patience) {
+  sigset_t awaited;
+  return own_libc()->sigtimedwait(announce_wait(set, &awaited), info, patience);
+}
+
+INTERPOSED int signalfd(int descriptor, const sigset_t* set, int flags) {
+  sigset_t awaited;
+  return own_libc()->signalfd(descriptor, announce_wait(set, &awaited), flags);
+}
+
 static int mask_one(int how, int number, sigset_t* previous) {
   sigset_t one;
   sigemptyset(&one);

@@ -23,7 +23,17 @@ static void finalize(void) {
   fflush(NULL);
 }
 
+static bool is_forked;
+
+/* It is registered before any library's handler, so it runs after them. */
+static void finalize_child(int status, void* unused) {
+  (void)status;
+  (void)unused;
+  if (is_forked) run_elf_destructors();
+}
+
 static void after_fork(void) {
+  is_forked = true;
   bh_link->forked(bh_link);
   reset_malloc_caches_after_fork();
   replace_loader_heap();
@@ -34,6 +44,7 @@ __attribute__((constructor)) static void start(void) {
   bh_link->timers = count_timers;
   bh_link->each_library = each_library;
   set_up_process();
+  on_exit(finalize_child, NULL);
   set_up_threads();
   has_global_scope();
   find_loader_heap();

@@ -60,7 +60,8 @@ TEST_CASE("a topology with a worker of its own can use the process as a program 
   const std::string hazard =
       GENERATE("dlopen-deep", "fork-threads", "signal-interrupts", "signal-handler",
                "signal-elsewhere", "signal-wait", "signal-descriptor", "signal-in-child",
-               "signal-deferred", "signal-old-calls", "signal-pipe");
+               "signal-deferred", "signal-old-calls", "signal-pipe", "signal-thread-wait",
+               "signal-thread-timed", "signal-thread-descriptor", "fork-destructors");
   const Folder folder;
   const Result result =
       run({"timeout", "-s", "KILL", "100", prefix() / "bin/bulkhead", "run",

@@ -162,4 +162,22 @@ const char* unflushed() {
 }
 ANSWER(unflushed, "unflushed");
 
+bool is_leaving_child = false;
+
+[[gnu::destructor]] void leave_with_own_status() {
+  if (is_leaving_child) _exit(7);
+}
+
+const char* exit_in_child() {
+  const pid_t child = fork();
+  if (child == 0) {
+    is_leaving_child = true;
+    std::exit(0);
+  }
+  int status = 0;
+  EXPECT(waitpid(child, &status, 0) == child && status == W_EXITCODE(7, 0));
+  return "ok";
+}
+ANSWER(exit_in_child, "fork-destructors");
+
 }  // namespace

@@ -1,6 +1,7 @@
 // Signals, as a program would get them. Each bolt emits "ok", or throws.
 #include <spawn.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -93,6 +94,55 @@ const char* wait_for_signal() {
   return "ok";
 }
 ANSWER(wait_for_signal, "signal-wait");
+
+/// The usual signal thread. The signal is sent once that waits.
+template <int (*take)(const sigset_t&)>
+const char* wait_with_all_blocked() {
+  sigset_t all;
+  sigfillset(&all);
+  EXPECT(pthread_sigmask(SIG_BLOCK, &all, nullptr) == 0);
+  std::atomic<pid_t> waiter = 0;
+  int received = 0;
+  std::thread thread([&] {
+    waiter = gettid();
+    received = take(all);
+  });
+  std::string call;
+  for (int i = 0;
+       i < 3000 && call != std::to_string(SYS_rt_sigtimedwait) && call != std::to_string(SYS_read);
+       ++i) {
+    std::this_thread::sleep_for(10ms);
+    std::ifstream("/proc/self/task/" + std::to_string(waiter) + "/syscall") >> call;
+  }
+  kill(getpid(), SIGUSR2);
+  thread.join();
+  EXPECT(received == SIGUSR2);
+  return "ok";
+}
+
+int take_by_sigwait(const sigset_t& set) {
+  int signal = 0;
+  sigwait(&set, &signal);
+  return signal;
+}
+
+int take_in_time(const sigset_t& set) {
+  const timespec patience{60, 0};
+  return sigtimedwait(&set, nullptr, &patience);
+}
+
+int take_from_descriptor(const sigset_t& set) {
+  signalfd_siginfo info{};
+  const bool has_read = read(signalfd(-1, &set, SFD_CLOEXEC), &info, sizeof info) > 0;
+  return has_read ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+const char* sigwait_thread() { return wait_with_all_blocked<take_by_sigwait>(); }
+ANSWER(sigwait_thread, "signal-thread-wait");
+const char* sigtimedwait_thread() { return wait_with_all_blocked<take_in_time>(); }
+ANSWER(sigtimedwait_thread, "signal-thread-timed");
+const char* signalfd_thread() { return wait_with_all_blocked<take_from_descriptor>(); }
+ANSWER(signalfd_thread, "signal-thread-descriptor");
 
 /// By default this signal is dropped, unless the thread that it comes to blocks it.
 const char* read_child_signal() {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "daemon/bundle/archive.hpp"
+#include "daemon/bundle/digest.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/daemon.hpp"
 
@@ -49,8 +50,13 @@ class Installation {
     }
     std::string list;
     if (kind_ == "conda") {
-      recorded_.insert(
-          root_.write("conda-meta/" + package + "-1.0-h0_0.json", json{{"files", files}}.dump()));
+      json record{{"files", files}};
+      for (const std::string& file : files) {
+        if (!fs::is_regular_file(root_ / file)) continue;
+        record["paths_data"]["paths"].push_back(
+            {{"_path", file}, {"sha256", bundle::digest_of(root_ / file)}});
+      }
+      recorded_.insert(root_.write("conda-meta/" + package + "-1.0-h0_0.json", record.dump()));
     } else if (kind_ == "wheel") {
       for (const std::string& file : files) list += "\"a/" + file + "\",sha256=,1\r\n";
       root_.write("lib/python3.11/site-packages/" + package + "-1.0.dist-info/RECORD", list);
@@ -381,6 +387,107 @@ TEST_CASE("what is private, too large or the node's own stays behind, and pack s
   CHECK(prefix.packed() == Strings{"defaults", "module"});
 }
 
+/// Has the library find `folders` from its own place, or by their absolute paths.
+void add_opener_of(const Installation& prefix, bool is_relative, const Strings& folders) {
+  std::string names;
+  for (const std::string& folder : folders)
+    names += (is_relative ? "../" + folder : (prefix / folder).string()) + "\\0";
+  prefix.add_opener(
+      {is_relative ? beside_itself : "-O0", defining("NAMES", names), defining("DATA", "none")});
+}
+
+TEST_CASE("private files, trust stores and changed settings stay, however they are found") {
+  Installation prefix("conda");
+  const bool is_relative = GENERATE(true, false);
+  add_opener_of(prefix, is_relative,
+                {"share/a", "share/keyrings", "share/zoneinfo", "etc/a", "ssl"});
+  for (const char* file : {"share/a/table", "share/a/license.key", "share/a/keys/first",
+                           "share/a/a.conf", "share/keyrings/a.gpg", "share/zoneinfo/UTC",
+                           "etc/a/defaults", "etc/a/login", "ssl/cacert.pem", "ssl/openssl.cnf"}) {
+    prefix.write(file, file);
+  }
+  fs::create_symlink("../../ssl/cacert.pem", prefix / "share/a/roots");
+  prefix.record("a");
+  fs::permissions(prefix / "share/a/license.key", fs::perms::owner_read);
+  fs::permissions(prefix / "etc/a/login", fs::perms::owner_read);
+  fs::permissions(prefix / "share/a/keys", fs::perms::owner_all);
+  prefix.write("ssl/openssl.cnf", "password");
+  prefix.write("share/a/a.conf", "password");
+
+  const std::string lacks = ", which a node will lack unless it is installed there: ";
+  CAPTURE(is_relative);
+  CHECK_THAT(
+      prefix.pack().err,
+      has("license.key" + lacks + "not everybody") && has("a/keys" + lacks + "not everybody") &&
+          has("cacert.pem" + lacks + "CA certificates") && has("zoneinfo" + lacks + "time zones") &&
+          has("openssl.cnf" + lacks + "it holds settings that were changed"));
+  Strings packed = prefix.packed();
+  std::erase(packed, "liba.so");
+  CHECK(packed == Strings{"defaults", "table"});
+}
+
+TEST_CASE("a link into /etc is followed only to a file that is as dpkg installed it") {
+  Installation prefix("dpkg");
+  add_opener_of(prefix, GENERATE(true, false), {"share/a"});
+  prefix.write("share/a/table", "table");
+  for (const std::string name : {"edited", "local", "packaged"}) {
+    prefix.write("../etc/a/" + name, name == "edited" ? "password" : "abc");
+    fs::create_symlink("../../../etc/a/" + name, prefix / "share/a" / name);
+  }
+  prefix.record("a");
+  const std::string sum = " 900150983cd24fb0d6963f7d28e17f72\n";
+  prefix.write("../var/lib/dpkg/status",
+               "Conffiles:\n /etc/a/edited" + sum + " /etc/a/packaged" + sum);
+  CHECK_THAT(prefix.pack().err, has("share/a/edited, which") && has("share/a/local, which"));
+  Strings packed = prefix.packed();
+  std::erase(packed, "liba.so");
+  CHECK(packed == Strings{"packaged", "table"});
+}
+
+TEST_CASE("a private library travels if it is listed") {
+  Installation prefix("conda");
+  prefix.add_opener({beside_itself, defining("DATA", "../share/a/table")});
+  prefix.write("share/a/table", "found");
+  prefix.record("a");
+  fs::permissions(prefix / "lib/liba.so", fs::perms::owner_all);
+  CHECK_THAT(prefix.pack().err, !has("warning"));
+  CHECK(prefix.run_bare() == "found\n");
+}
+
+TEST_CASE("a prefix's CA certificates are the node's, or else those of the node's system") {
+  Installation prefix("conda");
+  prefix.add_opener(
+      {defining("DATA", prefix / "ssl/cacert.pem"), defining("NAMES", prefix / "ssl")});
+  prefix.write("ssl/cacert.pem", "the packer's");
+  prefix.write("ssl/openssl.cnf", "defaults");
+  prefix.record("a");
+  prefix.pack();
+  prefix.write("ssl/cacert.pem", "the node's");
+  CHECK(bulkhead({"run", prefix.zip()}).out == "the node's\n");
+  const bool has_store = fs::exists("/etc/ssl/certs/ca-certificates.crt");
+  CHECK_THAT(prefix.run_bare(), has(has_store ? "BEGIN CERTIFICATE" : "missing"));
+}
+
+TEST_CASE("a library reads what it has written, and lists the node's files with the bundle's") {
+  Installation prefix("conda");
+  prefix.add_opener({defining("FOLDER", prefix / "share/a")}, "writer.c");
+  for (const std::string name : {"opened", "created", "renamed", "untouched"})
+    prefix.write("share/a/" + name, "old");
+  prefix.record("a");
+  prefix.pack();
+  fs::remove_all(prefix / "share/a");
+  prefix.write("share/a/extra", "the node's");
+  CHECK(bulkhead({"run", prefix.zip()}).out == "old new new new old 7 7 7 5 extra\n");
+}
+
+TEST_CASE("the files of systemd stay, although libsystemd names their folders") {
+  Installation prefix("conda");
+  prefix.add_opener({defining("NAMES", "/lib/systemd\\0/usr/lib/tmpfiles.d")});
+  prefix.record("a");
+  CHECK(prefix.pack().err.empty());
+  CHECK(prefix.packed().empty());
+}
+
 TEST_CASE("a manifest cannot redirect a path to outside its bundle") {
   const auto decode = [](const std::string& original, const std::string& copy) {
     const bundle::Manifest manifest{
@@ -404,6 +511,25 @@ TEST_CASE("what a library opens and a bundle cannot give it draws a warning") {
     prefix.add_opener({defining("DATA", (prefix / "lib").parent_path())});
     prefix.write("lib/a/module", "found");
     CHECK_THAT(prefix.pack().err, has("liba.so refers to " + (prefix / "lib/a").string() + ","));
+  }
+  SECTION("data beside a library that no package owns") {
+    const auto [text, file] =
+        GENERATE(table<std::string, std::string>({{"%s/data/t.txt", "data/t.txt"},
+                                                  {"%s/model.bin", "model.bin"},
+                                                  {"model.bin", "model.bin"}}));
+    prefix.add_opener({beside_itself, defining("DATA", text)});
+    prefix.write("lib/" + file, "found");
+    CHECK_THAT(prefix.pack().err, has("liba.so refers to " + (prefix / "lib" / file).string()));
+    CHECK(prefix.pack({fs::path(file).filename()}).err.empty());
+  }
+  SECTION("a file or a library outside every prefix") {
+    const Folder elsewhere;
+    const auto [macro, name] =
+        GENERATE(table<std::string, std::string>({{"DATA", "model.dat"}, {"LIBRARY", "libb.so"}}));
+    const std::string file = elsewhere.write(name, "found");
+    prefix.add_opener({defining(macro, file)});
+    CHECK_THAT(prefix.pack().err, has("liba.so refers to " + file));
+    CHECK(prefix.pack({file}).err.empty());
   }
   SECTION("a library of the system") {
     prefix.add_opener({defining("LIBRARY", "libz.so.1")});

@@ -1,0 +1,18 @@
+// Decides whether a file that the user has not listed may travel, however it was found.
+#pragma once
+
+#include "daemon/bundle/owners.hpp"
+
+namespace bulkhead::bundle {
+
+struct LeftOut {
+  std::filesystem::path path;  ///< the one that was asked about, or a folder above it
+  std::string reason;
+};
+
+/// Empty if the file or folder at `path`, in the prefix `root`, may travel. A link is judged both
+/// by its own path and by where it leads.
+std::optional<LeftOut> why_left_out(const std::filesystem::path& path,
+                                    const std::filesystem::path& root, Owners& owners);
+
+}  // namespace bulkhead::bundle
