@@ -87,9 +87,11 @@ TEST_CASE("the OpenAPI description has every route, and every member of their an
   const std::string killed =
       "timeout=60&trash=" + daemon.ask({"kill", "u"})["setAside"]["id"].dump();
   exchange("GET /v1/topologies/*/savepoint", killed, {}, "u");
-  CHECK(exchange("GET /v1/topologies/*/state", killed + "&component=file-lines&key=1", {},
-                 "u")["states"]
-            .size() == 1);
+  const json states = exchange("GET /v1/topologies/*/state", killed + "&component=file-lines&key=1",
+                               {}, "u")["states"];
+  // The table of retries is there too if the bad line has waited through a checkpoint.
+  CHECK(std::ranges::count_if(
+            states, [](const json& it) { return it["name"] != "bulkhead.retries"; }) == 1);
   // A seek is accepted while Kafka is unreachable, and no broker answers at the daemon's address.
   const std::string reader = "id: kafka, config: {topics: in, brokers: '" + daemon.host() + "'}";
   daemon.submit(folder.write("k.yaml", chain("k", {}, {reader, "id: log"})));
