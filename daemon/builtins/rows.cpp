@@ -34,9 +34,24 @@ bool has_special(std::string_view text) {
   return (halves[0] | halves[1]) != 0;
 }
 
+/// Whether any of the word's bytes is special.
+bool has_special(std::uint64_t word) {
+  using Block = char __attribute__((vector_size(sizeof word)));
+  return std::bit_cast<std::uint64_t>(is_special(std::bit_cast<Block>(word))) != 0;
+}
+
 }  // namespace
 
 void append_escaped(std::string& row, std::string_view text) {
+  // A short text goes as a whole word, since a processor cannot predict a branch on its size.
+  if (text.size() - 1 < sizeof(std::uint64_t)) {
+    const std::uint64_t word = detail::load_tail(text.data(), text.size());
+    if (!has_special(word)) {
+      const std::size_t end = row.size() + text.size();
+      row.append(reinterpret_cast<const char*>(&word), sizeof word).erase(end);
+      return;
+    }
+  }
   if (!has_special(text)) {
     row += text;
     return;
@@ -47,9 +62,11 @@ void append_escaped(std::string& row, std::string_view text) {
   }
 }
 
-std::string json_text(const Value& value) { return to_json<Json>(value.raw()).dump(); }
+[[gnu::noinline]] std::string json_text(const Value& value) {
+  return to_json<Json>(value.raw()).dump();
+}
 
-void append_tsv(std::string& row, const Tuple& tuple) {
+[[gnu::flatten]] void append_tsv(std::string& row, const Tuple& tuple) {
   for (std::size_t i = 0; i < tuple.size(); ++i) {
     const bh_value& value = tuple.raw().values[i];
     if (i > 0) row += '\t';

@@ -21,7 +21,7 @@ class LoggedTable : public Interface {
 
   [[nodiscard]] std::size_t size() const final { return table_->size(); }
   void reserve(std::size_t keys) final { table_->reserve(keys); }
-  void prefetch(std::span<const std::uint32_t> hashes) const final { table_->prefetch(hashes); }
+  void prefetch(std::span<const engine::CompactKey::Probe> keys) final { table_->prefetch(keys); }
   bool attach(const engine::DiskReference& saved, std::uint64_t count) final {
     return table_->attach(saved, count);
   }

@@ -47,7 +47,8 @@ class Caller {
   }
   /// Null in server code.
   [[nodiscard]] const Context* running() const {
-    return (word_ & host_call_bit) != 0 ? nullptr : context();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): without that bit the word is a pointer
+    return (word_ & host_call_bit) != 0 ? nullptr : reinterpret_cast<const Context*>(word_);
   }
 
  private:

@@ -150,6 +150,51 @@ TEST_CASE("a value is gone after its time to live, and then its memory is") {
   CHECK(store.ledger.keys.get() + store.ledger.bytes.get() == 0);
 }
 
+TEST_CASE("keys that a batch has announced are found although it adds and erases them meanwhile") {
+  const bh_text field = host::text("key");
+  const bh_stream shape{sizeof shape, 1, &field, {}, {}};
+  InputTuple input{{}, first};
+  CurrentKey current;
+  StateStore store(memory_backend(), {}, &shape, false);
+  store.use_key(current);
+  host::State& state = store.open({sizeof(bh_state_spec), BH_KEYED_STATE, host::text("s")});
+  std::map<std::int64_t, std::int64_t> expected;
+  std::mt19937 dice(24);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test repeats
+  for (int batch = 0; batch < 300; ++batch) {
+    std::array<std::int64_t, 64> numbers{};
+    std::array<std::string, numbers.size()> texts;
+    std::array<bh_value, numbers.size()> keys{};
+    std::array<bh_row, numbers.size()> rows{};
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      // Integers, short texts and long texts. A row's padding may hold anything.
+      const auto number = static_cast<std::int64_t>(dice() % 90);
+      numbers[i] = number;
+      texts[i] = std::to_string(number) + (number % 3 == 1 ? "" : " is a long key");
+      const auto size = static_cast<std::uint32_t>(texts[i].size());
+      texts[i].append(8, static_cast<char>(dice()));
+      keys[i] =
+          number % 3 == 0 ? integer(number) : bh_value{BH_STRING, size, {.data = texts[i].data()}};
+      rows[i].values = &keys[i];
+    }
+    if (batch % 4 != 0) store.prefetch(current.probe_rows(rows, first));
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      current.batch().current = &rows[i];
+      input.tuple.values = &keys[i];
+      current.set(input);
+      const bh_value* found = state.get();
+      REQUIRE((found != nullptr ? found->as.integer : 0) == expected[numbers[i]]);
+      expected[numbers[i]] =
+          dice() % 3 == 0 ? 0 : batch * 100 + std::ssize(rows) - static_cast<std::int64_t>(i);
+      if (expected[numbers[i]] == 0) {
+        state.erase();
+      } else {
+        state.set(integer(expected[numbers[i]]));
+      }
+    }
+    current.forget_rows();
+  }
+}
+
 TEST_CASE("every kind of value reads back from its bytes, and none from fewer") {
   const std::array pair{string("é"), real(-0.5)};
   const std::array items{bh_value{}, bh_value{BH_BOOL, 0, {1}}, integer(INT64_MIN), integer(300),

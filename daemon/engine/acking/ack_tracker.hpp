@@ -26,26 +26,33 @@ class AckTracker {
   explicit AckTracker(std::uint32_t spout) : spout_(spout) {}
 
   [[nodiscard]] std::uint32_t spout() const { return spout_; }
-  [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
+  [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size() - block_.size(); }
   /// Whether `open` would allocate nothing, and neither would `keep_copy` for that many bytes.
   [[nodiscard]] bool has_room(std::size_t copy_bytes) const {
     return !free_.empty() && (copy_bytes == 0 || copies_[free_.back()].bytes.size() >= copy_bytes);
   }
 
   Root open(std::uint64_t id, Position position) {
-    if (free_.empty()) add_slot();
-    const std::uint32_t index = free_.back();
-    free_.pop_back();
-    OpenRoot& slot = slots_[index];
-    slot = {.id = id,
-            .position = position,
-            .generation = slot.generation,
-            .opened = epoch_,
-            .is_open = true};
-    return {spout_, index, slot.generation};
+    const Root root = take_slot();
+    slots_[root.slot].position = position;
+    mark_open(root, id);
+    return root;
   }
 
-  /// Null unless the root is open. A signal handler may call it.
+  // A batch borrows its roots as a block. Such a root only tells a crash report its position, and
+  // it is opened only if its tree outlasts the batch. The next batch has the others again.
+
+  std::span<const Root> borrow_block(std::size_t size) {
+    while (block_.size() < size) block_.push_back(take_slot());
+    return block_;
+  }
+  void set_position(Root root, Position position) { slots_[root.slot].position = position; }
+  /// Opens the block's root at that index, and puts another in its place.
+  void open_from_block(std::size_t index, std::uint64_t id) {
+    mark_open(std::exchange(block_[index], take_slot()), id);
+  }
+
+  /// Null unless the root is open or borrowed. A signal handler may call it.
   [[nodiscard]] const OpenRoot* find(Root root) const {
     return slots_[root.slot].generation == root.generation ? &slots_[root.slot] : nullptr;
   }
@@ -98,6 +105,22 @@ class AckTracker {
     return copy.bytes.data();
   }
 
+  Root take_slot() {
+    if (free_.empty()) add_slot();
+    const std::uint32_t index = free_.back();
+    free_.pop_back();
+    return {spout_, index, slots_[index].generation};
+  }
+  void mark_open(Root root, std::uint64_t id) {
+    OpenRoot& slot = slots_[root.slot];
+    slot.sum = 0;
+    slot.id = id;
+    slot.opened = epoch_;
+    slot.is_open = true;
+    slot.is_retry = false;
+    slot.has_failed = false;
+    slot.has_effect = false;
+  }
   [[gnu::noinline]] void add_slot();
 
   std::uint32_t spout_;
@@ -106,6 +129,7 @@ class AckTracker {
   /// Another thread's report of a stuck call may still be reading one.
   std::vector<std::vector<OpenRoot>> outgrown_slots_;
   std::vector<std::uint32_t> free_;
+  std::vector<Root> block_;
   std::vector<Copy> copies_;  ///< one for each slot
 };
 

@@ -73,26 +73,32 @@ class Acker {
   /// Opens a root, and has `send` send its tuple with the links that it is given.
   template <class Send>
   void track(std::uint64_t id, Position position, const OutputTuple& tuple, Send send) {
-    Link link = open_root(id, position);
+    Link link{tracker_.open(id, position), 0};
     send(Links(&link, 1));
-    if (note_sent(link, id)) tracker_.keep_copy(link.root, tuple, setup_.emitter.stamp().time);
-  }
-  // The same in steps, for the rows of a batch.
-  Link open_root(std::uint64_t id, Position position) { return {tracker_.open(id, position), 0}; }
-  /// True if the tree is not done yet, and a retry would need its tuple.
-  bool note_sent(const Link& link, std::uint64_t id) {
     if (link.sum == 0) {
       succeed(link.root, id);
-      return false;
+    } else {
+      note_sent(link);
+      if (retries_on_) tracker_.keep_copy(link.root, tuple, setup_.emitter.stamp().time);
     }
-    AckTracker::OpenRoot& open = *tracker_.find(link.root);
-    open.sum = link.sum;
-    open.has_effect = link.root.has_effect != 0;
-    return retries_on_;
   }
-  void keep_row(Root root, const OutputTuple& row, std::int64_t time) {
-    tracker_.keep_row(root, row, time);
+
+  // The same in steps, for the rows of a batch. Each row that is sent with a root of the block ends
+  // in `complete_block` if its link owes nothing by then, and otherwise in `keep_open`.
+
+  std::span<const Root> borrow_block(std::size_t size) { return tracker_.borrow_block(size); }
+  void set_position(Root root, Position position) { tracker_.set_position(root, position); }
+  void complete_block(std::span<const std::uint64_t> ids) {
+    successes_.add(ids.size());
+    completed_.insert(completed_.end(), ids.begin(), ids.end());
   }
+  void keep_open(std::size_t index, const Link& link, std::uint64_t id, const OutputTuple& row,
+                 std::int64_t time) {
+    tracker_.open_from_block(index, id);
+    note_sent(link);
+    if (retries_on_) tracker_.keep_row(link.root, row, time);
+  }
+
   /// Under at-most-once it does not, and each tracked emit goes to `complete_untracked`.
   [[nodiscard]] bool tracks() const { return !is_at_most_once_; }
   void complete_untracked(std::uint64_t id) { completed_.push_back(id); }
@@ -132,6 +138,11 @@ class Acker {
     tracker_.close(root);
     successes_.add();
     completed_.push_back(id);
+  }
+  void note_sent(const Link& link) {
+    AckTracker::OpenRoot& open = *tracker_.find(link.root);
+    open.sum = link.sum;
+    open.has_effect = link.root.has_effect != 0;
   }
   void add_report(const Link& link);
   [[gnu::noinline]] void complete_unusual(Root root);

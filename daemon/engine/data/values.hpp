@@ -33,6 +33,11 @@ using detail::load;
 using detail::load_tail;
 using detail::padded;
 
+/// As `load_tail`, for a text of one to eight bytes that is padded to a whole word.
+inline std::uint64_t load_padded(const bh_value& text) {
+  return load<std::uint64_t>(text.as.data) & UINT64_MAX >> (64 - 8 * text.count);
+}
+
 std::size_t nested_size(const bh_value& value, int depth);
 
 /// The bytes that `copy_values` needs, a multiple of 8. Throws if a value is malformed.

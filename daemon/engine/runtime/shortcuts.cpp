@@ -52,7 +52,7 @@ class CompiledCalls {
     if (Kind == Reach::several && Fields == 1 && emitter.send_short_key(*values, links))
       return BH_OK;
     const auto shortcut = emitter.find_shortcut<Kind, Fields>(view(values, count), links.size());
-    if (shortcut.target == nullptr) [[unlikely]]
+    if (!shortcut.is_found) [[unlikely]]
       return emit_generally(handle, values, count);
     emitter.send<Kind>(shortcut, view(values, count), links);
     return BH_OK;
@@ -68,7 +68,7 @@ class CompiledCalls {
     Emitter& emitter = task.emitter();
     const Values values = view(request->values, request->value_count);
     const auto shortcut = emitter.find_shortcut<Kind, Fields>(values, 1);
-    if (shortcut.target == nullptr || !task.acker().tracks_plainly(shortcut.size))
+    if (!shortcut.is_found || !task.acker().tracks_plainly(shortcut.size))
       return emit_generally_with(handle, request);
     task.acker().track(request->id, task.position_in(*request), {0, values, shortcut.size},
                        [&](Links links) { emitter.send<Kind>(shortcut, values, links); });

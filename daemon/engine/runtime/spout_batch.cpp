@@ -28,59 +28,83 @@ SpoutBatch::Polled SpoutBatch::poll(host::Spout& spout, std::uint32_t most) {
           static_cast<std::uint32_t>(std::clamp<std::uint64_t>(batch_.sequence - before, 1, most))};
 }
 
-[[gnu::flatten]] void SpoutBatch::send(std::span<bh_row> rows) {
-  Acker& acker = setup_.acker;
+void SpoutBatch::send(std::span<bh_row> rows) {
   if (origins_.size() < rows.size()) origins_.resize(rows.size());
-  const bool is_stamping = setup_.emitter.is_stamping();
-  const bool tracks = acker.tracks();
-  static constinit Frame untracked{1, 0};
-  bool has_roots = false;
-  bh_row* kept = rows.data();
-  for (bh_row& row : rows) {
-    const auto* root = static_cast<const bh_root*>(row.origin);
-    if (root == nullptr && !is_stamping) {
-      row.origin = &untracked;
-      ++kept;
-      continue;
-    }
-    Origin& origin = origins_[kept - rows.data()];
-    origin.frame = {offsetof(Origin, id) / 8, 0};
-    if (is_stamping && !stamp(row, root, origin)) continue;
-    if (root != nullptr && tracks) {
-      origin.frame.link_count += 1;
-      origin.link = acker.open_root(root->id, position_of(*root));
-      origin.id = root->id;
-      has_roots = true;
-    } else if (root != nullptr) {
-      acker.complete_untracked(root->id);
-    }
-    row.origin = &origin.frame;
-    if (kept != &row) *kept = row;
-    ++kept;
-  }
-  rows = {rows.data(), kept};
+  if (setup_.emitter.is_stamping()) rows = stamp_rows(rows);
+  const bool has_roots = link_rows(rows);
   setup_.emitter.send_rows(rows);
-  if (!has_roots) return;
-  for (const bh_row& row : rows) {
-    if (origin_of(row).links().empty()) continue;
-    const Origin& origin = *static_cast<const Origin*>(row.origin);
-    if (acker.note_sent(origin.link, origin.id))
-      acker.keep_row(origin.link.root, tuple_of(row), row.time);
-  }
+  if (has_roots) settle_roots(rows);
 }
 
-bool SpoutBatch::stamp(bh_row& row, const bh_root* root, Origin& origin) {
-  try {
-    setup_.time.stamp(tuple_of(row), root != nullptr ? root->source : nullptr, BH_NO_TIME);
-  } catch (const std::runtime_error& error) {
-    if (root == nullptr) throw;
-    setup_.acker.dead_letter(tuple_of(row), root->id, position_of(*root), error.what());
-    return false;
+[[gnu::flatten]] std::span<bh_row> SpoutBatch::stamp_rows(std::span<bh_row> rows) {
+  std::size_t kept = 0;
+  for (const bh_row& row : rows) {
+    const auto* root = static_cast<const bh_root*>(row.origin);
+    try {
+      setup_.time.stamp(tuple_of(row), root != nullptr ? root->source : nullptr, BH_NO_TIME);
+    } catch (const std::runtime_error& error) {
+      if (root == nullptr) throw;
+      dead_letter(row, *root, error.what());
+      continue;
+    }
+    const Stamp stamp = setup_.emitter.stamp();
+    origins_[kept].stamp = stamp;
+    if (&rows[kept] != &row) rows[kept] = row;
+    rows[kept].time = stamp.time;
+    ++kept;
   }
-  origin.frame.link_count = Frame::stamp_flag;
-  origin.stamp = setup_.emitter.stamp();
-  row.time = origin.stamp.time;
-  return true;
+  return rows.first(kept);
+}
+
+void SpoutBatch::dead_letter(const bh_row& row, const bh_root& root, std::string_view reason) {
+  setup_.acker.dead_letter(tuple_of(row), root.id,
+                           Position::of_emit(root.source, root.offset, root.id, setup_.own_source),
+                           reason);
+}
+
+bool SpoutBatch::link_rows(std::span<bh_row> rows) {
+  Acker& acker = setup_.acker;
+  const bool tracks = acker.tracks();
+  const bh_source* own_source = setup_.own_source;
+  const std::uint32_t flags = setup_.emitter.is_stamping() ? Frame::stamp_flag : 0;
+  const Frame unlinked{offsetof(Origin, id) / 8, flags};
+  const Frame linked{unlinked.words, flags + 1};
+  const Root* borrowed = acker.borrow_block(rows.size()).data();
+  Origin* origin = origins_.data();
+  bool has_roots = false;
+  for (bh_row& row : rows) {
+    const auto* root = static_cast<const bh_root*>(std::exchange(row.origin, &origin->frame));
+    if (root != nullptr && tracks) {
+      acker.set_position(*borrowed,
+                         Position::of_emit(root->source, root->offset, root->id, own_source));
+      origin->frame = linked;
+      origin->link = {*borrowed, 0};
+      origin->id = root->id;
+      has_roots = true;
+    } else {
+      origin->frame = unlinked;
+      if (root != nullptr) acker.complete_untracked(root->id);
+    }
+    ++borrowed;
+    ++origin;
+  }
+  return has_roots;
+}
+
+void SpoutBatch::settle_roots(std::span<const bh_row> rows) {
+  std::array<std::uint64_t, most_rows_in_batch> done;  // NOLINT(*-member-init): filled up to `end`
+  std::uint64_t* end = done.data();
+  for (Origin& origin : std::span(origins_).first(rows.size())) {
+    if (origin.frame.links().empty()) continue;
+    if (origin.link.sum == 0) {
+      *end++ = origin.id;
+    } else {
+      const std::size_t index = &origin - origins_.data();
+      setup_.acker.keep_open(index, origin.link, origin.id, tuple_of(rows[index]),
+                             rows[index].time);
+    }
+  }
+  setup_.acker.complete_block({done.data(), end});
 }
 
 }  // namespace bulkhead::engine

@@ -1,6 +1,6 @@
 // Polls a spout for many tuples in one call, and then stamps, tracks and sends them together. A
-// tuple whose tree is done by then, as one that never leaves its thread is, needs no copy for
-// retries.
+// tuple whose tree is done by then, as one that never leaves its thread is, is never entered
+// into the table of open roots, and needs no copy for retries.
 #pragma once
 
 #include "daemon/engine/watermarks/spout_time.hpp"
@@ -41,13 +41,16 @@ class SpoutBatch {
   };
 
   void send(std::span<bh_row> rows);
-  /// False if the row has become a dead letter.
-  bool stamp(bh_row& row, const bh_root* root, Origin& origin);
+  /// Returns the rows that are left, since one without a valid time becomes a dead letter.
+  [[gnu::noinline]] std::span<bh_row> stamp_rows(std::span<bh_row> rows);
+  [[gnu::noinline]] void dead_letter(const bh_row& row, const bh_root& root,
+                                     std::string_view reason);
+  /// Gives each row its origin. True if any of them is tracked.
+  [[gnu::noinline]] bool link_rows(std::span<bh_row> rows);
+  /// After they have been sent: acks those whose trees are done, as one block.
+  [[gnu::noinline]] void settle_roots(std::span<const bh_row> rows);
   [[nodiscard]] OutputTuple tuple_of(const bh_row& row) const {
     return {row.stream, {row.values, batch_.field_counts[row.stream]}, row.size};
-  }
-  [[nodiscard]] Position position_of(const bh_root& root) const {
-    return Position::of_emit(root.source, root.offset, root.id, setup_.own_source);
   }
 
   Setup setup_;

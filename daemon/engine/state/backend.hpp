@@ -81,8 +81,8 @@ class StoredTable {
   virtual void set_time_to_live(TimeToLive time_to_live) = 0;
   /// Removes some of what has expired. False if nothing can expire.
   virtual bool sweep() = 0;
-  /// Announces the keys of a batch, by the low halves of their hashes.
-  virtual void prefetch(std::span<const std::uint32_t> /*hashes*/) const {}
+  /// Announces the keys of a batch.
+  virtual void prefetch(std::span<const CompactKey::Probe> /*keys*/) {}
 
   /// All entries, or the changes since the last snapshot, which must have been read by now. It does
   /// no work for an entry that has not changed.

@@ -11,11 +11,12 @@ class CompactKey {
  public:
   /// A key that is looked up, with all that can be worked out before any comparison.
   struct Probe {
-    [[gnu::always_inline]] explicit Probe(KeyView key = {}) : view(key) {
+    /// `is_in_row` says that the key's texts are padded to whole words.
+    [[gnu::always_inline]] explicit Probe(KeyView key = {}, bool is_in_row = false) : view(key) {
       const bh_value* only = key.size() == 1 ? &key[0] : nullptr;
       if (only != nullptr && is_text(*only) && only->count - 1 < sizeof word) {
         form = only->type | only->count << 8;
-        word = load_tail(only->as.data, only->count);
+        word = is_in_row ? load_padded(*only) : load_tail(only->as.data, only->count);
         hash = hash_short_key(head_of(*only), word);
       } else if (only != nullptr && only->type == BH_INTEGER) {
         form = BH_INTEGER;

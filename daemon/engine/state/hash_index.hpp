@@ -30,13 +30,17 @@ class HashIndex {
     if (items * 4 > slots_.size() * 3) grow(items);
   }
 
-  /// Has the slots of those hashes, and then their likely items, fetched side by side.
-  template <class AddressOf>
-  void prefetch(std::span<const std::uint32_t> hashes, AddressOf address_of) const {
-    for (const std::uint32_t hash : hashes) __builtin_prefetch(&slots_[hash & mask_]);
-    for (const std::uint32_t hash : hashes) {
-      if (const auto id = find(hash, [](ItemId /*id*/) { return true; }))
-        __builtin_prefetch(address_of(*id));
+  /// Has the home slots of those keys fetched side by side, and then calls `fetch` for each key
+  /// with the item in that slot, or with item 0. That item is usually the key's. Nothing branches
+  /// on what is fetched, since a wrong guess of the processor's would end the overlap.
+  template <class Keys, class Fetch>
+  void prefetch(Keys keys, Fetch fetch) const {
+    // Without this, GCC 12 finds that the function has no effect, and drops the calls of it.
+    __asm__ volatile("");
+    for (const auto& key : keys) __builtin_prefetch(&slots_[key.hash & mask_]);
+    for (const auto& key : keys) {
+      const Slot home = slots_[key.hash & mask_];
+      fetch(std::max<ItemId>(home.id_from_one, 1) - 1);
     }
   }
 

@@ -156,8 +156,8 @@ bool MemorySortedTable::sweep() {
   return nodes_.sweep([this](ItemId id) { remove(nodes_[id], &EntryStore<Node>::forget); });
 }
 
-void MemorySortedTable::prefetch(std::span<const std::uint32_t> hashes) const {
-  index_.prefetch(hashes, [this](ItemId id) { return &maps_[id]; });
+void MemorySortedTable::prefetch(std::span<const CompactKey::Probe> keys) {
+  if (size() > 0) index_.prefetch(keys, [this](ItemId id) { __builtin_prefetch(&maps_[id]); });
 }
 
 void MemorySortedTable::restore(Values key, std::uint64_t /*hash*/, const bh_value* value,

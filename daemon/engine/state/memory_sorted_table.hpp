@@ -22,7 +22,7 @@ class MemorySortedTable final : public SortedTable {
   [[nodiscard]] std::size_t size() const override { return nodes_.size(); }
   void set_time_to_live(TimeToLive time_to_live) override { nodes_.time_to_live = time_to_live; }
   bool sweep() override;
-  void prefetch(std::span<const std::uint32_t> hashes) const override;
+  void prefetch(std::span<const CompactKey::Probe> keys) override;
   std::shared_ptr<StateSnapshot> snapshot(bool full) override { return nodes_.snapshot(full); }
   /// How many of the entries share a key is not known.
   void reserve(std::size_t /*keys*/) override {}

@@ -30,6 +30,18 @@ std::optional<ItemId> MemoryTable::find(const CompactKey::Probe& key) const {
   return index_.find(key.hash, [&](ItemId id) { return entries_[id].key.matches(key); });
 }
 
+inline MemoryTable::Entry* MemoryTable::locate() {
+  if (located_for_ == key_.version()) return located_;
+  const std::size_t row = key_.probed_row();
+  if (row >= guesses_.size()) return locate_anew();
+  const Guess guess = guesses_[row];
+  if (!guess.entry->is_used || !guess.entry->key.matches(key_.probe())) return locate_anew();
+  located_for_ = key_.version();
+  located_id_ = guess.id;
+  located_ = guess.entry;
+  return located_;
+}
+
 [[gnu::flatten]] MemoryTable::Entry* MemoryTable::locate_anew() {
   const std::optional<ItemId> id = find(key_.probe());
   located_for_ = key_.version();
@@ -97,9 +109,14 @@ bool MemoryTable::sweep() {
   });
 }
 
-void MemoryTable::prefetch(std::span<const std::uint32_t> hashes) const {
-  if (scope_ == BH_KEYED_STATE)
-    index_.prefetch(hashes, [this](ItemId id) { return &entries_[id]; });
+void MemoryTable::prefetch(std::span<const CompactKey::Probe> keys) {
+  if (scope_ != BH_KEYED_STATE || size() == 0) return;
+  if (guesses_.size() < keys.size()) guesses_.resize(keys.size());
+  index_.prefetch(keys, [this, guess = guesses_.data()](ItemId id) mutable {
+    Entry* entry = &entries_[id];
+    __builtin_prefetch(entry);
+    *guess++ = {entry, id};
+  });
 }
 
 void MemoryTable::restore(Values key, std::uint64_t hash, const bh_value* value,

@@ -20,7 +20,7 @@ class MemoryTable final : public StateTable {
   [[nodiscard]] std::size_t size() const override { return entries_.size(); }
   void set_time_to_live(TimeToLive time_to_live) override { entries_.time_to_live = time_to_live; }
   bool sweep() override;
-  void prefetch(std::span<const std::uint32_t> hashes) const override;
+  void prefetch(std::span<const CompactKey::Probe> keys) override;
   std::shared_ptr<StateSnapshot> snapshot(bool full) override { return entries_.snapshot(full); }
   /// Without room, keys that come in the order of their hashes would pile up.
   void reserve(std::size_t keys) override { index_.reserve(keys); }
@@ -41,10 +41,16 @@ class MemoryTable final : public StateTable {
     void clear_key() { key = {}; }
   };
 
+  /// The entry that `prefetch` has found for a row. It may be another key's, or erased by now.
+  struct Guess {
+    Entry* entry;
+    ItemId id;
+  };
+
   [[nodiscard]] std::optional<ItemId> find(const CompactKey::Probe& key) const;
   /// The current key's entry, or null. A `get` and a `set` share one look-up.
-  Entry* locate() { return located_for_ == key_.version() ? located_ : locate_anew(); }
-  Entry* locate_anew();
+  Entry* locate();
+  [[gnu::noinline]] Entry* locate_anew();
   [[gnu::noinline]] void insert(const bh_value& value);
   void unindex(ItemId id, std::uint32_t hash);
 
@@ -57,6 +63,7 @@ class MemoryTable final : public StateTable {
   HashIndex index_;
   std::vector<std::size_t> positions_ = first_positions(entries_.fields());
 
+  std::vector<Guess> guesses_;  ///< by row
   std::uint64_t located_for_ = CurrentKey::no_version;
   Entry* located_ = nullptr;
   ItemId located_id_ = 0;

@@ -149,15 +149,6 @@ bool StateStore::sweep() {
   return can_expire;
 }
 
-void StateStore::prefetch_keys(std::span<const bh_row> rows,
-                               std::span<const std::size_t> key_fields) {
-  hashes_.resize(rows.size());
-  std::ranges::transform(rows, hashes_.begin(), [&](const bh_row& row) -> std::uint32_t {
-    return hash_key(row.values, key_fields);
-  });
-  for (const auto& [name, state] : states_) state.table->prefetch(hashes_);
-}
-
 std::vector<NamedSnapshot> StateStore::snapshot(bool full) {
   std::vector<NamedSnapshot> snapshots;
   snapshots.reserve(states_.size());

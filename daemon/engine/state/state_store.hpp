@@ -74,10 +74,12 @@ class StateStore {
   bool end_start();
   /// False if nothing can expire.
   bool sweep();
-  /// Announces the rows of a batch, whose keys are at those positions.
-  void prefetch(std::span<const bh_row> rows, std::span<const std::size_t> key_fields) {
-    if (ledger.keys.get() > most_keys_in_cache && key_shape_ != nullptr)
-      prefetch_keys(rows, key_fields);
+  [[nodiscard]] bool wants_prefetch() const {
+    return ledger.keys.get() > most_keys_in_cache && key_shape_ != nullptr;
+  }
+  /// Announces the keys of a batch.
+  void prefetch(std::span<const CompactKey::Probe> keys) {
+    for (const auto& [name, state] : states_) state.table->prefetch(keys);
   }
   std::vector<NamedSnapshot> snapshot(bool full);
 
@@ -88,10 +90,9 @@ class StateStore {
     bool opened = false;
   };
 
-  /// With fewer, the processor's caches have the entries already.
-  static constexpr std::size_t most_keys_in_cache = 50'000;
+  /// With fewer, the processor's first cache has the entries already.
+  static constexpr std::size_t most_keys_in_cache = 1000;
 
-  void prefetch_keys(std::span<const bh_row> rows, std::span<const std::size_t> key_fields);
   Named& open_named(const bh_state_spec& spec);
   Named& create(const std::string& name, std::uint32_t scope, std::string_view type);
   void drop(const std::string& name, const std::string& why);
@@ -103,7 +104,6 @@ class StateStore {
   bool started_ = false;
   bool has_dropped_ = false;
   std::map<std::string, Named> states_;
-  std::vector<std::uint32_t> hashes_;
 };
 
 }  // namespace bulkhead::engine

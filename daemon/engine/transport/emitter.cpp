@@ -16,10 +16,8 @@ namespace {
   if (key.size() == 1) [[likely]] {
     const bh_value& only = row.values[key[0]];
     if (only.type == BH_INTEGER) return hash_short_key(BH_INTEGER, only.as.integer);
-    if (is_text(only) && only.count - 1 < sizeof(std::uint64_t)) {
-      const std::uint64_t word = load<std::uint64_t>(only.as.data);
-      return hash_short_key(head_of(only), word & UINT64_MAX >> (64 - 8 * only.count));
-    }
+    if (is_text(only) && only.count - 1 < sizeof(std::uint64_t))
+      return hash_short_key(head_of(only), load_padded(only));
   }
   return hash_key(row.values, key);
 }
@@ -52,7 +50,6 @@ namespace {
 
 Emitter::Emitter(Setup setup)
     : outbox_(setup.outbox),
-      largest_shortcut_(std::min<std::uint64_t>(setup.tuple_bytes.value, 1 << 30)),
       probe_(setup.clock, setup.tap_wanted, std::move(setup.tap)),
       takes_rows_(setup.tuple_bytes.value >= BH_ROW_BYTES),
       vertex_(setup.vertex),
@@ -67,7 +64,7 @@ std::optional<Reach> Emitter::enable_shortcut() {
   shortcut_targets_ = shortcut_route_->targets.data();
   const auto is_queued = [](const Target& target) { return target.channel != nullptr; };
   takes_short_keys_ = shortcut_route_->grouping == Grouping::fields &&
-                      shortcut_route_->key.size() == 1 && largest_shortcut_ >= short_text_size &&
+                      shortcut_route_->key.size() == 1 &&
                       std::ranges::all_of(shortcut_route_->targets, is_queued);
   if (shortcut_route_->targets.size() > 1) return Reach::several;
   return shortcut_targets_->channel == nullptr ? Reach::one_call : Reach::one_channel;

@@ -28,8 +28,9 @@ class Emitter {
     Probe::Tap tap;
   };
 
-  /// A usual emit that can go out without failing or waiting, unless `target` is null.
+  /// A usual emit that can go out without failing or waiting, if it is found.
   struct Shortcut {
+    bool is_found = false;
     Target* target = nullptr;
     std::size_t size = 0;  ///< as `flat_size` gives it
     std::size_t turn = 0;
@@ -46,10 +47,10 @@ class Emitter {
   /// While it is closed, it refuses tuples and still sends control records.
   void set_open(bool open) {
     is_open_ = open;
-    takes_shortcuts_ = open;
+    allow_shortcuts(open);
   }
   /// A shortcut would overtake the rows of a batch.
-  void set_in_batch(bool is_in_batch) { takes_shortcuts_ = is_open_ && !is_in_batch; }
+  void set_in_batch(bool is_in_batch) { allow_shortcuts(is_open_ && !is_in_batch); }
   /// From now on, each emit has to be seen while its caller can still be told of a fault.
   void refuse_rows() { takes_rows_ = false; }
   [[nodiscard]] bool takes_rows() const { return takes_rows_ && is_open_; }
@@ -70,8 +71,7 @@ class Emitter {
   void set_stamp(Stamp stamp) {
     stamp_ = stamp;
     is_stamping_ = true;
-    takes_short_keys_ = false;
-    largest_shortcut_ = 0;
+    shortcut_limit_ = 0;
   }
   [[nodiscard]] bool is_stamping() const { return is_stamping_; }
   [[nodiscard]] Stamp stamp() const { return stamp_; }
@@ -90,26 +90,26 @@ class Emitter {
   /// It has no effect. Unless `Fields` is 0, the caller has checked the number of values.
   template <Reach Kind, std::size_t Fields>
   [[nodiscard]] Shortcut find_shortcut(Values values, std::size_t link_count) const {
-    if (!takes_shortcuts_ || probe_.is_observing()) [[unlikely]]
+    if (probe_.is_observing()) [[unlikely]]
       return {};
     if (Fields == 0 && values.size() != outputs_[0].stream->field_count) [[unlikely]]
       return {};
     const std::size_t size = simple_size(values);
-    if (size > largest_shortcut_) [[unlikely]]
+    if (size >= shortcut_limit_) [[unlikely]]
       return {};
     const std::size_t turn = Kind == Reach::several ? shortcut_route_->next_turn(values) : 0;
     Target& target = shortcut_targets_[turn];
     if (!is_call<Kind>(target) && !target.channel->has_room(Frame::size_for(link_count, size)))
         [[unlikely]]
       return {};
-    return {&target, size, turn};
+    return {true, &target, size, turn};
   }
 
   /// The whole of a usual emit of one text of up to eight bytes, which is also its key. It is
   /// loaded once, for both its hash and its copy. False, with no effect, for any other emit.
   bool send_short_key(const bh_value& text, Links links) {
-    if (!takes_short_keys_ || !takes_shortcuts_ || probe_.is_observing() || !is_text(text) ||
-        text.count - 1 >= sizeof(std::uint64_t))
+    if (!takes_short_keys_ || short_text_size >= shortcut_limit_ || probe_.is_observing() ||
+        !is_text(text) || text.count - 1 >= sizeof(std::uint64_t))
       return false;
     const std::uint64_t head = head_of(text);
     const std::uint64_t word = load_tail(text.as.data, text.count);
@@ -144,6 +144,11 @@ class Emitter {
   template <Reach Kind>
   static bool is_call(const Target& target) {
     return Kind == Reach::several ? target.channel == nullptr : Kind == Reach::one_call;
+  }
+
+  void allow_shortcuts(bool is_allowed) {
+    const std::size_t largest = std::min<std::uint64_t>(tuple_bytes_.value, 1 << 30);
+    shortcut_limit_ = is_allowed && !is_stamping_ ? largest + 1 : 0;
   }
 
   /// Like `flat_size`, but past every limit for a value that is nested or malformed.
@@ -193,7 +198,6 @@ class Emitter {
   void share_out_rows(Route& route, std::span<const bh_row> rows, std::size_t fields);
 
   bool is_open_ = false;
-  bool takes_shortcuts_ = false;
   bool takes_short_keys_ = false;
   bool is_stamping_ = false;
   Counter emitted_;
@@ -201,7 +205,7 @@ class Emitter {
   // For the shortcuts, each of which would otherwise take further loads to reach these.
   Route* shortcut_route_ = nullptr;
   Target* shortcut_targets_ = nullptr;
-  std::size_t largest_shortcut_;
+  std::size_t shortcut_limit_ = 0;  ///< only smaller tuples take a shortcut
   Probe probe_;
 
   std::vector<Output> outputs_;

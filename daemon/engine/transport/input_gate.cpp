@@ -14,6 +14,7 @@ std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel
 
 void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTracker* effects) {
   effects_ = effects;
+  needs_end_call_ = effects != nullptr;
   entry_ = entry;
   taps_inputs_ = taps_inputs;
 }
@@ -114,7 +115,7 @@ void InputGate::execute_stamped(InputTuple& input, const bh_value* values, Links
 
 void InputGate::execute_rows(InputTuple& input, std::span<const bh_row> rows, bool are_stamped) {
   if (are_stamped) note_stamp();
-  states_.prefetch(rows, input.key_fields);
+  if (states_.wants_prefetch()) states_.prefetch(key_.probe_rows(rows, input.key_fields));
   while (!rows.empty()) {
     const std::size_t most = entry_.execute_batch != nullptr ? probe_.calls_before_due() : 0;
     const std::size_t count = std::clamp<std::size_t>(most, 1, rows.size());
@@ -125,6 +126,7 @@ void InputGate::execute_rows(InputTuple& input, std::span<const bh_row> rows, bo
     }
     rows = rows.subspan(count);
   }
+  key_.forget_rows();
 }
 
 void InputGate::execute_batch(InputTuple& input, std::span<const bh_row> rows) {
@@ -152,18 +154,12 @@ const bh_row* InputGate::call_for_batch(InputTuple& input, const bh_row* first, 
     status = entry_.execute_batch(entry_.self);
   }
   const bh_row* last = current_row();
-  successes_.add(last - first);
   if (effects_ != nullptr && last != first) {
     for (const bh_row& row : std::span(first, last)) mark_effect(origin_of(row).links());
     effects_->forget_earlier_writes(key_.version());
   }
-  if (status != BH_OK || has_held_) {
-    end_other_call(status);
-  } else {
-    successes_.add();
-    if (effects_ != nullptr)
-      effects_->judge(EffectTracker::Result::succeeded, links(), buffer_.size());
-  }
+  key_.successes().add(last - first);
+  end_call(status);
   return last + 1;
 }
 
@@ -175,11 +171,23 @@ void InputGate::call_observed(const bh_tuple& tuple) noexcept {
   probe_.stop_timing();
 }
 
+void InputGate::end_call(bh_status status) noexcept {
+  if (status != BH_OK || has_held_) {
+    end_other_call(status);
+    return;
+  }
+  key_.successes().add();
+  if (effects_ != nullptr)
+    effects_->judge(EffectTracker::Result::succeeded, links(), buffer_.size());
+}
+
 void InputGate::end_other_call(bh_status status) noexcept {
   using Result = EffectTracker::Result;
   const isolation::ContextScope server(nullptr);
   has_held_ = false;
+  needs_end_call_ = effects_ != nullptr;
   other_calls_.add();
+  key_.advance();
   if (effects_ != nullptr)
     effects_->judge(status == BH_OK ? Result::held : Result::failed, links(), buffer_.size());
   if (status != BH_OK) listener_.on_failure(host::failure_of(status));

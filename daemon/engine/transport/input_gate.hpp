@@ -44,6 +44,7 @@ class InputGate {
     KeyScope& operator=(const KeyScope&) = delete;
     ~KeyScope() {
       gate_.key_.clear();
+      gate_.key_.advance();
       gate_.has_only_key_ = false;
     }
 
@@ -88,7 +89,7 @@ class InputGate {
   void execute(InputTuple& input, const bh_value* values, Links links) {
     input.tuple.values = values;
     input.links = links;
-    key_.set(input);
+    key_.set_for_call(input);
     if (probe_.is_due()) [[unlikely]] {
       call_observed(input.tuple);
     } else {
@@ -108,6 +109,7 @@ class InputGate {
   /// The tuple that is being executed is not done when the call returns.
   void note_hold() {
     has_held_ = true;
+    needs_end_call_ = true;
     end_call_after_tuple();
   }
   /// Has a call for a batch return when the current tuple is done.
@@ -131,8 +133,8 @@ class InputGate {
   // Any thread, and a signal handler, may call the rest.
   [[nodiscard]] bool is_executing() const { return key_.is_set(); }
   /// Counts the calls of `execute` that have neither failed nor held their tuple.
-  [[nodiscard]] const Counter& successes() const { return successes_; }
-  [[nodiscard]] std::uint64_t executed() const { return successes_.get() + other_calls_.get(); }
+  [[nodiscard]] const Counter& successes() const { return key_.successes(); }
+  [[nodiscard]] std::uint64_t executed() const { return successes().get() + other_calls_.get(); }
   [[nodiscard]] std::uint64_t queued_bytes() const;
   [[nodiscard]] std::uint64_t queue_capacity() const;
 
@@ -160,22 +162,21 @@ class InputGate {
   void call(const bh_tuple& tuple) {
     const isolation::ContextScope scope(entry_.context);
     const bh_status status = entry_.execute(entry_.self, &tuple);
-    if (status == BH_OK && !has_held_) [[likely]] {
-      successes_.add();
-      if (effects_ != nullptr) [[unlikely]]
-        effects_->judge(EffectTracker::Result::succeeded, links_outside_batch());
+    if (status == BH_OK && !needs_end_call_) [[likely]] {
+      key_.successes().add();
     } else {
-      end_other_call(status);
+      end_call(status);
     }
   }
+  [[gnu::noinline]] void end_call(bh_status status) noexcept;
   [[gnu::noinline]] void call_observed(const bh_tuple& tuple) noexcept;
   /// The call has failed, or has held its tuple.
   [[gnu::noinline]] void end_other_call(bh_status status) noexcept;
 
   CurrentKey key_;
   host::Bolt::Entry entry_;
-  Counter successes_;
   bool has_held_ = false;
+  bool needs_end_call_ = false;  ///< the tuple is held, or its effects are tracked
   Probe& probe_;
   EffectTracker* effects_ = nullptr;
   Outbox& outbox_;
