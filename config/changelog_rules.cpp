@@ -34,7 +34,7 @@ class ChangelogRules {
 
   void check_topology() {
     const Location where = topology_.state.changelog.value_or(Location{});
-    if (topology_.guarantee != Guarantee::exactly_once) {
+    if (graph_.guarantee != Guarantee::exactly_once) {
       refuse(where, "output, state and offsets commit in one transaction",
              "add `guarantee: exactly-once`");
     }
@@ -80,7 +80,7 @@ class ChangelogRules {
     if (group == settings_.end()) return;
     const std::string prefix = group->second.second->text + '-';
     for (const std::string& topic : names_in(topics)) {
-      if (topic == prefix + "changelog" ||
+      if (topic == prefix + "changelog" || topic == prefix + "dead-letters" ||
           (topic.starts_with(prefix) && topic.ends_with("-repartition"))) {
         refuse(topics->where, fmt::format("\"{}\" is the name of an internal topic", topic),
                "choose another topic, or another group");

@@ -13,7 +13,7 @@ namespace bulkhead::config {
 namespace {
 
 template <class Number>
-bool spells(std::string_view text) {
+bool parses_as(std::string_view text) {
   const Node plain{.kind = Node::Kind::scalar, .text = std::string(text)};
   if (std::holds_alternative<std::int64_t>(plain.typed())) return true;
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -31,9 +31,9 @@ const std::array<KeyType, 8> key_types{{
     {"string", "some text", Node::Kind::scalar},
     {"path", "a path", Node::Kind::scalar, [](const auto& text) { return !text.empty(); }},
     {"integer", "a whole number", Node::Kind::scalar,
-     [](const auto& text) { return spells<std::int64_t>(text); }},
+     [](const auto& text) { return parses_as<std::int64_t>(text); }},
     {"double", "a number", Node::Kind::scalar,
-     [](const auto& text) { return spells<double>(text); }},
+     [](const auto& text) { return parses_as<double>(text); }},
     {"bool", "true or false", Node::Kind::scalar,
      [](const auto& text) { return parse_flag(text).has_value(); }},
     {"duration", "a time, such as 30, 1.5 or 250ms", Node::Kind::scalar,

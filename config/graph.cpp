@@ -222,6 +222,22 @@ class Reconciler {
   std::vector<Graph::Edge> edges_;
 };
 
+/// Under at-least-once, a replay would count a record twice in a window or a join. Exactly-once
+/// prevents that, but only if each spout can rewind.
+Guarantee default_guarantee(const Topology& topology, const Graph& graph) {
+  const auto keeps_windows = [](const Graph::Vertex& vertex) {
+    return is_built_in(vertex, "aggregate") || is_built_in(vertex, "join");
+  };
+  const auto cannot_rewind = [&](const Graph::Vertex& vertex) {
+    if (vertex.component.role != Role::spout || is_built_in(vertex, "kafka")) return false;
+    const Node* path = setting_of(topology, vertex.component, "path");
+    return !is_built_in(vertex, "file-lines") || (path != nullptr && path->text == "-");
+  };
+  const bool is_exactly_once = std::ranges::any_of(graph.vertices, keeps_windows) &&
+                               std::ranges::none_of(graph.vertices, cannot_rewind);
+  return is_exactly_once ? Guarantee::exactly_once : Guarantee::at_least_once;
+}
+
 }  // namespace
 
 bool Graph::uses_builtins() const {
@@ -236,9 +252,20 @@ std::uint32_t Graph::first_task_id(std::size_t vertex) const {
   return id;
 }
 
+bool is_built_in(const Graph::Vertex& vertex, std::string_view class_name) {
+  return vertex.type.linker_namespace == builtin_namespace && vertex.type.name == class_name;
+}
+
+const Node* setting_of(const Topology& topology, const Component& component, std::string_view key) {
+  const Node* own = component.config.find(key);
+  const Node* found = own != nullptr ? own : topology.config.find(key);
+  return found != nullptr && found->kind != Node::Kind::null ? found : nullptr;
+}
+
 Graph reconcile(const Topology& topology, const Registry& registry, Diagnostics& faults) {
   Graph graph =
       Reconciler(topology, registry, faults).graph(make_plans(topology, registry, faults));
+  graph.guarantee = topology.guarantee.value_or(default_guarantee(topology, graph));
   if (topology.state.changelog) check_changelog_rules(topology, graph, faults);
   faults.raise();
   return graph;

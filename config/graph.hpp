@@ -23,11 +23,16 @@ struct Graph {
   std::vector<Vertex> vertices;  ///< in graph order: spouts first, and every edge leads forward
   std::vector<Edge> edges;
   std::vector<Plan> plans;
+  Guarantee guarantee = Guarantee::at_least_once;
 
   [[nodiscard]] bool uses_builtins() const;
   /// Tasks are numbered from 1, in graph order.
   [[nodiscard]] std::uint32_t first_task_id(std::size_t vertex) const;
 };
+
+bool is_built_in(const Graph::Vertex& vertex, std::string_view class_name);
+/// A component's setting, or else the topology's. Null if neither has it.
+const Node* setting_of(const Topology& topology, const Component& component, std::string_view key);
 
 /// Throws Faults, with those already in `faults`, unless everything fits. The graph is empty if
 /// the only faults were excused.

@@ -1,5 +1,6 @@
 // Reads the config of `json-decode`. Its plugin gets:
-//   fields    a list of [name, type, whether it is optional, the steps of its path]
+//   fields    a list of [name, type, whether it is optional, the steps of its path], in which a
+//             timestamp that has a unit has that as its type
 //   field     the names that the input's text may have, the best first
 //   maxBytes
 #include <fmt/format.h>
@@ -46,16 +47,27 @@ std::vector<std::string> read_json_path(Mapping& keys, const std::string& name) 
   return steps;
 }
 
+std::string read_time_unit(Mapping& keys, const Word& type) {
+  static const std::vector<std::string> units{"milliseconds", "seconds"};
+  const Node* written = keys.find("unit");
+  if (written == nullptr) return {};
+  if (!boost::to_lower_copy(type.text).starts_with("timestamp"))
+    keys.error(written->where, "only a timestamp has a unit");
+  return units.at(keys.choice("unit", units));
+}
+
 Node read_json_field(Mapping& fields, const Node& name, const Node& written, FieldTypes& known) {
   static const std::vector<std::string> types{"string", "integer",   "double",
                                               "bool",   "timestamp", "any"};
   Word type{written.text, written.where};
   std::vector<std::string> path{name.text};
+  std::string unit;
   if (name.text.empty()) fields.error(name.where, "a field needs a name");
   if (written.kind == Node::Kind::map) {
     Mapping keys = fields.mapping(name.text);
     type = keys.required_word("type");
     path = read_json_path(keys, name.text);
+    unit = read_time_unit(keys, type);
     keys.refuse_unknown();
   } else if (written.kind != Node::Kind::scalar || written.text.empty()) {
     fields.error(name.where,
@@ -72,7 +84,7 @@ Node read_json_field(Mapping& fields, const Node& name, const Node& written, Fie
   } else if (!plain.empty() && plain != "any") {
     known[name.text] = plain;
   }
-  return list_node({Node::scalar(name.text), Node::scalar(plain),
+  return list_node({Node::scalar(name.text), Node::scalar(unit.empty() ? plain : unit),
                     Node::scalar(is_optional ? "true" : "false"), list_node(path)});
 }
 

@@ -60,7 +60,7 @@ Node::Scalar Node::lossless() const {
   if (std::to_string(integer) == view) return integer;
   double real = 0;
   std::from_chars(view.begin(), view.end(), real);
-  if (std::isfinite(real) && spell(real) == view) return real;
+  if (std::isfinite(real) && format_double(real) == view) return real;
   return view;
 }
 
@@ -88,7 +88,7 @@ std::string Node::describe() const {
   return "nothing";
 }
 
-std::string spell(double number) {
+std::string format_double(double number) {
   std::array<char, 32> digits{};
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }

@@ -43,6 +43,6 @@ struct Node {
 };
 
 /// The shortest text that reads back as `number`.
-std::string spell(double number);
+std::string format_double(double number);
 
 }  // namespace bulkhead::config

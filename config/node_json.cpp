@@ -100,7 +100,7 @@ Node decode(const json& json) {
     }
   } else if (!json.is_null()) {
     node.kind = Node::Kind::scalar;
-    node.text = json.is_number_float() ? spell(json.get<double>()) : json.dump();
+    node.text = json.is_number_float() ? format_double(json.get<double>()) : json.dump();
   }
   return node;
 }

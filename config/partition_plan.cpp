@@ -56,6 +56,7 @@ class PartitionPlanner {
     }
     if (plan_.group.empty()) plan_.group = topology_.name;
     plan_.changelog_topic = plan_.group + "-changelog";
+    plan_.dead_letter_topic = plan_.group + "-dead-letters";
   }
 
   std::size_t add_vertex(Graph::Vertex vertex, std::optional<std::size_t> origin) {
@@ -139,10 +140,6 @@ class PartitionPlanner {
 
 }  // namespace
 
-bool is_built_in(const Graph::Vertex& vertex, std::string_view class_name) {
-  return vertex.type.linker_namespace == builtin_namespace && vertex.type.name == class_name;
-}
-
 bool is_cut(const Graph& graph, const Graph::Edge& edge) {
   // These keep nothing from one tuple to the next.
   constexpr std::array stateless{"json-decode", "kafka-sink", "log"};
@@ -164,12 +161,6 @@ std::vector<std::string> names_in(const Node* setting) {
   std::istringstream words(text);
   for (std::string name; words >> name;) names.push_back(name);
   return names;
-}
-
-const Node* setting_of(const Topology& topology, const Component& component, std::string_view key) {
-  const Node* own = component.config.find(key);
-  const Node* found = own != nullptr ? own : topology.config.find(key);
-  return found != nullptr && found->kind != Node::Kind::null ? found : nullptr;
 }
 
 PartitionPlan PartitionPlan::of(const Topology& topology, const Graph& whole) {

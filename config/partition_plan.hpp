@@ -10,13 +10,10 @@
 
 namespace bulkhead::config {
 
-bool is_built_in(const Graph::Vertex& vertex, std::string_view class_name);
 /// Whether the stream goes through a repartition topic.
 bool is_cut(const Graph& graph, const Graph::Edge& edge);
 /// A setting that is a list, or a text with commas. Secrets are left out.
 std::vector<std::string> names_in(const Node* setting);
-/// A component's setting, or else the topology's. Null if neither has it.
-const Node* setting_of(const Topology& topology, const Component& component, std::string_view key);
 
 /// The vertices that it names are those of its own graph.
 struct PartitionPlan {
@@ -57,6 +54,7 @@ struct PartitionPlan {
 
   std::string group;  ///< the names of the internal topics start with it
   std::string changelog_topic;
+  std::string dead_letter_topic;
   std::map<std::string, std::string> properties;  ///< librdkafka's, with the brokers
 };
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/node_json.hpp"
-#include "config/yaml.hpp"
+#include "config/text_file.hpp"
 
 namespace bulkhead::config {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "config/component.hpp"
 #include "config/node_json.hpp"
-#include "config/yaml.hpp"
+#include "config/text_file.hpp"
 
 namespace bulkhead::config {
 namespace {

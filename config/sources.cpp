@@ -6,6 +6,7 @@
 
 #include "config/bundle_spec.hpp"
 #include "config/merge.hpp"
+#include "config/text_file.hpp"
 #include "config/yaml.hpp"
 
 namespace bulkhead::config {

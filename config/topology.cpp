@@ -160,7 +160,8 @@ Topology read_topology(const Node& root, const Limits& limits, Diagnostics& faul
     check_name(*worker, keys);
     topology.worker = worker->text;
   }
-  topology.guarantee = static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
+  if (keys.find("guarantee") != nullptr)
+    topology.guarantee = static_cast<Guarantee>(keys.choice("guarantee", guarantee_names));
   topology.limits = read_resources(keys.mapping("limits"));
   topology.state = read_state(keys.mapping("state"), topology.limits);
 

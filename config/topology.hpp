@@ -72,8 +72,8 @@ struct StateSettings {
 
 struct Topology {
   std::string name;
-  std::string worker;  ///< empty for one of its own
-  Guarantee guarantee = Guarantee::at_least_once;
+  std::string worker;                  ///< empty for one of its own
+  std::optional<Guarantee> guarantee;  ///< as written; the graph has the one that applies
   Resources limits;
   StateSettings state;
   Settings settings;

@@ -36,11 +36,19 @@ add_executable(bulkhead-worker
   worker/call_watch.cpp worker/component_environment.cpp worker/config_check.cpp
   worker/deadlocks.cpp worker/disk_state.cpp worker/memory_advice.cpp worker/faults.cpp
   worker/hosted_pipelines.cpp worker/hosted_topology.cpp worker/loaded_code.cpp worker/main.cpp
-  worker/report.cpp worker/shell_setup.cpp worker/symbolizer.cpp worker/uplink.cpp
+  worker/report.cpp worker/shell_setup.cpp worker/uplink.cpp
   worker/component_factory.cpp)
 target_link_libraries(bulkhead-worker PRIVATE
   bulkhead_changelog bulkhead_classes bulkhead_closure bulkhead_engine bulkhead_protocol bulkhead_scheduler
-  bulkhead_storage bulkhead_multilang PkgConfig::dw)
+  bulkhead_storage bulkhead_multilang)
+
+# A library of its own, so that libdw is loaded only after a crash.
+add_library(bulkhead-symbolizer MODULE worker/symbolizer.cpp)
+target_link_libraries(bulkhead-symbolizer PRIVATE
+  bulkhead_host Boost::headers nlohmann_json::nlohmann_json PkgConfig::dw)
+set_target_properties(bulkhead-symbolizer PROPERTIES
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${BULKHEAD_PRIVATE_OUTPUT}")
+install(TARGETS bulkhead-symbolizer DESTINATION ${BULKHEAD_PRIVATE_DIR})
 
 # A library of its own, so that RocksDB is loaded only where state is on disk.
 add_library(bulkhead-rocksdb MODULE
@@ -128,8 +136,8 @@ bulkhead_library(storage
   SOURCES storage/catalog.cpp storage/checkpoint_files.cpp storage/checkpoint_head.cpp
           storage/checkpoint_links.cpp storage/savepoint_file.cpp storage/tenant_tables.cpp
           storage/database.cpp storage/dead_letter_file.cpp storage/run_log.cpp
-          storage/backfill_tables.cpp
-  USES bulkhead_config bulkhead_posix SQLite::SQLite3 ZLIB::ZLIB)
+          storage/backfill_tables.cpp storage/dead_letter_json.cpp
+  USES bulkhead_config bulkhead_engine_data bulkhead_posix bulkhead_wrappers SQLite::SQLite3 ZLIB::ZLIB)
 
 # Apart from the rest of the supervisor, whose event loop cannot be built for ThreadSanitizer.
 bulkhead_library(restart_policy
@@ -203,7 +211,8 @@ set_target_properties(bulkhead bulkhead-worker PROPERTIES
 add_dependencies(bulkhead
   bulkhead-http bulkhead-postgres
   bulkhead-builtins bulkhead-json bulkhead-kafka bulkhead-keeper bulkhead-runtime bulkhead-worker)
-add_dependencies(bulkhead bulkhead-kafka-clients bulkhead-rocksdb bulkhead-sandbox bulkhead-state)
+add_dependencies(bulkhead
+  bulkhead-kafka-clients bulkhead-rocksdb bulkhead-sandbox bulkhead-state bulkhead-symbolizer)
 install(TARGETS bulkhead bulkhead-worker DESTINATION bin)
 install(TARGETS bulkhead-builtins bulkhead-http bulkhead-json bulkhead-kafka bulkhead-postgres
   DESTINATION ${BULKHEAD_PRIVATE_DIR})

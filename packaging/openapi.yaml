@@ -205,6 +205,7 @@ paths:
                   repeats: {type: [string, "null"]}
                   setAside: {$ref: "#/components/schemas/TrashEntry"}
                   setAsideByChange: {$ref: "#/components/schemas/TrashEntry"}
+                  unwrittenBytes: {type: integer}
                   stateDir: {type: [string, "null"]}
                   dataDir: {type: [string, "null"]}
                   logDir: {type: [string, "null"]}

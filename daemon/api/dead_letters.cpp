@@ -15,25 +15,17 @@ void change_dead_letters(node::Node& node, const Request& request, const Respond
                          std::uint64_t (storage::DeadLetterFile::*change)(),
                          const std::string& done, const std::function<void(std::uint64_t)>& then) {
   const std::string& name = request.parameter;
-  std::ignore = node.find(name);
-  const auto count = std::make_shared<std::uint64_t>();
-  node.loop().offload(
-      [=, &node, folder = node.state_folder(name)] {
-        node.run_as_owner(name, folder,
-                          [&] { *count = (storage::DeadLetterFile(folder).*change)(); });
-      },
-      [=, &node, origin = request.author()](const std::exception_ptr& thrown) {
-        try {
-          if (thrown) std::rethrow_exception(thrown);
-          const node::Topology& topology = node.find(name);
-          topology.log->announce(
-              {"info", fmt::format("dead letters {} by {}: {}", done, origin, *count)});
-          if (topology.job) topology.job->apply_dead_letters();
-          then(*count);
-        } catch (const std::exception&) {
-          respond(error_response(std::current_exception()));
-        }
-      });
+  const auto work = [change](const std::filesystem::path& folder) {
+    return nlohmann::json((storage::DeadLetterFile(folder).*change)());
+  };
+  work_on_state(node, name, respond, work,
+                [=, &node, origin = request.author()](const nlohmann::json& count) {
+                  const node::Topology& topology = node.find(name);
+                  topology.log->announce({"info", fmt::format("dead letters {} by {}: {}", done,
+                                                              origin, count.dump())});
+                  if (topology.job) topology.job->apply_dead_letters();
+                  then(count.get<std::uint64_t>());
+                });
 }
 
 }  // namespace

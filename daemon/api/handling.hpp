@@ -22,6 +22,36 @@ inline void respond_later(node::Node& node, const Respond& respond,
                       });
 }
 
+using StateWork = std::function<nlohmann::json(const std::filesystem::path& state_folder)>;
+
+/// Does the work in the background, with the rights of the topology's owner. Back on the event
+/// loop, `then` gets its result. What either throws is the response.
+inline void work_on_state(node::Node& node, const std::string& name, const Respond& respond,
+                          const StateWork& work, const std::function<void(nlohmann::json)>& then) {
+  std::ignore = node.find(name);
+  const auto result = std::make_shared<nlohmann::json>();
+  node.loop().offload(
+      [=, &node, folder = node.state_folder(name)] {
+        node.run_as_owner(name, folder, [&] { *result = work(folder); });
+      },
+      [=](const std::exception_ptr& thrown) {
+        try {
+          if (thrown) std::rethrow_exception(thrown);
+          then(std::move(*result));
+        } catch (const std::exception&) {
+          respond(error_response(std::current_exception()));
+        }
+      });
+}
+
+/// The same, where `finish` makes the answer from the result.
+inline void answer_from_state(
+    node::Node& node, const std::string& name, const Respond& respond, const StateWork& work,
+    const std::function<nlohmann::json(nlohmann::json)>& finish = std::identity()) {
+  work_on_state(node, name, respond, work,
+                [=](nlohmann::json result) { respond(json_response(finish(std::move(result)))); });
+}
+
 inline bool is_set(Request& request, const std::string& name) {
   return request.query[name] == "true" || request.query[name] == "1";
 }

@@ -9,40 +9,17 @@ namespace bulkhead::api {
 namespace {
 
 using nlohmann::json;
-using HistoryWork = std::function<json(const std::filesystem::path& state_folder)>;
-
-/// Does the work in the background, with the rights of the topology's owner. Back on the event
-/// loop, `finish` makes the answer from its result.
-void with_history(node::Node& node, const std::string& name, const Respond& respond,
-                  const HistoryWork& work, const std::function<json(json)>& finish) {
-  std::ignore = node.find(name);
-  const auto result = std::make_shared<json>();
-  node.loop().offload(
-      [=, &node, folder = node.state_folder(name)] {
-        node.run_as_owner(name, folder, [&] { *result = work(folder); });
-      },
-      [=](const std::exception_ptr& thrown) {
-        try {
-          if (thrown) std::rethrow_exception(thrown);
-          respond(json_response(finish(std::move(*result))));
-        } catch (const std::exception&) {
-          respond(error_response(std::current_exception()));
-        }
-      });
-}
 
 void send_runs(node::Node& node, Request& request, const Respond& respond) {
   const auto& job = node.find(request.parameter).job;
-  const auto list = [&node, name = request.parameter,
-                     count = read_count(request, "last").value_or(10),
-                     sandbox = job ? job->sandbox() : nullptr] {
-    const std::filesystem::path folder = node.state_folder(name);
-    json runs;
-    node.run_as_owner(name, folder, [&] { runs = node::list_runs(folder, count); });
+  const auto list = [count = read_count(request, "last").value_or(10),
+                     sandbox =
+                         job ? job->sandbox() : nullptr](const std::filesystem::path& folder) {
+    json runs = node::list_runs(folder, count);
     if (sandbox) node::advise_on_denials(*sandbox, runs);
     return runs;
   };
-  respond_later(node, respond, list);
+  answer_from_state(node, request.parameter, respond, list);
 }
 
 void trigger_pipeline(node::Node& node, Request& request, const Respond& respond) {
@@ -60,26 +37,28 @@ void rerun_iteration(node::Node& node, Request& request, const Respond& respond)
     node::require_ended_iteration(folder, pipeline, number);
     return json();
   };
-  with_history(node, name, respond, check,
-               [=, &node](const json&) { return node::trigger(node, name, pipeline, iteration); });
+  answer_from_state(node, name, respond, check, [=, &node](const json&) {
+    return node::trigger(node, name, pipeline, iteration);
+  });
 }
 
 /// No other change of the topology may move its history meanwhile. The log and the worker are told.
 void change_backfills(node::Node& node, const Request& request, const Respond& respond,
-                      const HistoryWork& change, const std::string& done) {
+                      const StateWork& change, const std::string& done) {
   const std::string& name = request.parameter;
   const auto held = std::make_shared<node::Claim>(node.claim(name));
-  with_history(node, name, respond, change, [=, &node, origin = request.author()](json backfill) {
-    held->reset();
-    const node::Topology& topology = node.find(name);
-    topology.log->announce(
-        {"info", fmt::format("backfill {} of pipeline {}, from {} to {}, was {} by {}",
-                             backfill["id"].dump(), backfill["pipeline"].dump(),
-                             backfill["from"].get<std::string>(), backfill["to"].get<std::string>(),
-                             done, origin)});
-    if (topology.job) topology.job->apply_backfills();
-    return backfill;
-  });
+  answer_from_state(
+      node, name, respond, change, [=, &node, origin = request.author()](json backfill) {
+        held->reset();
+        const node::Topology& topology = node.find(name);
+        topology.log->announce(
+            {"info", fmt::format("backfill {} of pipeline {}, from {} to {}, was {} by {}",
+                                 backfill["id"].dump(), backfill["pipeline"].dump(),
+                                 backfill["from"].get<std::string>(),
+                                 backfill["to"].get<std::string>(), done, origin)});
+        if (topology.job) topology.job->apply_backfills();
+        return backfill;
+      });
 }
 
 void start_backfill(node::Node& node, Request& request, const Respond& respond) {
@@ -91,7 +70,7 @@ void start_backfill(node::Node& node, Request& request, const Respond& respond) 
     return node::start_backfill(folder, pipeline, wanted);
   };
   if (wanted.is_dry_run) {
-    with_history(node, request.parameter, respond, start, std::identity());
+    answer_from_state(node, request.parameter, respond, start);
   } else {
     change_backfills(node, request, respond, start, "started");
   }
@@ -111,7 +90,7 @@ void send_backfills(node::Node& node, Request& request, const Respond& respond) 
   const auto list = [pipeline](const std::filesystem::path& folder) {
     return node::list_backfills(folder, pipeline);
   };
-  with_history(node, name, respond, list, [=, &node](json all) {
+  answer_from_state(node, name, respond, list, [=, &node](json all) {
     if (all.empty() && !pipeline.empty()) node::require_pipeline(node, name, pipeline);
     for (json& backfill : all) {
       if (backfill["status"] != "running") continue;

@@ -61,6 +61,8 @@ class PartitionReader {
 
   /// Null if nothing comes in that time. The result is valid until the next call.
   virtual const Fetched* next(std::chrono::milliseconds timeout) = 0;
+  /// Whether `next` has come to the end, and no open transaction holds further records back.
+  [[nodiscard]] virtual bool is_caught_up() const = 0;
   /// Of the last record. The last header of one name wins.
   [[nodiscard]] virtual std::map<std::string_view, Text> headers() const = 0;
 };

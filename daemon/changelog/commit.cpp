@@ -18,6 +18,7 @@ Commit::Commit(TopicPartition changelog, Marker last, std::uint64_t checkpoint, 
     : changelog_(std::move(changelog)), marker_(std::move(last)), changes_(std::move(changes)) {
   marker_.checkpoint = checkpoint;
   for (const auto& [input, offset] : changes_.positions) marker_.positions[input] = offset;
+  for (const auto& [input, record] : changes_.last_read) marker_.last_read[input] = record;
   marker_.watermarks = std::move(changes_.watermarks);
   number_states();
 }

@@ -32,6 +32,14 @@ std::string Marker::encode() const {
     put_number(out, input.partition);
     put_number(out, offset);
   }
+  put_number(out, last_read.size());
+  for (const auto& [input, record] : last_read) {
+    put_text(out, input.topic);
+    put_number(out, input.partition);
+    put_number(out, record.offset);
+    put_number(out, record.timestamp);
+    put_number(out, record.bytes);
+  }
   put_number(out, watermarks.size());
   for (const auto& [topic, senders] : watermarks) {
     put_text(out, topic);
@@ -59,6 +67,11 @@ Marker Marker::decode(std::string_view bytes) {
   for (std::uint64_t left = in.number(); left > 0; --left) {
     const TopicPartition input{std::string(in.text()), static_cast<std::int32_t>(in.number())};
     marker.positions[input] = static_cast<std::int64_t>(in.number());
+  }
+  for (std::uint64_t left = in.number(); left > 0; --left) {
+    const TopicPartition input{std::string(in.text()), static_cast<std::int32_t>(in.number())};
+    marker.last_read[input] = {static_cast<std::int64_t>(in.number()),
+                               static_cast<std::int64_t>(in.number()), in.number()};
   }
   for (std::uint64_t left = in.number(); left > 0; --left) {
     std::vector<SenderWatermark>& senders = marker.watermarks[std::string(in.text())];

@@ -31,6 +31,19 @@ struct SenderWatermark {
   static SenderWatermark decode(engine::Decoder& in);
 };
 
+/// Tells a record from the one that has its offset in a recreated topic of the same name.
+struct Fingerprint {
+  std::int64_t offset = 0;
+  std::int64_t timestamp = 0;
+  std::uint64_t bytes = 0;
+
+  static Fingerprint of(const PartitionReader::Fetched& record) {
+    return {record.offset, record.timestamp,
+            record.key.value_or("").size() + record.value.value_or("").size()};
+  }
+  bool operator==(const Fingerprint&) const = default;
+};
+
 struct LoggedState {
   engine::StateDescriptor descriptor;
   /// Entries have had a time to live, so a restore may find fewer than the descriptor's size.
@@ -44,6 +57,7 @@ struct Marker {
   std::uint64_t partition_count = 0;
   std::vector<std::string> shapes;  ///< of the repartition topics, sorted
   Offsets positions;
+  std::map<TopicPartition, Fingerprint> last_read;
   /// By repartition topic, and then by the sender's partition.
   std::map<std::string, std::vector<SenderWatermark>> watermarks;
   std::map<std::uint64_t, LoggedState> states;  ///< by number

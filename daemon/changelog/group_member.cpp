@@ -69,8 +69,7 @@ GroupMember::GroupMember(Setup setup)
       is_active_(node_.options.active) {
   // The engines take their checkpoints when this asks them to, so that all come together.
   node_.options.settings.checkpoint_interval = 5 * interval_;
-  if (node_.options.dead_letters != nullptr)
-    node_.options.dead_letters = &dead_letters_.emplace(*node_.options.dead_letters);
+  if (node_.options.dead_letters != nullptr) node_.options.dead_letters->recover(0);
 }
 
 Outcome GroupMember::run() {

@@ -13,7 +13,6 @@
 #pragma once
 
 #include "daemon/changelog/partition.hpp"
-#include "daemon/changelog/shared_dead_letters.hpp"
 #include "daemon/changelog/topic_monitor.hpp"
 
 namespace bulkhead::changelog {
@@ -83,7 +82,6 @@ class GroupMember {
   std::filesystem::path clients_library_;
   const std::chrono::milliseconds interval_;
   engine::Doorbell bell_;
-  std::optional<SharedDeadLetters> dead_letters_;
   NodeContext node_;
   std::atomic<std::int32_t> partition_count_{0};
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 
 #include "daemon/changelog/topics.hpp"
 #include "daemon/engine/runtime/engine_host.hpp"
@@ -25,6 +26,8 @@ struct NodeContext {
   // These are set before the first partition starts.
   std::unique_ptr<Cluster> cluster;
   Topics topics;
+
+  mutable std::mutex dead_letters_mutex;  ///< held from staging dead letters until their commit
 };
 
 }  // namespace bulkhead::changelog

@@ -38,6 +38,7 @@ void Partition::run() {
 std::optional<Outcome> Partition::attempt(bool may_use_copy) {
   std::unique_lock lock(mutex_);
   engine_.reset();
+  dead_letters_.reset();
   disk_.reset();
   store_.reset();
   lock.unlock();
@@ -55,6 +56,8 @@ std::optional<Outcome> Partition::attempt(bool may_use_copy) {
   options.store = store_.get();
   options.changelog = store_.get();
   options.disk = disk_.get();
+  if (options.dead_letters != nullptr)
+    options.dead_letters = &dead_letters_.emplace(node_, store_->pending());
   options.restore = {.drop_incompatible = start_.drops_incompatible_state};
   engine_ =
       std::make_unique<engine::Engine>(node_.plan.graph, options, static_cast<EngineHost&>(*this));

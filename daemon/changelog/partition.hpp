@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "daemon/changelog/partition_dead_letters.hpp"
 #include "daemon/changelog/partition_store.hpp"
 #include "daemon/changelog/sender_watermarks.hpp"
 #include "daemon/engine/runtime/engine.hpp"
@@ -95,6 +96,7 @@ class Partition final : private engine::EngineHost {
   Status status_;
   std::optional<engine::Outcome> outcome_;
   std::unique_ptr<PartitionStore> store_;
+  std::optional<PartitionDeadLetters> dead_letters_;
   std::unique_ptr<engine::KeyValueStore> disk_;
   std::unique_ptr<SenderWatermarks> watermarks_;
   std::unique_ptr<engine::Engine> engine_;

@@ -197,14 +197,19 @@ void PartitionStore::place_source(const TopicPartition& input, const std::string
   };
   const std::int64_t of_group = setup_.group_offsets.at(input).offset;
   if (const auto known = marker_.positions.find(input); known != marker_.positions.end()) {
-    if (known->second != of_group) {
+    if (is_recreated(input, known->second)) {
+      setup_.log(
+          host::Level::warn,
+          fmt::format("{} is read from its beginning, since it is not the partition that the "
+                      "state's offset {} belongs to",
+                      input.name(), known->second));
+      known->second = offset_at(Cluster::beginning);
+      marker_.last_read.erase(input);
+    } else if (known->second != of_group) {
       setup_.log(host::Level::warn,
                  fmt::format("the group's offset of {} has {}, so reading resumes from offset {}, "
                              "which the state belongs to",
-                             input.name(),
-                             of_group < 0 ? "expired, or was deleted when the topic was recreated"
-                                          : "been reset",
-                             known->second));
+                             input.name(), of_group < 0 ? "expired" : "been reset", known->second));
     }
   } else if (!is_first_start) {
     setup_.log(host::Level::info, input.name() + " is a new input, and is read from its beginning");
@@ -223,6 +228,32 @@ void PartitionStore::place_source(const TopicPartition& input, const std::string
   check_range(input, true);
 }
 
+bool PartitionStore::is_recreated(const TopicPartition& input, std::int64_t position) {
+  Cluster& cluster = *setup_.node.cluster;
+  const auto offset_at = [&](std::int64_t time) {
+    return ask([&] { return cluster.offsets_at({input}, time); }).at(input);
+  };
+  // Kafka deletes a group's offsets with their topic, and lets all of them expire together.
+  const bool has_lost_offset = setup_.group_offsets.at(input).offset < 0;
+  const bool has_lost_only_this =
+      has_lost_offset && setup_.group_offsets.at(changelog_).offset >= 0;
+  if (position > offset_at(Cluster::end)) return has_lost_offset;
+  const auto known = marker_.last_read.find(input);
+  if (known == marker_.last_read.end() || known->second.offset < offset_at(Cluster::beginning))
+    return has_lost_only_this;
+
+  const auto records = cluster.read(input, known->second.offset, {});
+  const PartitionReader::Fetched* record = records->next(request_retry_delay);
+  for (const Steady::time_point began = Steady::now(); record == nullptr;
+       record = records->next(request_retry_delay)) {
+    const bool has_stalled = Steady::now() - began >= shortest_shown_stall;
+    setup_.progress(progress_, has_stalled ? "waiting for the broker of " + input.name() : "");
+  }
+  // Compaction may have removed the record.
+  if (record->is_end || record->offset != known->second.offset) return has_lost_only_this;
+  return Fingerprint::of(*record) != known->second;
+}
+
 void PartitionStore::check_range(const TopicPartition& input, bool is_source) {
   Cluster& cluster = *setup_.node.cluster;
   const std::int64_t first =
@@ -232,7 +263,7 @@ void PartitionStore::check_range(const TopicPartition& input, bool is_source) {
   if (position > end) {
     refuse(
         fmt::format("the state belongs to offset {} of {}, which ends at {}, so that topic has "
-                    "been recreated or has lost records; {}",
+                    "lost records; {}",
                     position, input.name(), end, how_to_start_anew));
   }
   if (position >= first) return;

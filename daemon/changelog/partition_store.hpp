@@ -67,6 +67,8 @@ class PartitionStore final : public engine::CheckpointStore, public engine::Chan
   void check_marker(std::int64_t marker_offset) const;
   void check_sizes(const engine::RestoreTarget& target) const;
   void place_source(const TopicPartition& input, const std::string& start, bool is_first_start);
+  /// Whether the topic has been deleted and created again since the state read it to `position`.
+  bool is_recreated(const TopicPartition& input, std::int64_t position);
   void check_range(const TopicPartition& input, bool is_source);
 
   Setup setup_;

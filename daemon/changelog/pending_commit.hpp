@@ -37,6 +37,7 @@ struct Changes {
   std::vector<Chunk> chunks;
   std::vector<StateChanges> states;  ///< every state has one
   Offsets positions;
+  std::map<TopicPartition, Fingerprint> last_read;
   std::map<std::string, std::vector<SenderWatermark>> watermarks;
 };
 

@@ -37,14 +37,15 @@ class TopicSpout : public host::Spout {
     for (std::size_t left = inputs_.size(); left > 0; --left) {
       Input& input = inputs_[turn_ / records_in_a_row % inputs_.size()];
       const Fetched* fetched = input.reader->next({});
+      set_caught_up(input, input.reader->is_caught_up());
       if (fetched == nullptr) {
         turn_ += records_in_a_row - turn_ % records_in_a_row;
         continue;
       }
       ++turn_;
-      set_caught_up(input, fetched->is_end);
       if (!fetched->is_end) {
         input.next = fetched->offset + 1;
+        input.last_read = Fingerprint::of(*fetched);
         take(input, *fetched);
       } else if (fetched->offset > input.next) {
         // Commit markers and aborted records have offsets too.
@@ -58,7 +59,10 @@ class TopicSpout : public host::Spout {
 
   void snapshot(std::uint64_t /*checkpoint*/) override {
     commit_.add([this](Changes& changes) {
-      for (const Input& input : inputs_) changes.positions[input.partition] = input.next;
+      for (const Input& input : inputs_) {
+        changes.positions[input.partition] = input.next;
+        if (input.last_read) changes.last_read[input.partition] = *input.last_read;
+      }
     });
     // It may have been waiting for room.
     spout_.wake();
@@ -78,6 +82,7 @@ class TopicSpout : public host::Spout {
     const bh_source* source = nullptr;
     std::unique_ptr<PartitionReader> reader;
     bool is_caught_up = false;
+    std::optional<Fingerprint> last_read;
   };
 
   virtual void take(const Input& input, const Fetched& record) = 0;

@@ -36,6 +36,7 @@ class TopicSetup {
     topics_.tombstone_retention =
         std::chrono::milliseconds(std::stoll(settings.at("delete.retention.ms")));
     for (const auto& repartition : plan_.repartitions) prepare_repartition(repartition);
+    prepare_dead_letters();
     return topics_;
   }
 
@@ -110,6 +111,14 @@ class TopicSetup {
           topic, count, plan_.changelog_topic, topics_.partition_count, how_to_start_anew));
     }
     check(topic, repartition_rules);
+  }
+
+  /// Whoever reads the dead letters decides how long they stay.
+  void prepare_dead_letters() {
+    const std::string& topic = plan_.dead_letter_topic;
+    if (!cluster_.partition_count(topic)) create(topic, 1, repartition_rules);
+    size_of(topic);
+    check(topic, {{"cleanup.policy", "delete"}});
   }
 
   Properties check(const std::string& topic, const Properties& rules) {

@@ -41,11 +41,16 @@ int kill(const KillArguments& arguments) {
                         : fmt::format("its log stays in {}, and its files in {}",
                                       cell(answer.at("logDir")), cell(answer.at("dataDir")));
     print_line(fmt::format("{}{} is killed; {}{}", lead, arguments.name,
-                           arguments.keep_state
+                           !answer.at("stateDir").is_null()
                                ? "its state is kept for the next submit of that name; "
                                : "",
                            files) +
                format_set_aside(answer));
+    if (const auto unwritten = answer.value("unwrittenBytes", std::uint64_t{0}); unwritten > 0) {
+      print_line(fmt::format(
+          "  that state holds {} bytes of rows that a sink has not written{}", unwritten,
+          arguments.purge ? "" : "; the next submit writes them, unless it has --fresh"));
+    }
     if (const auto entry = answer.value("setAsideByChange", nlohmann::json()); !entry.is_null()) {
       print_line(
           fmt::format("  its last change had not settled; `bulkhead trash restore {} --id {}` "

@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
-#include "config/yaml.hpp"
+#include "config/text_file.hpp"
 #include "daemon/cli/command.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/protocol/installation.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "config/properties.hpp"
-#include "config/yaml.hpp"
+#include "config/text_file.hpp"
 #include "daemon/cli/output.hpp"
 #include "daemon/logs/entry.hpp"
 #include "daemon/protocol/installation.hpp"

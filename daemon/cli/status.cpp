@@ -170,7 +170,7 @@ void print_status(const std::string& lead, const json& status) {
     rows.push_back({"settling", "a failure now undoes the last change"});
   if (status.at("alone")) rows.push_back({"", "not shared any more; the log says why"});
   if (status.at("givenUp") != 0)
-    rows.push_back({"given up", cell(status.at("givenUp")) + " records"});
+    rows.push_back({"dropped", cell(status.at("givenUp")) + " records"});
   if (status.value("deadLetters", 0) != 0)
     rows.push_back({"dead letters", cell(status.at("deadLetters"))});
   if (const json repeats = status.value("repeats", json()); !repeats.is_null())

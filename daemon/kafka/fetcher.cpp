@@ -66,6 +66,12 @@ class Fetcher::Reader final : public changelog::PartitionReader {
     return &fetched_;
   }
 
+  [[nodiscard]] bool is_caught_up() const override {
+    return is_at_end_ &&
+           library::high_watermark(fetcher_.handle_.get(),
+                                   {partition_.topic, partition_.partition}) <= fetched_.offset;
+  }
+
   [[nodiscard]] std::map<std::string_view, changelog::Text> headers() const override {
     return library::headers_of(current_.get());
   }

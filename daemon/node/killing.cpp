@@ -24,6 +24,16 @@ void purge_logs_and_data(const Node& node, const std::string& name) {
   std::filesystem::remove_all(node.log_folder(name), ignored);
 }
 
+/// What the sinks held at the stop and had not written. Its source may have deleted those records.
+std::uint64_t unwritten_bytes(const supervisor::Status& status) {
+  double bytes = 0;
+  for (const protocol::ComponentCounts& component : status.components) {
+    const auto gauge = component.metrics.find("unwrittenBytes");
+    if (gauge != component.metrics.end() && gauge->second > 0) bytes += gauge->second;
+  }
+  return static_cast<std::uint64_t>(std::min(bytes, 0x1p63));
+}
+
 /// Returns the answer to the kill.
 json dispose_of_state(Node& node, const std::string& name, const Killing& killing) {
   const auto dropped = conclude_change(node.catalog(), node.folders(), name);
@@ -76,12 +86,16 @@ void kill_topology(Node& node, const std::string& name, const Killing& killing,
   const auto stopped = [&node, name, killing, reply, writer, on_record, held] {
     node.find(name).log->write({"info", "killed"});
     const json repeats = node.describe(name).at("repeats");
+    const std::uint64_t unwritten = unwritten_bytes(node.find(name).status);
+    Killing done = killing;
+    done.keep_state = killing.keep_state || (unwritten > 0 && !killing.purge);
     node.forget(name);
     logs::print({"info", "killed by " + killing.origin}, name);
     try {
       if (killing.purge) purge_logs_and_data(node, name);
-      if (on_record) take_off_record(node, name, killing, writer);
-      json answer = dispose_of_state(node, name, killing);
+      if (on_record) take_off_record(node, name, done, writer);
+      json answer = dispose_of_state(node, name, done);
+      answer["unwrittenBytes"] = unwritten;
       answer["repeats"] = repeats;
       reply.answer(answer);
     } catch (const std::runtime_error&) {

@@ -7,7 +7,7 @@
 #include <array>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "config/yaml.hpp"
+#include "config/text_file.hpp"
 #include "isolation/posix/descriptor.hpp"
 
 namespace bulkhead::node {

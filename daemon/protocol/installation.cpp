@@ -21,7 +21,8 @@ const Installation& installation() {
                         parts / "bulkhead-state",
                         parts / "libbulkhead-rocksdb.so",
                         parts / "bulkhead-sandbox",
-                        parts / "libbulkhead-kafka-clients.so"};
+                        parts / "libbulkhead-kafka-clients.so",
+                        parts / "libbulkhead-symbolizer.so"};
   }();
   return found;
 }

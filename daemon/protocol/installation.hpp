@@ -17,6 +17,7 @@ struct Installation {
   std::filesystem::path rocksdb;        ///< the library that links it
   std::filesystem::path sandbox;        ///< the program that confines another
   std::filesystem::path kafka_clients;  ///< for a topology with a changelog
+  std::filesystem::path symbolizer;     ///< the library that names the frames of a crash
 };
 
 const Installation& installation();

@@ -15,7 +15,8 @@ class BackfillPacing {
   }
   /// A regular firing has gone before a backfill that was waiting.
   void note_overtaking() { ++overtaken_; }
-  void note_backfill_run() { overtaken_ = 0; }
+  /// The backfill has had a run, or has ended.
+  void reset_overtaking() { overtaken_ = 0; }
 
   /// Waiting is of no use if a run would not have fitted right after the last regular one either.
   [[nodiscard]] bool must_wait(WallTime now, WallTime next_firing) const {

@@ -84,6 +84,7 @@ void Planner::reread_backfill() {
   const bool was_under_way = backfill_ && backfill_->left() > 0;
   if (!once_) backfill_ = history_.last_backfill();
   if (!was_under_way || !backfill_ || backfill_->left() > 0) return;
+  pacing_.reset_overtaking();
   const std::uint64_t failed = backfill_->count(FiringStatus::failed);
   log_(failed == 0 ? Level::info : Level::error,
        fmt::format("backfill {} has ended: {} firings succeeded, {} failed, {} were skipped and {} "
@@ -126,7 +127,7 @@ void Planner::fire(WallTime now, const Choose& choose) {
     if (now >= next_firing()) pacing_.note_overtaking();
     return begin_firing(now, choose);
   }
-  pacing_.note_backfill_run();
+  pacing_.reset_overtaking();
   begin_backfill_run(*backfill_, *backfill_->next, now, choose);
   reread_backfill();
 }

@@ -22,16 +22,13 @@ std::string revealed_text(config::Node value, const config::Secrets& secrets) {
   return value.text;
 }
 
-bool is_builtin(const config::ClassInfo& type, std::string_view name) {
-  return type.linker_namespace == config::builtin_namespace && type.name == name;
-}
-
 std::optional<std::vector<config::Node>> input_paths_of(const config::Graph& graph,
                                                         const config::Node& shared) {
   std::vector<config::Node> paths;
-  for (const auto& [component, type] : graph.vertices) {
+  for (const auto& vertex : graph.vertices) {
+    const config::Component& component = vertex.component;
     if (component.role != config::Role::spout) continue;
-    if (!is_builtin(type, "file-lines")) return std::nullopt;
+    if (!is_built_in(vertex, "file-lines")) return std::nullopt;
     paths.push_back(value_of("path", component, shared));
   }
   return paths;
@@ -39,20 +36,20 @@ std::optional<std::vector<config::Node>> input_paths_of(const config::Graph& gra
 
 /// Reading the files again would repeat what such a sink has committed.
 bool has_transactional_sink(const config::Graph& graph, const config::Topology& topology) {
-  return topology.guarantee == config::Guarantee::exactly_once &&
+  return graph.guarantee == config::Guarantee::exactly_once &&
          std::ranges::any_of(graph.vertices, [&](const auto& vertex) {
-           const auto& [component, type] = vertex;
            const bool rolls =
-               value_of("roll", component, topology.config).kind != config::Node::Kind::null;
-           return is_builtin(type, "kafka-sink") || is_builtin(type, "postgres-sink") ||
-                  is_builtin(type, "http-sink") || (is_builtin(type, "file-sink") && rolls);
+               value_of("roll", vertex.component, topology.config).kind != config::Node::Kind::null;
+           return is_built_in(vertex, "kafka-sink") || is_built_in(vertex, "postgres-sink") ||
+                  is_built_in(vertex, "http-sink") || (is_built_in(vertex, "file-sink") && rolls);
          });
 }
 
 std::vector<FileSink> file_sinks_of(const config::Graph& graph, const config::Node& shared) {
   std::vector<FileSink> sinks;
-  for (const auto& [component, type] : graph.vertices) {
-    if (!is_builtin(type, "file-sink")) continue;
+  for (const auto& vertex : graph.vertices) {
+    const config::Component& component = vertex.component;
+    if (!is_built_in(vertex, "file-sink")) continue;
     sinks.push_back({component.id.text, component.parallelism, value_of("path", component, shared),
                      value_of("mode", component, shared)});
   }
@@ -148,7 +145,7 @@ Deployment make_deployment(const nlohmann::json& definition, const bundle::Conte
   if (!has_transactional_sink(graph, topology))
     deployment.input_paths = input_paths_of(graph, topology.config);
   deployment.file_sinks = file_sinks_of(graph, topology.config);
-  deployment.guarantee = topology.guarantee;
+  deployment.guarantee = graph.guarantee;
   deployment.backend = topology.state.backend;
   deployment.assignment.bundle_folder = contents.root;
   return deployment;

@@ -110,7 +110,7 @@ void HostedTopology::load() {
   config::reveal(definition, assignment_.secrets);
   topology_ = config::read_topology(definition, limits, faults);
   graph_ = config::reconcile(topology_, code_.registry(), faults);
-  if (assignment_.once) graph_ = {.plans = std::move(graph_.plans)};
+  if (assignment_.once) graph_ = {.plans = std::move(graph_.plans), .guarantee = graph_.guarantee};
   {
     // Half of the limit, so that a constructor's stack is known by the time that it is given up on.
     const std::lock_guard lock(mutex_);
@@ -121,13 +121,16 @@ void HostedTopology::load() {
 
   topology_.config.set("topology.limit.tuple-bytes",
                        config::Node::scalar(std::to_string(limits.tuple_bytes.value)));
-  topology_.config.set("topology.guarantee", config::Node::scalar(config::guarantee_names.at(
-                                                 static_cast<std::size_t>(topology_.guarantee))));
+  topology_.config.set(
+      "topology.guarantee",
+      config::Node::scalar(config::guarantee_names.at(static_cast<std::size_t>(graph_.guarantee))));
   if (const protocol::Seek& seek = assignment_.restore_options.seek; !seek.spout.empty()) {
     topology_.config.set("topology.seek.spout", config::Node::scalar(seek.spout));
     topology_.config.set("topology.seek.to", config::Node::scalar(seek.to));
     topology_.config.set("topology.seek.id", config::Node::scalar(std::to_string(seek.id)));
   }
+  if (assignment_.restore_options.drops())
+    topology_.config.set("topology.drops-state", config::Node::scalar("true"));
   tell_bolts_their_inputs(graph_);
   if (assignment_.trial) topology_.config.set("topology.trial", config::Node::scalar("true"));
   announce_restore();
@@ -181,7 +184,7 @@ engine::Options HostedTopology::engine_options(const config::Limits& limits) {
       if (path.filename().string().starts_with("bulkhead-pids-")) std::filesystem::remove_all(path);
     }
   }
-  engine::Options options{topology_.settings, topology_.guarantee, limits, assignment_.active};
+  engine::Options options{topology_.settings, graph_.guarantee, limits, assignment_.active};
   const protocol::RestoreOptions& restore_options = assignment_.restore_options;
   options.store = checkpoints_.get();
   options.dead_letters = dead_letters_.get();

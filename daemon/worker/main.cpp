@@ -1,5 +1,6 @@
 // bulkhead-worker: hosts the topologies that its supervisor assigns, until the supervisor closes
 // the connection.
+#include <dlfcn.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -106,7 +107,10 @@ class Worker {
   }
 
   static void obey(const std::string& /*name*/, order::Symbolize order) {
-    symbolize(order.frames);
+    void* library = dlopen(protocol::installation().symbolizer.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* symbolize = library != nullptr ? dlsym(library, symbolize_symbol) : nullptr;
+    // Without the library, the report still has each frame's file and offset.
+    if (symbolize != nullptr) reinterpret_cast<Symbolize*>(symbolize)(order.frames);
     send_event("", protocol::event::Symbols{std::move(order.frames)});
   }
 

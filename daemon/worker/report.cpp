@@ -116,6 +116,7 @@ protocol::event::Counts describe(const changelog::GroupMember::Report& report) {
   protocol::event::Counts counts{.trouble = report.trouble, .given_up = report.given_up};
   protocol::ChangelogStatus changelog{plan.group, {plan.changelog_topic}, report.partition_count};
   for (const auto& stream : plan.repartitions) changelog.topics.push_back(stream.topic);
+  changelog.topics.push_back(plan.dead_letter_topic);
   std::vector<engine::Statistics> totals = report.departed;
   for (const auto& partition : report.partitions) {
     changelog.partitions.push_back(status_of(partition));

@@ -84,14 +84,14 @@ class Module {
 };
 
 }  // namespace
+}  // namespace bulkhead::worker
 
-void symbolize(std::vector<protocol::Frame>& frames) {
+extern "C" [[gnu::visibility("default")]] void bulkhead_symbolize(
+    std::vector<bulkhead::protocol::Frame>& frames) {
   // A restart must not wait for a download of debug information.
   unsetenv("DEBUGINFOD_URLS");
-  std::map<std::string, Module> modules;
-  for (protocol::Frame& frame : frames) {
+  std::map<std::string, bulkhead::worker::Module> modules;
+  for (auto& frame : frames) {
     modules.try_emplace(frame.file, frame.file).first->second.describe(frame);
   }
 }
-
-}  // namespace bulkhead::worker

@@ -61,6 +61,16 @@ PostgresServer::~PostgresServer() {
   eventually([this] { return process_->has_ended(); });
 }
 
+void PostgresServer::use_tls(const fs::path& certificate, const fs::path& key) const {
+  for (const auto& [from, name] : {std::pair(certificate, "server.crt"), {key, "server.key"}}) {
+    const fs::path copy = folder_ / "data" / name;
+    fs::copy_file(from, copy);
+    if (geteuid() == 0) posix::checked(chown(copy.c_str(), nobody, nobody), "chown");
+  }
+  sql("ALTER SYSTEM SET ssl = on");
+  sql("SELECT pg_reload_conf()");
+}
+
 void PostgresServer::start() {
   const bool is_up = eventually([this] {
     // It refuses to start while a process of the one before has yet to end.

@@ -16,6 +16,8 @@ class PostgresServer {
   ~PostgresServer();
 
   void start();
+  /// From now on it offers TLS, with that certificate.
+  void use_tls(const fs::path& certificate, const fs::path& key) const;
   /// Ends each of its processes with SIGKILL.
   void kill();
 

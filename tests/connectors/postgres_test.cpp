@@ -1,6 +1,7 @@
 // postgres-sink, against a real server.
 #include "tests/connectors/jobs.hpp"
 #include "tests/connectors/postgres_server.hpp"
+#include "tests/support/certificates.hpp"
 
 namespace bulkhead::test {
 namespace {
@@ -187,6 +188,52 @@ TEST_CASE("a database that is away, or a table that has been altered, is waited 
   daemon.await("t",
                [](const json& now) { return count_of("waiting", now["trouble"].dump()) == 0; });
   CHECK(daemon.call({"dead-letters", "t", "--json"}).out.empty());
+}
+
+TEST_CASE("a remote server gets no row until its certificate is verified, or url waives that") {
+  TableJob job;
+  const Daemon daemon;
+  // The name makes it a remote server, and is never looked up.
+  const auto submit_with = [&](const std::string& parameters) {
+    job.sink_config = fmt::format("url: '{}?host=db.invalid&hostaddr=127.0.0.1{}', table: order",
+                                  job.server.url(), parameters);
+    daemon.submit(job.yaml(true), {"--replace"});
+  };
+  job.add_rows(10);
+  submit_with("");
+  await_trouble_with(daemon, "add sslmode=disable");
+
+  const Certificates certificates;
+  certificates.issue("db", {"-addext", "subjectAltName=DNS:db.invalid"});
+  job.server.use_tls(certificates / "db.pem", certificates / "db.key");
+  await_trouble_with(daemon, "as sslrootcert");
+  CHECK(job.select("count(*)") == "0");
+  submit_with("&sslrootcert=" + (certificates / "ca.pem").string());
+  job.await_rows(10);
+
+  submit_with("&sslmode=disable");
+  job.add_rows(10);
+  job.await_rows(20);
+}
+
+TEST_CASE("a kill keeps the state while it holds unwritten rows, and the next submit writes them") {
+  TableJob job;
+  job.settings = with_guarantee(GENERATE("exactly-once", "at-least-once"));
+  job.server.kill();
+  const Daemon daemon;
+  job.add_rows(1000);
+  daemon.submit(job.yaml(true));
+  daemon.await("t", [](const json& now) {
+    return !now["components"].empty() && now["components"][0]["acked"] == 1000;
+  });
+  CHECK_THAT(daemon.call({"kill", "t"}).out,
+             has("its state is kept") && has("rows that a sink has not written"));
+  // Only the state has the rows now.
+  fs::remove(job / "in");
+  job.server.start();
+  daemon.submit(job.yaml(true));
+  job.await_rows(1000);
+  CHECK_THAT(daemon.call({"kill", "t"}).out, has("is in the trash") && !has("not written"));
 }
 
 TEST_CASE("a kill between the database's commit and the next checkpoint repeats nothing") {

@@ -33,20 +33,66 @@ TEST_CASE("keyed state without a changelog stops when another node is in its gro
   CHECK_THAT(first.try_submit(counting_job(broker)).err, has("cannot be moved into a changelog"));
 }
 
-TEST_CASE("keyed state that starts empty behind the group's offsets says what it lacks") {
+TEST_CASE("keyed state does not start empty behind the group's offsets, unless it is told to") {
   const Broker broker;
   broker.tool({"create", "in", "create", "out"});
-  const std::string job = counting_job(broker, "name: t\nguarantee: exactly-once\n");
+  const ClusterNode node(counting_job(broker, "name: t\nguarantee: exactly-once\n"));
+  const Daemon& daemon = node.daemon;
+  Counts counts(broker);
+  const auto written = [&] { return counts.client.read("out").size(); };
+  const auto lose_state = [&] {
+    daemon.ask({"kill", "t"});
+    counts.send(0, 100);
+    daemon.submit(node.folder / "t.yaml");
+    // Its own first checkpoint must not make the empty state look like one to go on from.
+    daemon.await("t", [](const json& now) { return now["restarts"] >= 2; });
+    CHECK_THAT(node.log(),
+               has("the topology has no state, but its consumer group has already read"));
+  };
+  counts.send(0, 100);
+  await_caught_up(daemon, "t");
+  daemon.ask({"restart", "t"});
+
+  lose_state();
+  CHECK(written() == 100);
+  daemon.ask({"trash", "restore", "t"});
+  REQUIRE(eventually([&] { return written() == 200; }));
+  CHECK(std::ranges::count_if(counts.client.read("out"), [](const auto& record) {
+          return record.value.value_or("").starts_with(record.key + "\t2\t");
+        }) == 100);
+  await_caught_up(daemon, "t");
+
+  lose_state();
+  daemon.ask({"restart", "t", "--fresh"});
+  REQUIRE(eventually([&] { return written() == 300; }));
+  CHECK_THAT(node.log(), has("the state lacks the records before that"));
+  await_caught_up(daemon, "t");
+
+  lose_state();
+  daemon.ask({"seek", "t", "in", "--to", "earliest"});
+  CHECK(eventually([&] { return written() == 300 + counts.sent(); }));
+}
+
+TEST_CASE("with a changelog, a source topic that was recreated is read from its beginning") {
+  const Broker broker(quick_broker);
+  broker.tool({"create", "in", "create", "out"});
+  const std::string job = counting_job(broker);
   const ClusterNode node(job);
   Counts counts(broker);
   counts.send(0, 100);
-  await_caught_up(node.daemon, "t");
-  node.daemon.ask({"restart", "t"});
-  await_caught_up(node.daemon, "t");
-  CHECK_THAT(node.daemon.log("t"), !has("lacks the records"));
-  node.daemon.ask({"kill", "t"});
-  node.daemon.submit(node.folder / "t.yaml");
-  node.daemon.await_log("t", "keyed state lacks the records before that");
+  counts.audit();
+  // The new topic is first longer than the old one, and then shorter.
+  for (const int keys : {300, 50}) {
+    node.daemon.ask({"kill", "t"});
+    broker.tool({"delete", "in", "create", "in"});
+    // A producer cannot go on with its sequence numbers in a new topic.
+    counts.client = TopicClient(broker.address());
+    counts.send(0, keys);
+    counts.client.flush();
+    node.submit(job);
+    counts.audit();
+  }
+  CHECK_THAT(node.log(), has("in/0 is read from its beginning"));
 }
 
 TEST_CASE("keyed state does not go on from the offsets of a job that has moved away") {
@@ -206,6 +252,16 @@ TEST_CASE("an entry that expires gets a tombstone, and a bad record is a dead le
              has("as asked") && has("a changelog takes at most 8000000") &&
                  has("over its max.message.bytes"));
   CHECK_THAT(daemon.call({"dead-letters", "t", "--replay"}).err, has("cannot be replayed"));
+
+  std::vector<TopicClient::Record> letters;
+  REQUIRE(eventually([&] {
+    letters = client.read("disk-dead-letters", 1);
+    return letters.size() >= 3;
+  }));
+  std::multiset<std::string> keys;
+  for (const auto& letter : letters)
+    keys.insert(json::parse(letter.value.value_or(""))["values"][0]);
+  CHECK(keys == std::multiset<std::string>{"a", "b", std::string(3000, 'c')});
 }
 
 }  // namespace

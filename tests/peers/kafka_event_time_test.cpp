@@ -1,6 +1,5 @@
 // The watermarks of the partitions of the spout `kafka`.
-#include "tests/peers/kafka_jobs.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/peers/changelog_jobs.hpp"
 
 namespace bulkhead::test {
 namespace {
@@ -41,6 +40,56 @@ streams:
   eventually([&] { return lines_of(read_file(folder / "out")).size() >= expected.size(); });
   CHECK(lines_of(read_file(folder / "out")) == expected);
   CHECK_THAT(daemon.log("t"), !has("is late"));
+}
+
+TEST_CASE("a partition whose records an open transaction holds back does not become idle") {
+  const Broker broker(quick_broker);
+  broker.tool({"create", "out"});
+  const TopicClient client(broker.address());
+  for (const std::string topic : {"plain", "logged"}) {
+    CAPTURE(topic);
+    broker.tool({"create", topic});
+    const ClusterNode node((topic == "logged" ? changelog_header() : "name: t\n") +
+                           fmt::format(R"(
+spouts: [{{{}}}]
+bolts:
+  - {{id: events, className: json-decode, config: {{fields: {{at: timestamp}}}}, eventTime: {{field: at, idle: 300ms}}}}
+  - {{id: counts, className: aggregate, config: {{window: {{tumbling: 1s}}, compute: {{n: count}}}}}}
+  - {{id: out, className: kafka-sink, config: {{brokers: '{}', topic: out, keyField: end}}}}
+streams:
+  - {{from: in, to: events}}
+  - {{from: events, to: counts, grouping: {{type: GLOBAL}}}}
+  - {{from: counts, to: out}}
+)",
+                                       from_kafka(broker.address(), "topics: " + topic),
+                                       broker.address()));
+    const std::int64_t start = topic == "logged" ? 10'000 : 0;
+    const auto send = [&](const TopicClient& from, int partition, std::int64_t time) {
+      from.send(topic, partition, "", json{{"at", start + time}}.dump());
+      from.flush();
+    };
+    const auto count_of_first_window = [&] {
+      for (const auto& [end, row] : client.read("out")) {
+        if (end == std::to_string(start + 1000)) return row.value_or("").back() - '0';
+      }
+      return 0;
+    };
+    send(client, 0, 100);
+    node.daemon.await("t", [](const json& now) { return figure_of(now, "emitted") == 1; });
+    {
+      const TopicClient undecided(broker.address(), topic);
+      send(undecided, 0, 0);
+      send(client, 0, 200);
+      // Long enough to become idle, and then for the window's result to be committed.
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      send(client, 1, 5000);
+      std::this_thread::sleep_for(std::chrono::seconds(2));
+    }
+    // A new producer of that id aborts the transaction.
+    const TopicClient successor(broker.address(), topic);
+    REQUIRE(eventually([&] { return count_of_first_window() > 0; }));
+    CHECK(count_of_first_window() == 2);
+  }
 }
 
 }  // namespace

@@ -202,6 +202,23 @@ TEST_CASE("json-decode reads the usual spellings of a timestamp, and no impossib
   check_refusals("fields: {at: timestamp}", wrong);
 }
 
+TEST_CASE("json-decode reads Unix seconds only if it is told to, and never as a time in 1970") {
+  const std::int64_t now = std::time(nullptr);
+  const std::string line = fmt::format("{{\"at\":{}}}", now);
+  check_refusals("fields: {at: timestamp}", {{line, "unit: seconds"}});
+  CHECK(decode("fields: {at: {type: timestamp, unit: milliseconds}}", line).rows == Strings{line});
+
+  const std::string in_seconds = "fields: {at: {type: timestamp, unit: seconds}}";
+  CHECK(decode(in_seconds,
+               "{\"at\":1769860800}\n{\"at\":1769860800.123}\n{\"at\":1769860800.0019}\n"
+               "{\"at\":-0.5}\n{\"at\":\"2026-01-31T12:00:00Z\"}")
+            .rows == Strings{"{\"at\":1769860800000}", "{\"at\":1769860800123}",
+                             "{\"at\":1769860800001}", "{\"at\":-500}", "{\"at\":1769860800000}"});
+  check_refusals(in_seconds, {{"{\"at\":1769860800000}", "seconds within the years"},
+                              {"{\"at\":1e300}", "seconds within the years"},
+                              {"{\"at\":true}", "a number of seconds"}});
+}
+
 TEST_CASE("json-decode agrees with the C library on random timestamps") {
   std::mt19937_64 dice(20);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test repeats
   std::string input;

@@ -21,6 +21,19 @@ TEST_CASE("file-sink goes on in a new file when its own is renamed, also across 
   job.require_each_line_once();
 }
 
+TEST_CASE("file-sink warns that rows on stdout may repeat after a crash, and not before") {
+  Copying job("path: in");
+  std::string yaml = read_file(job / "t.yaml");
+  job.write("t.yaml", yaml.replace(yaml.find("path: out"), 9, "path: '-'"));
+  job.log("in", 5);
+  CHECK_THAT(job.batch().err, !has("may be repeated"));
+  job.start();
+  job.log("in", 5);
+  REQUIRE(eventually([&] { return lines_of(job.process().out()).size() == 5; }));
+  job.stop(SIGKILL);
+  CHECK_THAT(job.batch().err, has("stdout cannot be truncated"));
+}
+
 TEST_CASE("after a crash, file-sink takes its rows back from a renamed file and from the new one") {
   Copying job("path: in");
   job.log("in", 50);

@@ -168,6 +168,30 @@ TEST_CASE("numbered files that follow each other are no copies, whatever they ho
   }
 }
 
+TEST_CASE("a numbered export is read although it repeats one that is still there") {
+  Copying job("path: 'in/*'");
+  job.write("in/stock.csv", "one\ntwo\n");
+  job.expected = {"one", "two"};
+  const std::string log =
+      read_across(job, GENERATE("between batch runs", "while it runs"), [&](Copying& /*job*/) {
+        job.write("in/stock-2.csv", "one\ntwo\n");
+        job.expected.insert(job.expected.end(), {"one", "two"});
+      });
+  CHECK_THAT(log, has("stock-2.csv repeats lines of"));
+}
+
+TEST_CASE("a numbered copy is not read if its original is then truncated") {
+  Copying job("path: 'in/*'");
+  job.log("in/app.log", 50);
+  read_across(job, "while it runs", [&](Copying& /*job*/) {
+    fs::copy_file(job / "in/app.log", job / "in/app.1.log");
+    // Long enough for a scan to see both.
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    fs::resize_file(job / "in/app.log", 0);
+    job.log("in/app.log", 5);
+  });
+}
+
 TEST_CASE("a numbered neighbour of a log that has only grown is not read") {
   Copying job("path: in/worker");
   job.log("in/worker", GENERATE(5, 500));

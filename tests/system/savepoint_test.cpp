@@ -349,6 +349,7 @@ TEST_CASE("the backend changes with a replace, and file-lines with a rebalance")
     const std::string maps =
         read_file(fmt::format("/proc/{}/maps", daemon.status("t")["pid"].dump()));
     CHECK((maps.find("rocksdb") != std::string::npos) == (backend == "disk"));
+    CHECK_THAT(maps, !has("libdw") && !has("libyaml-cpp"));
   }
   CHECK_FALSE(fs::exists(daemon.state() / "topologies/t/rocksdb"));
 }

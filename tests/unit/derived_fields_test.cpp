@@ -95,6 +95,7 @@ TEST_CASE("built-ins' fields follow from their config and inputs, in YAML and in
 TEST_CASE("each mistake in a deriving built-in is the only fault, and says what is wrong") {
   const auto [from, to, message] = GENERATE(table<std::string, std::string, std::string>({
       {"amount: integer", "amount: int", "no type \"int\"\n  did you mean \"integer\"?"},
+      {"amount: integer", "amount: {type: integer, unit: seconds}", "only a timestamp has a unit"},
       {"amount: integer", "amount: [a]", "amount must be a type, or {path: a.b, type: TYPE}"},
       {"amount: integer", "amount: {path: a}", "fields: amount: type is missing"},
       {"amount: integer", "amount: {path: a..b, type: any}", "\"a..b\" is not a valid path"},
@@ -192,6 +193,31 @@ TEST_CASE("a bundle's class with a built-in's name keeps its own fields and conf
   const ClassInfo own{Role::bolt, "join", "default", "x.so", 0, {{"default", {"at", "own"}}}};
   const Graph graph = reconciled(shop_with("left: sums", "anything: 1"), {}, {own});
   CHECK(fields_of(graph, "paired") == Names{"at", "own"});
+}
+
+TEST_CASE("windows and joins are exactly-once by default, if their spouts can rewind") {
+  const auto guarantee_of = [](const Node& root, std::vector<ClassInfo> classes = {}) {
+    for (const char* name : {"file-lines", "kafka"}) {
+      classes.push_back(
+          {Role::spout, name, std::string(builtin_namespace), "b.so", 0, {{"default", {"line"}}}});
+    }
+    return reconciled(root, {}, classes).guarantee;
+  };
+  const auto reading = [](const std::string& spout) { return shop_with("{id: lines}]", spout); };
+  const Node from_kafka = reading("{id: lines, className: kafka}]");
+  CHECK(guarantee_of(from_kafka) == Guarantee::exactly_once);
+  CHECK(guarantee_of(reading("{id: lines, className: file-lines, config: {path: a}}]")) ==
+        Guarantee::exactly_once);
+  for (const std::string other :
+       {"{id: lines}]", "{id: lines, className: file-lines, config: {path: '-'}}]",
+        "{id: lines, className: kafka}]\nguarantee: at-least-once"})
+    CHECK(guarantee_of(reading(other)) == Guarantee::at_least_once);
+
+  const Node own_join = parse_yaml(
+      "{name: t, spouts: [{id: kafka}], bolts: [{id: join}], streams: [{from: kafka, to: join}]}",
+      "t.yaml", {});
+  CHECK(guarantee_of(own_join, {{Role::bolt, "join", "default", "x.so", 0, {{"default"}}}}) ==
+        Guarantee::at_least_once);
 }
 
 TEST_CASE("only the order of fields, compute and select makes another definition") {

@@ -34,10 +34,11 @@ class GrowingFile : public Bolt {
       if (length < file_->status().stamp.size) cut_to_ = length;
       go_on_from(length);
     }
-    if (!regular_ && recovery_->is_exactly_once()) {
+    if (!regular_ && recovery_->is_exactly_once() &&
+        context.resumption() == Resumption::interrupted) {
       context.log().warn(
           file_->name() +
-          " cannot be truncated to a checkpoint, so rows may be repeated in it after a failure");
+          " cannot be truncated to the checkpoint, so the rows since then may be repeated in it");
     }
   }
 

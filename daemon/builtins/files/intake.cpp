@@ -5,10 +5,19 @@ namespace {
 
 /// A compressed file that has changed more recently is probably still being written.
 constexpr std::chrono::seconds compression_pause{1};
+/// A rotation by `copytruncate` has emptied the original within this time after its copy.
+constexpr std::chrono::seconds truncation_pause{5};
 
 /// An original's name is shorter than its copy's, so it is taken first.
 void sort_originals_first(std::vector<FoundFile*>& files) {
   std::ranges::stable_sort(files, {}, [](const FoundFile* found) { return found->path.size(); });
+}
+
+/// For a copy such as stock-2.csv of stock.csv, which still has those lines. Unlike stock.csv.2 it
+/// may well be another export with the same content.
+bool is_numbered_twin(const FoundFile& copy, const FileText& text, const TrackedFile& original) {
+  return copy.is_matched && !text.is_compressed() && !original.is_missing() &&
+         !original.is_deleted && !copy.location.starts_with(original.bookmark.identity.location);
 }
 
 }  // namespace
@@ -67,6 +76,7 @@ void Intake::take_text(FoundFile& found, const std::string& name, FileText& text
   const Fingerprint first_bytes = text.fingerprint();
   const std::int64_t length = text.least_length();
   const Kinship kinship = first_bytes.length > 0 ? find_original(found, text) : Kinship::none;
+  if (kinship == Kinship::too_early_to_tell) return;
   if (kinship == Kinship::unclear) {
     state_.report.is_incomplete = true;
     return;
@@ -94,6 +104,14 @@ Intake::Kinship Intake::find_original(const FoundFile& found, FileText& text) {
   for (const std::string& location : locations) {
     for (auto [entry, end] = by_location_->equal_range(location); entry != end; ++entry) {
       const Kinship kinship = compare_with(*entry->second, text);
+      if (kinship == Kinship::copy && is_numbered_twin(found, text, *entry->second)) {
+        if (state_.settings.follows &&
+            state_.age_of(found.status.status_changed) < truncation_pause)
+          return Kinship::too_early_to_tell;
+        state_.report.repeated.add(found.path + " repeats lines of " + location +
+                                   ", and is read too");
+        return Kinship::none;
+      }
       if (kinship == Kinship::copy && found.is_matched)
         state_.report.copies.add(found.path + " is a copy of " + location + ", and is not read");
       if (kinship != Kinship::none) return kinship;

@@ -16,7 +16,7 @@ class Intake {
   void run();
 
  private:
-  enum class Kinship : std::uint8_t { none, copy, unclear };
+  enum class Kinship : std::uint8_t { none, copy, unclear, too_early_to_tell };
 
   void take(FoundFile& found, const std::string& name);
   void take_text(FoundFile& found, const std::string& name, FileText& text);

@@ -1,6 +1,7 @@
 #include "field_reader.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include "timestamp.hpp"
@@ -31,6 +32,19 @@ std::optional<std::int64_t> whole_number(simdjson::dom::element element) {
   return static_cast<std::int64_t>(number);
 }
 
+std::int64_t milliseconds_of(double seconds) {
+  // Rounded to microseconds first, since a double has 0.123 only nearly.
+  const double milliseconds = std::floor(std::round(seconds * 1e6) / 1e3);
+  return static_cast<std::int64_t>(
+      std::clamp(milliseconds, -exact_double_limit, exact_double_limit));
+}
+
+/// Whether the number would be a recent time as seconds. As milliseconds it is in early 1970.
+bool looks_like_seconds(std::int64_t number, std::int64_t present_seconds) {
+  constexpr std::int64_t year = std::chrono::seconds(std::chrono::years(1)).count();
+  return number > present_seconds - 20 * year && number < present_seconds + 2 * year;
+}
+
 std::string describe_element(simdjson::dom::element element) {
   if (element.is_object()) return "an object";
   if (element.is_array()) return "an array";
@@ -58,10 +72,17 @@ std::optional<std::size_t> array_index(std::string_view key) {
 
 }  // namespace
 
-FieldReader::FieldReader(const Config& config) : root_{.label = "the text", .is_found = true} {
-  const std::map<std::string, Kind> kinds{
-      {"string", Kind::string}, {"integer", Kind::integer},     {"double", Kind::real},
-      {"bool", Kind::boolean},  {"timestamp", Kind::timestamp}, {"any", Kind::any}};
+FieldReader::FieldReader(const Config& config)
+    : root_{.label = "the text", .is_found = true},
+      present_seconds_(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now())) {
+  const std::map<std::string, Kind> kinds{{"string", Kind::string},
+                                          {"integer", Kind::integer},
+                                          {"double", Kind::real},
+                                          {"bool", Kind::boolean},
+                                          {"timestamp", Kind::timestamp},
+                                          {"any", Kind::any},
+                                          {"milliseconds", Kind::milliseconds},
+                                          {"seconds", Kind::seconds}};
   using Setting = std::tuple<std::string, std::string, bool, std::vector<std::string>>;
   for (const auto& [name, type, is_optional, path] : config.get<std::vector<Setting>>("fields")) {
     Step& step = add_path(path);
@@ -170,6 +191,8 @@ bool FieldReader::convert(const Field& field, Element element, bh_value& value) 
       value = bool_value(element.get_bool().value_unsafe());
       return true;
     case Kind::timestamp:
+    case Kind::milliseconds:
+    case Kind::seconds:
       return convert_timestamp(field, element, value);
     case Kind::any:
       break;
@@ -178,15 +201,32 @@ bool FieldReader::convert(const Field& field, Element element, bh_value& value) 
 }
 
 bool FieldReader::convert_timestamp(const Field& field, Element element, bh_value& value) {
-  const std::optional<std::int64_t> time =
-      element.is_string() ? parse_timestamp(element.get_string().value_unsafe())
-                          : whole_number(element);
+  std::optional<std::int64_t> time;
+  if (element.is_string()) {
+    time = parse_timestamp(element.get_string().value_unsafe());
+  } else if (field.kind == Kind::seconds && element.is_number()) {
+    time = milliseconds_of(element.get_double().value_unsafe());
+  } else {
+    time = whole_number(element);
+    if (time && field.kind == Kind::timestamp && looks_like_seconds(*time, present_seconds_)) {
+      return refuse(field.label, ": " + describe_element(element) +
+                                     " looks like seconds, and not milliseconds; write the field "
+                                     "as {type: timestamp, unit: seconds}");
+    }
+  }
+  const bool is_in_seconds = field.kind == Kind::seconds;
   if (!time) {
-    return refuse(field.label, "a timestamp such as 2026-01-31T12:00:00Z, or whole milliseconds",
+    return refuse(field.label,
+                  is_in_seconds ? "a timestamp such as 2026-01-31T12:00:00Z, or a number of seconds"
+                                : "a timestamp such as 2026-01-31T12:00:00Z, or whole milliseconds",
                   element);
   }
-  if (*time < earliest_timestamp || *time > latest_timestamp)
-    return refuse(field.label, "milliseconds within the years 0 to 9999", element);
+  if (*time < earliest_timestamp || *time > latest_timestamp) {
+    return refuse(field.label,
+                  is_in_seconds ? "seconds within the years 0 to 9999"
+                                : "milliseconds within the years 0 to 9999",
+                  element);
+  }
   value = integer_value(*time);
   return true;
 }

@@ -25,7 +25,16 @@ class FieldReader {
 
  private:
   using Element = simdjson::dom::element;
-  enum class Kind : std::uint8_t { string, integer, real, boolean, timestamp, any };
+  enum class Kind : std::uint8_t {
+    string,
+    integer,
+    real,
+    boolean,
+    timestamp,
+    milliseconds,
+    seconds,
+    any
+  };
 
   static constexpr std::size_t bucket_count = 64;
 
@@ -68,6 +77,7 @@ class FieldReader {
   Step root_;
   std::vector<bh_value> values_;
   std::deque<std::vector<bh_value>> items_;  ///< of the lists and maps among the values
+  std::int64_t present_seconds_;             ///< since 1970
   bool has_rounded_integers_ = false;
   std::string failure_;
 };

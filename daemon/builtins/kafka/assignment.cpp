@@ -79,6 +79,8 @@ void Assignment::apply_start() {
   const SavedPositions saved = positions_.current();
   const bool is_seek = !saved.seek.to.empty();
   if (!is_seek && saved.has_started) return;
+  if (!is_seek && saved.began_empty && feeds_keyed_state(client_.context()))
+    require_unread_topics();
   std::map<Partition, PartitionPosition> starts;
   if (is_seek || start_ != RD_KAFKA_OFFSET_BEGINNING) {
     const Partitions partitions = subscribed_partitions(client_);
@@ -98,6 +100,21 @@ void Assignment::apply_start() {
                                  std::to_string(starts.size()) + " partitions");
   }
   positions_.start_at(starts);
+}
+
+void Assignment::require_unread_topics() const {
+  const Context& context = client_.context();
+  const Partitions partitions = subscribed_partitions(client_);
+  const auto firsts = look_up_offsets(client_, partitions.get(), RD_KAFKA_OFFSET_BEGINNING);
+  const Partitions committed = group_offsets(client_, partitions.get());
+  for (const auto& item : items(committed.get())) {
+    if (item.offset <= firsts.at(partition_of(item))) continue;
+    throw Error("the topology has no state, but its consumer group has already read " +
+                name_of(partition_of(item)) + " up to offset " + std::to_string(item.offset) +
+                ", so keyed state would lack the records before that; bring the state back with "
+                "`bulkhead trash restore` or a savepoint, or pass --fresh to go on without it, or" +
+                advice_to_seek(context).substr(1));
+  }
 }
 
 std::vector<Assignment::Facts> Assignment::gather(
@@ -204,19 +221,11 @@ Assignment::Decision Assignment::decide(const Facts& facts) {
         " and not from the spout's own offset " + std::to_string(own.offset) + ", since " +
         (own.epoch != group.epoch ? "the group has been reset" : "the group is ahead");
   }
-  if (own.offset < 0 && offset > first && is_restored_) {
+  if (own.offset < 0 && offset > first && (is_restored_ || feeds_keyed_state(client_.context()))) {
     decision.warning =
-        "the restored state has no offset for this partition, so the spout resumes from the "
-        "group's offset " +
+        "the state has no offset for this partition, so the spout resumes from the group's "
+        "offset " +
         std::to_string(offset) + ", and the state lacks the records before that";
-  } else if (own.offset < 0 && offset > first && feeds_keyed_state(client_.context())) {
-    decision.warning =
-        "the state has no offset for this partition, so the spout resumes from the "
-        "group's offset " +
-        std::to_string(offset) +
-        ", and keyed state lacks the records before that; bring the earlier state "
-        "back with `bulkhead trash restore` or a savepoint, or rebuild it with "
-        "`bulkhead seek`";
   }
   return decision;
 }

@@ -49,6 +49,15 @@ inline Partition partition_of(const rd_kafka_topic_partition_t& item) {
   return {item.topic, item.partition};
 }
 
+/// As of the last fetch, so it makes no request. It is past open transactions, and negative if it
+/// is not known.
+inline std::int64_t high_watermark(rd_kafka_t* consumer, const Partition& partition) {
+  std::int64_t low = -1;
+  std::int64_t high = -1;
+  rd_kafka_get_watermark_offsets(consumer, partition.first.c_str(), partition.second, &low, &high);
+  return high;
+}
+
 inline std::string name_of(const Partition& partition) {
   return partition.first + '/' + std::to_string(partition.second);
 }

@@ -4,6 +4,7 @@ namespace bulkhead::builtins::kafka {
 namespace {
 
 constexpr std::uint64_t records_between_checks = 256;
+constexpr std::chrono::milliseconds end_check_period{50};
 
 }  // namespace
 
@@ -14,18 +15,37 @@ Fetched PartitionSources::take() {
   Fetched fetched = consumer_.take();
   if (!fetched.message) {
     release_held();
+    check_ends();
     return fetched;
   }
-  const bool is_end = fetched.message->err != no_error;
-  set_status(fetched.progress, is_end ? SourceStatus::caught_up : SourceStatus::reading);
-  if (is_end) return fetched;
   Source& source = sources_[fetched.progress];
+  if (fetched.message->err != no_error) {
+    source.stable_end = fetched.message->offset;
+    note_end(fetched.progress, source);
+    return fetched;
+  }
+  source.stable_end.reset();
+  set_status(fetched.progress, SourceStatus::reading);
   ++source.records;
   if (source.records % records_between_checks == 0 && statuses_.is_ahead(source.handle)) {
     held_.insert(fetched.progress);
     consumer_.set_held(fetched.progress, true);
   }
   return fetched;
+}
+
+void PartitionSources::note_end(Positions::Progress* partition, const Source& source) {
+  if (!source.stable_end) return;
+  const bool is_blocked =
+      high_watermark(consumer_.handle(), partition->partition) > *source.stable_end;
+  set_status(partition, is_blocked ? SourceStatus::reading : SourceStatus::caught_up);
+}
+
+void PartitionSources::check_ends() {
+  const Clock::time_point now = Clock::now();
+  if (now < next_end_check_) return;
+  next_end_check_ = now + end_check_period;
+  for (const auto& [partition, source] : sources_) note_end(partition, source);
 }
 
 void PartitionSources::follow_assignment() {
@@ -39,6 +59,7 @@ void PartitionSources::follow_assignment() {
       lock.unlock();
       if (!is_own) {
         set_status(partition, SourceStatus::finished);
+        sources_[partition].stable_end.reset();
         held_.erase(partition);
       } else if (sources_[partition].status == SourceStatus::finished) {
         set_status(partition, SourceStatus::reading);

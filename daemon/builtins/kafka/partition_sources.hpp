@@ -20,8 +20,14 @@ class PartitionSources {
     const bh_source* handle = nullptr;
     SourceStatus status = SourceStatus::finished;
     std::uint64_t records = 0;
+    /// Where its committed records end, while all of those have been taken.
+    std::optional<std::int64_t> stable_end;
   };
 
+  /// A partition is not caught up while an open transaction holds its later records back.
+  void note_end(Positions::Progress* partition, const Source& source);
+  /// No message tells that such a transaction has begun.
+  void check_ends();
   void follow_assignment();
   void set_status(Positions::Progress* partition, SourceStatus status);
   void release_held();
@@ -35,6 +41,7 @@ class PartitionSources {
   std::optional<std::uint64_t> rebalances_;
   std::optional<bool> knows_all_;
   std::uint64_t takes_ = 0;
+  Clock::time_point next_end_check_;
 };
 
 }  // namespace bulkhead::builtins::kafka

@@ -10,11 +10,13 @@ class PositionStore {
  public:
   explicit PositionStore(Context& context)
       : header_(context.state<Header>("start", {.disposable = true})),
+        began_empty_(context.state<bool>("began-empty", {.disposable = true})),
         touches_(context.state<std::int64_t>("touches", {.disposable = true})),
         offsets_(context.table<Key, Pair>("offsets", {.disposable = true})),
         fingerprints_(context.table<Key, Pair>("fingerprints", {.disposable = true})) {
     std::tie(saved_.group, saved_.version, saved_.has_started, saved_.seek.id, saved_.seek.to) =
         header_.get();
+    saved_.began_empty = began_empty_.get();
     offsets_.for_each([this](const Key& key, const Pair& stored) {
       PartitionPosition& position = saved_.partitions[{std::get<0>(key), std::get<1>(key)}];
       std::tie(position.epoch, position.offset) = stored;
@@ -38,6 +40,7 @@ class PositionStore {
       offsets_.set(partition, {position.epoch, position.offset});
       fingerprints_.set(partition, {position.last_read.offset, position.last_read.hash});
     }
+    if (saved_.began_empty != now.began_empty) began_empty_.set(now.began_empty);
     saved_ = now;
     header_.set({now.group, now.version, now.has_started, now.seek.id, now.seek.to});
   }
@@ -51,6 +54,7 @@ class PositionStore {
   using Pair = std::tuple<std::int64_t, std::int64_t>;
 
   State<Header> header_;
+  State<bool> began_empty_;
   State<std::int64_t> touches_;
   Table<Key, Pair> offsets_;
   Table<Key, Pair> fingerprints_;

@@ -36,6 +36,7 @@ void Positions::restore(const SavedPositions& saved, const std::string& group) {
     header_.version = saved.version;
     header_.seek = saved.seek;
   }
+  header_.began_empty = saved.began_empty;
   header_.has_started = header_.has_started || saved.has_started || !saved.partitions.empty();
   for (const auto& [partition, position] : saved.partitions) {
     Progress& known = progress_locked(partition);
@@ -104,6 +105,7 @@ void Positions::start_at(const std::map<Partition, PartitionPosition>& starts) {
   for (const auto& [partition, position] : starts) reset_locked(partition, position);
   ++header_.version;
   header_.has_started = true;
+  header_.began_empty = false;
   header_.seek.to.clear();
 }
 

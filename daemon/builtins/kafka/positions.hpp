@@ -46,6 +46,8 @@ struct SavedPositions {
   std::string group;         ///< empty in the state of the first release
   std::int64_t version = 0;  ///< it grows whenever an epoch changes
   bool has_started = false;  ///< so `start` has had its effect
+  /// Until then: the topology began without state, although nobody had asked to drop any.
+  bool began_empty = false;
   Seek seek;
   std::map<Partition, PartitionPosition> partitions;
 

@@ -34,6 +34,8 @@ class Source : public Spout {
     SavedPositions saved = store_->saved();
     if (const auto restore = config.get_or<std::int64_t>("topology.restore.id", 0))
       saved.override_group(restore);
+    saved.began_empty = (saved.began_empty || context.resumption() == Resumption::fresh) &&
+                        !config.has("topology.drops-state");
     positions_->restore(saved, settings.get("group.id"));
     consumer_ = std::make_unique<Consumer>(context, std::move(settings), *positions_, [this] {
       context_->post([this](Collector&) { store_->touch(); });

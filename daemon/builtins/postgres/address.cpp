@@ -1,6 +1,10 @@
 #include "address.hpp"
 
+#include <arpa/inet.h>
 #include <libpq-fe.h>
+
+#include <cstdlib>
+#include <sstream>
 
 namespace bulkhead::builtins::postgres {
 namespace {
@@ -14,6 +18,38 @@ void refuse_ambiguous_password(std::string_view url) {
   throw Error(
       "url: it is not clear where the password ends; write @ as %40, / as %2F and ? as %3F within "
       "a name or a password, or use the key `password`");
+}
+
+/// A parameter, or else the variable that libpq takes it from.
+std::string setting_of(const Parameters& parameters, const char* keyword, const char* variable) {
+  if (const auto found = parameters.find(keyword); found != parameters.end()) return found->second;
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+/// A Unix socket or loopback.
+bool is_local(const std::string& host) {
+  in_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1)
+    return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  return host.empty() || host.starts_with('/') || host.starts_with('@') || host == "localhost" ||
+         host == "::1";
+}
+
+/// By its own default, libpq gives the password and the rows to whoever answers at the address.
+void verify_remote_servers(Parameters& parameters) {
+  if (!setting_of(parameters, "sslmode", "PGSSLMODE").empty() ||
+      !setting_of(parameters, "service", "PGSERVICE").empty())
+    return;
+  std::istringstream hosts(setting_of(parameters, "host", "PGHOST") + ',' +
+                           setting_of(parameters, "hostaddr", "PGHOSTADDR"));
+  bool is_remote = false;
+  for (std::string host; std::getline(hosts, host, ',');) is_remote = is_remote || !is_local(host);
+  if (!is_remote) return;
+  parameters["sslmode"] = "verify-full";
+  // Only from version 16 on can libpq find the system's CA certificates itself.
+  if (setting_of(parameters, "sslrootcert", "PGSSLROOTCERT").empty())
+    parameters["sslrootcert"] = "/etc/ssl/certs/ca-certificates.crt";
 }
 
 }  // namespace
@@ -50,6 +86,7 @@ Parameters read_parameters(const Context& context) {
   }
   if (auto password = context.config().get_or<std::string>("password", ""); !password.empty())
     parameters["password"] = std::move(password);
+  verify_remote_servers(parameters);
   parameters["client_encoding"] = "UTF8";
   return parameters;
 }

@@ -19,6 +19,15 @@ std::string on_one_line(const char* message) {
   return line;
 }
 
+std::string with_tls_advice(const std::string& error) {
+  const auto mentions = [&](const char* text) { return error.find(text) != std::string::npos; };
+  if (mentions("server does not support SSL"))
+    return error + "; on a network that you trust, add sslmode=disable to url";
+  if (mentions("certificate verify failed"))
+    return error + "; name the file with its CA certificate as sslrootcert in url";
+  return error;
+}
+
 std::string field_of(const PGresult* result, int field) {
   const char* text = PQresultErrorField(result, field);
   return text != nullptr ? text : "";
@@ -81,7 +90,8 @@ Connection::Connection(const Parameters& parameters, std::function<bool()> is_ca
   values.push_back(nullptr);
   // It blocks, since only then does libpq obey connect_timeout and go on to the next host.
   raw_.reset(PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/0));
-  if (PQstatus(raw_.get()) != CONNECTION_OK) throw Error(on_one_line(PQerrorMessage(raw_.get())));
+  if (PQstatus(raw_.get()) != CONNECTION_OK)
+    throw Error(with_tls_advice(on_one_line(PQerrorMessage(raw_.get()))));
   PQsetNoticeProcessor(raw_.get(), [](void*, const char*) {}, nullptr);
   check(PQsetnonblocking(raw_.get(), 1) == 0 ? 1 : 0);
 }

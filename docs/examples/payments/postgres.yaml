@@ -2,7 +2,7 @@
 #   psql "$DATABASE_URL" -f tables.sql
 #   bulkhead run postgres.yaml
 name: payments
-guarantee: ${guarantee:-at-least-once}
+guarantee: ${guarantee:-exactly-once}
 
 spouts:
   - id: payment-lines

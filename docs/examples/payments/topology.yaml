@@ -2,7 +2,7 @@
 # In this folder:
 #   bulkhead run .
 name: payments
-guarantee: ${guarantee:-at-least-once}
+guarantee: ${guarantee:-exactly-once}
 
 spouts:
   - id: payment-lines
