@@ -231,7 +231,10 @@ Guarantee default_guarantee(const Topology& topology, const Graph& graph) {
   const auto cannot_rewind = [&](const Graph::Vertex& vertex) {
     if (vertex.component.role != Role::spout || is_built_in(vertex, "kafka")) return false;
     const Node* path = setting_of(topology, vertex.component, "path");
-    return !is_built_in(vertex, "file-lines") || (path != nullptr && path->text == "-");
+    const bool is_pipe =
+        path != nullptr && (path->text == "-" || path->text.starts_with("/dev/std") ||
+                            path->text.starts_with("/dev/fd/"));
+    return !is_built_in(vertex, "file-lines") || is_pipe;
   };
   const bool is_exactly_once = std::ranges::any_of(graph.vertices, keeps_windows) &&
                                std::ranges::none_of(graph.vertices, cannot_rewind);

@@ -233,25 +233,43 @@ bool PartitionStore::is_recreated(const TopicPartition& input, std::int64_t posi
   const auto offset_at = [&](std::int64_t time) {
     return ask([&] { return cluster.offsets_at({input}, time); }).at(input);
   };
-  // Kafka deletes a group's offsets with their topic, and lets all of them expire together.
+  // Kafka deletes a group's offsets with their topic, but also lets them expire.
   const bool has_lost_offset = setup_.group_offsets.at(input).offset < 0;
-  const bool has_lost_only_this =
-      has_lost_offset && setup_.group_offsets.at(changelog_).offset >= 0;
   if (position > offset_at(Cluster::end)) return has_lost_offset;
-  const auto known = marker_.last_read.find(input);
-  if (known == marker_.last_read.end() || known->second.offset < offset_at(Cluster::beginning))
-    return has_lost_only_this;
+  const std::int64_t first = offset_at(Cluster::beginning);
+  if (position <= first) return false;
 
-  const auto records = cluster.read(input, known->second.offset, {});
+  const auto known = marker_.last_read.find(input);
+  const bool may_be_there = known != marker_.last_read.end() && known->second.offset >= first;
+  const std::optional<Fingerprint> found =
+      may_be_there ? fetch(input, known->second.offset) : std::nullopt;
+  if (!found && has_lost_offset) {
+    refuse(fmt::format(
+        "the group has no offset for {}, and nothing shows whether the state's offset {} belongs "
+        "to "
+        "this topic or to an earlier one of that name; if it is the same topic, set the group's "
+        "offset to {} and restart; {}",
+        input.name(), position, position, how_to_start_anew));
+  }
+  if (!found || *found == known->second) return false;
+  if (has_lost_offset) return true;
+  refuse(fmt::format(
+      "{} has another record at offset {} than the state has read, so it has lost records or been "
+      "recreated; to read it from its beginning, delete the group's offsets in that topic and "
+      "restart; {}",
+      input.name(), found->offset, how_to_start_anew));
+}
+
+std::optional<Fingerprint> PartitionStore::fetch(const TopicPartition& input, std::int64_t offset) {
+  const auto records = setup_.node.cluster->read(input, offset, {});
   const PartitionReader::Fetched* record = records->next(request_retry_delay);
   for (const Steady::time_point began = Steady::now(); record == nullptr;
        record = records->next(request_retry_delay)) {
     const bool has_stalled = Steady::now() - began >= shortest_shown_stall;
     setup_.progress(progress_, has_stalled ? "waiting for the broker of " + input.name() : "");
   }
-  // Compaction may have removed the record.
-  if (record->is_end || record->offset != known->second.offset) return has_lost_only_this;
-  return Fingerprint::of(*record) != known->second;
+  if (record->is_end || record->offset != offset) return std::nullopt;
+  return Fingerprint::of(*record);
 }
 
 void PartitionStore::check_range(const TopicPartition& input, bool is_source) {

@@ -68,7 +68,10 @@ class PartitionStore final : public engine::CheckpointStore, public engine::Chan
   void check_sizes(const engine::RestoreTarget& target) const;
   void place_source(const TopicPartition& input, const std::string& start, bool is_first_start);
   /// Whether the topic has been deleted and created again since the state read it to `position`.
+  /// It refuses the state if that cannot be told.
   bool is_recreated(const TopicPartition& input, std::int64_t position);
+  /// Empty if compaction has removed the record.
+  std::optional<Fingerprint> fetch(const TopicPartition& input, std::int64_t offset);
   void check_range(const TopicPartition& input, bool is_source);
 
   Setup setup_;

@@ -72,7 +72,7 @@ Command kill_command() {
   auto arguments = std::make_shared<KillArguments>();
   return Command{
       "kill",
-      "Drain a topology, stop it, and put its state in the trash",
+      "Drain a topology, stop it, and put its state in the trash, unless that has unwritten rows",
       {name_option(arguments->name),
        {"--timeout", &arguments->timeout, "SECONDS",
         "The longest time to drain and stop the topology (default: 10)"},

@@ -34,15 +34,17 @@ std::uint64_t unwritten_bytes(const supervisor::Status& status) {
   return static_cast<std::uint64_t>(std::min(bytes, 0x1p63));
 }
 
+Killing keeping_unwritten_rows(Killing killing, const supervisor::Status& status) {
+  if (!killing.purge && unwritten_bytes(status) > 0) killing.keep_state = true;
+  return killing;
+}
+
 /// Returns the answer to the kill.
 json dispose_of_state(Node& node, const std::string& name, const Killing& killing) {
   const auto dropped = conclude_change(node.catalog(), node.folders(), name);
   std::optional<TrashEntry> entry;
-  if (killing.keep_state) {
-    node.folders().set_kept(name, true);
-  } else {
-    entry = node.folders().set_aside(name, causes::kill);
-  }
+  node.folders().set_kept(name, killing.keep_state);
+  if (!killing.keep_state) entry = node.folders().set_aside(name, causes::kill);
   node.version_states().remove(name);
   node.forget_unused_values();
   node.reserve().refill();
@@ -73,7 +75,7 @@ void kill_topology(Node& node, const std::string& name, const Killing& killing,
     writer->status = node.stored_status(name);
   bool on_record = true;
   try {
-    take_off_record(node, name, killing, writer);
+    take_off_record(node, name, keeping_unwritten_rows(killing, topology.status), writer);
     on_record = false;
   } catch (const std::runtime_error&) {
     // On a full disk, this can work once the logs and data are gone.
@@ -87,8 +89,7 @@ void kill_topology(Node& node, const std::string& name, const Killing& killing,
     node.find(name).log->write({"info", "killed"});
     const json repeats = node.describe(name).at("repeats");
     const std::uint64_t unwritten = unwritten_bytes(node.find(name).status);
-    Killing done = killing;
-    done.keep_state = killing.keep_state || (unwritten > 0 && !killing.purge);
+    const Killing done = keeping_unwritten_rows(killing, node.find(name).status);
     node.forget(name);
     logs::print({"info", "killed by " + killing.origin}, name);
     try {

@@ -95,6 +95,28 @@ TEST_CASE("with a changelog, a source topic that was recreated is read from its 
   CHECK_THAT(node.log(), has("in/0 is read from its beginning"));
 }
 
+TEST_CASE("with a changelog, a topic that may have been recreated is neither skipped nor reread") {
+  const Broker broker(quick_broker);
+  broker.tool({"create", "in", "create", "out"});
+  const TopicClient client(broker.address());
+  client.send("in", 0, "before the start", "add");
+  client.flush();
+  const std::string job =
+      counting_job(broker, changelog_header(), "{}", "topics: in, start: latest");
+  const ClusterNode node(job);
+  node.daemon.await("t",
+                    [](const json& now) { return now["changelog"]["partitions"][0]["lag"] == 0; });
+  node.daemon.ask({"kill", "t"});
+  broker.tool({"forget", "t"});
+  CHECK_THAT(node.try_submit(job).err,
+             has("in/0, and nothing shows") && has("set the group's offset to 1"));
+  broker.tool({"reset", "t", "in", "1", ""});
+  node.submit(job);
+  client.send("in", 0, "after", "add");
+  REQUIRE(eventually([&] { return !client.read("out").empty(); }));
+  CHECK(client.read("out").front().key == "after");
+}
+
 TEST_CASE("keyed state does not go on from the offsets of a job that has moved away") {
   const Broker broker;
   broker.tool({"create", "in", "create", "out"});

@@ -210,6 +210,7 @@ TEST_CASE("windows and joins are exactly-once by default, if their spouts can re
         Guarantee::exactly_once);
   for (const std::string other :
        {"{id: lines}]", "{id: lines, className: file-lines, config: {path: '-'}}]",
+        "{id: lines, className: file-lines, config: {path: /dev/fd/63}}]",
         "{id: lines, className: kafka}]\nguarantee: at-least-once"})
     CHECK(guarantee_of(reading(other)) == Guarantee::at_least_once);
 

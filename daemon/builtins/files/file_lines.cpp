@@ -93,7 +93,7 @@ class FileLines : public Spout {
         context_->config().get<std::string>("topology.guarantee") == "exactly-once") {
       throw Error(
           "exactly-once must re-read its input from the last checkpoint, which a pipe does not "
-          "allow; read a file");
+          "allow; read a file, or set `guarantee: at-least-once`");
     }
     if (starts_from_savepoint(*context_) && reads_stream_.get())
       note_input_in_doubt(*context_, file->name() + " cannot be read a second time");

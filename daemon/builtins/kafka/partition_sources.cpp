@@ -11,7 +11,10 @@ constexpr std::chrono::milliseconds end_check_period{50};
 Fetched PartitionSources::take() {
   follow_assignment();
   ++takes_;
-  if (takes_ % records_between_checks == 0) release_held();
+  if (takes_ % records_between_checks == 0) {
+    release_held();
+    check_ends();
+  }
   Fetched fetched = consumer_.take();
   if (!fetched.message) {
     release_held();

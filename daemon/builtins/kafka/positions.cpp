@@ -29,6 +29,7 @@ std::shared_ptr<Positions> Positions::of(const Context& context) {
 void Positions::restore(const SavedPositions& saved, const std::string& group) {
   const std::lock_guard lock(mutex_);
   header_.group = group;
+  header_.began_empty = saved.began_empty;
   if (!saved.group.empty() && saved.group != group) return;
   if (saved.version < header_.version) return;
   if (saved.version > header_.version) {
@@ -36,7 +37,6 @@ void Positions::restore(const SavedPositions& saved, const std::string& group) {
     header_.version = saved.version;
     header_.seek = saved.seek;
   }
-  header_.began_empty = saved.began_empty;
   header_.has_started = header_.has_started || saved.has_started || !saved.partitions.empty();
   for (const auto& [partition, position] : saved.partitions) {
     Progress& known = progress_locked(partition);

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <libpq-fe.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <sstream>
@@ -36,6 +37,13 @@ bool is_local(const std::string& host) {
          host == "::1";
 }
 
+/// Where libpq looks by default.
+bool has_own_ca_file() {
+  const char* home = std::getenv("HOME");
+  return home != nullptr &&
+         access((std::string(home) + "/.postgresql/root.crt").c_str(), R_OK) == 0;
+}
+
 /// By its own default, libpq gives the password and the rows to whoever answers at the address.
 void verify_remote_servers(Parameters& parameters) {
   if (!setting_of(parameters, "sslmode", "PGSSLMODE").empty() ||
@@ -48,7 +56,7 @@ void verify_remote_servers(Parameters& parameters) {
   if (!is_remote) return;
   parameters["sslmode"] = "verify-full";
   // Only from version 16 on can libpq find the system's CA certificates itself.
-  if (setting_of(parameters, "sslrootcert", "PGSSLROOTCERT").empty())
+  if (setting_of(parameters, "sslrootcert", "PGSSLROOTCERT").empty() && !has_own_ca_file())
     parameters["sslrootcert"] = "/etc/ssl/certs/ca-certificates.crt";
 }
 

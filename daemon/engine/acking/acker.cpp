@@ -101,7 +101,7 @@ void Acker::update(Instant now) {
 
 inline void Acker::add_report(const Link& link) {
   AckTracker::OpenRoot* open = tracker_.find(link.root);
-  if (open == nullptr) return;
+  if (open == nullptr || !open->is_open) return;
   open->sum ^= link.sum;
   open->has_effect |= link.root.has_effect != 0;
   if (open->sum != 0) return;
@@ -125,7 +125,7 @@ void Acker::complete_unusual(Root root) {
 
 void Acker::add_failure(const AckMail::FailedPart& part) {
   AckTracker::OpenRoot* open = tracker_.find(part.link.root);
-  if (open == nullptr) return;
+  if (open == nullptr || !open->is_open) return;
   if (setup_.context.guarantee != Guarantee::exactly_once) {
     fail(part.link.root, part.failure, false);
     return;

@@ -8,7 +8,7 @@ SpoutBatch::SpoutBatch(Setup setup)
         try {
           send(rows);
         } catch (const std::exception& error) {
-          // Their roots stay open, so none of them is acked.
+          // Their roots are never settled, so none of them is acked.
           setup_.fail_run(error.what());
         }
       }) {}
