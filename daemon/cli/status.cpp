@@ -169,12 +169,11 @@ void print_status(const std::string& lead, const json& status) {
   if (status.value("settling", false))
     rows.push_back({"settling", "a failure now undoes the last change"});
   if (status.at("alone")) rows.push_back({"", "not shared any more; the log says why"});
-  if (status.at("givenUp") != 0)
-    rows.push_back({"dropped", cell(status.at("givenUp")) + " records"});
+  if (status.at("givenUp") != 0) rows.push_back({"failed records", cell(status.at("givenUp"))});
   if (status.value("deadLetters", 0) != 0)
     rows.push_back({"dead letters", cell(status.at("deadLetters"))});
   if (const json repeats = status.value("repeats", json()); !repeats.is_null())
-    rows.push_back({"last stop", cell(repeats)});
+    rows.push_back({"repeats", cell(repeats)});
   if (const json& last = status.at("checkpoint"); !last.is_null()) {
     rows.push_back(
         {"checkpoint", fmt::format("{} at {}", cell(last.at("id")), cell(last.at("time")))});

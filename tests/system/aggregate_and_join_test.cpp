@@ -43,7 +43,7 @@ class Job {
       topology["streams"].push_back(
           {{"from", input}, {"to", "it"}, {"grouping", {{"type", grouping}, {"args", key}}}});
     }
-    for (const std::string sink : {"out", "late"}) {
+    for (const std::string& sink : sinks) {
       bolts +=
           fmt::format("  - {{id: {}, className: file-sink, config: {{path: '{}', format: {}}}}}\n",
                       sink, (folder / sink).string(), sink == "out" ? "tsv" : "jsonl");
@@ -73,6 +73,7 @@ class Job {
 
   Folder folder;
   Strings inputs{"a"};
+  Strings sinks{"out", "late"};
   std::string grouping = "FIELDS";
   std::string value_type = "any?";
   std::string lag = "1h";
@@ -249,6 +250,37 @@ TEST_CASE("a dead letter of json-decode that is replayed in time counts in its w
   job.append("a", {"1,0,120000"});
   CHECK(job.await("out", 2) == Strings{"1 0 60000 1", "1 60000 120000 2.5"});
   CHECK(job.await("late", 1) == Strings{R"({"k":1,"v":0.25,"at":0})"});
+}
+
+TEST_CASE("a replayed dead letter that is too late for its window is a dead letter again") {
+  Job job;
+  job.follows = true;
+  job.lag = "0";
+  job.value_type = "integer";
+  job.sinks = {"out"};
+  const std::string sums = aggregate("tumbling: 1m", "total: sum(v)");
+  const Daemon daemon;
+  daemon.submit(job.write(sums));
+  job.append("a", {"1,0.25,0", "1,1,0", "1,2,60000"});
+  CHECK(job.await("out", 1) == Strings{"1 0 60000 1"});
+  // An ordinary late tuple is only counted and logged.
+  job.append("a", {"1,3,5", "1,0,120000"});
+  CHECK(job.await("out", 2).size() == 2);
+  daemon.await_log("t", "is late and is dropped");
+  daemon.await("t", [](const json& now) { return now["deadLetters"] == 1; });
+
+  job.value_type = "double";
+  daemon.submit(job.write(sums), {"--replace"});
+  const auto letters = [&] { return daemon.call({"dead-letters", "t", "--json"}).out; };
+  const auto is_kept = [&] {
+    return count_of("it is late", letters()) == 1 && lines_of(letters()).size() == 1;
+  };
+  daemon.ask({"dead-letters", "t", "--replay"});
+  REQUIRE(eventually(is_kept));
+  CHECK(json::parse(letters())["values"] == json{1, 0.25, 0});
+  daemon.ask({"dead-letters", "t", "--replay"});
+  daemon.await_log("t", " stays: ");
+  CHECK(is_kept());
 }
 
 TEST_CASE("join pairs rows within both bounds, and a null key meets none") {

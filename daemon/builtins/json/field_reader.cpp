@@ -209,9 +209,9 @@ bool FieldReader::convert_timestamp(const Field& field, Element element, bh_valu
   } else {
     time = whole_number(element);
     if (time && field.kind == Kind::timestamp && looks_like_seconds(*time, present_seconds_)) {
-      return refuse(field.label, ": " + describe_element(element) +
-                                     " looks like seconds, and not milliseconds; write the field "
-                                     "as {type: timestamp, unit: seconds}");
+      return refuse(field.label, " needs {type: timestamp, unit: seconds}, since " +
+                                     describe_element(element) +
+                                     " would be in 1970 as milliseconds");
     }
   }
   const bool is_in_seconds = field.kind == Kind::seconds;

@@ -112,7 +112,8 @@ void Assignment::require_unread_topics() const {
     throw Error("the topology has no state, but its consumer group has already read " +
                 name_of(partition_of(item)) + " up to offset " + std::to_string(item.offset) +
                 ", so keyed state would lack the records before that; bring the state back with "
-                "`bulkhead trash restore` or a savepoint, or pass --fresh to go on without it, or" +
+                "`bulkhead trash restore` or a savepoint, or go on without it with `bulkhead "
+                "restart --fresh` or `run --fresh`, or" +
                 advice_to_seek(context).substr(1));
   }
 }

@@ -21,6 +21,8 @@ class DeadLetterQueue {
   /// Asks the store for its size. That includes `committed_bytes` which were on their way to it.
   void refresh(std::uint64_t committed_bytes = 0);
   void add_unsaved(std::uint64_t bytes);
+  void note_replay(Instant now) { last_replay_ = now; }
+  [[nodiscard]] bool has_replayed_since(Instant time) const { return last_replay_.load() >= time; }
 
   /// Counts the records that this run has given up.
   std::atomic<std::uint64_t> given_up{0};
@@ -33,6 +35,7 @@ class DeadLetterQueue {
   RunControl& control_;
   Trouble trouble_;
   std::atomic<bool> is_full_{false};
+  std::atomic<Instant> last_replay_{Instant::min()};
   std::mutex mutex_;  ///< guards the next two
   std::uint64_t stored_bytes_ = 0;
   std::uint64_t unsaved_bytes_ = 0;

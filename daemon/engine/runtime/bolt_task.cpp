@@ -16,7 +16,8 @@ BoltTask::BoltTask(const TaskSetup& setup)
       effects_(states_.ledger, emitter_.emitted()),
       held_(context_.acks.router, failures_, gate_.successes(), executor_.outbox(),
             context_.control.clock()),
-      time_(time_setup(), gate_, held_, std::bind_front(&BoltTask::guard_opening, this, true)),
+      time_(time_setup(), gate_, held_, std::bind_front(&BoltTask::guard_opening, this, true),
+            std::bind_front(&BoltTask::keep_late_replay, this)),
       tick_period_(definition_.tick) {
   add_participants({&time_});
   states_.use_key(gate_.key());
@@ -273,6 +274,15 @@ void BoltTask::dead_letter(const bh_tuple& record, std::uint64_t number, std::st
   StoredTuple::of(*record.stream, {record.values, record.stream->field_count}, 0)
       .encode(letter.tuple);
   dead_letters_.add(std::move(letter), fmt::format("record {}: {}", position.text(), reason));
+}
+
+/// Nothing marks the tuples that a replay leads to, so any may be one until they have timed out.
+bool BoltTask::keep_late_replay(std::string_view reason) {
+  const Duration timeout = context_.options.settings.message_timeout;
+  if (!gate_.has_input() || !context_.dead_letters.has_replayed_since(executor_.now() - timeout))
+    return false;
+  dead_letter(gate_.tuple(), gate_.executed() + 1, reason);
+  return true;
 }
 
 std::optional<Position> BoltTask::input_position() const {

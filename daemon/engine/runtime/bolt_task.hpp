@@ -58,6 +58,8 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   [[nodiscard]] std::uint32_t phase() const override { return context_.phase; }
 
  private:
+  /// A dead letter must not be lost because its replay has come too late for its window.
+  bool keep_late_replay(std::string_view reason);
   /// Where the input of `execute` comes from. Only a spout on the same thread can be asked.
   [[nodiscard]] std::optional<Position> input_position() const;
   host::Component* component() override { return bolt_.get(); }

@@ -54,6 +54,7 @@ Instant DeadLetterReplayer::poll(bool is_active) {
 void DeadLetterReplayer::hand_out(std::vector<DeadLetter> letters) {
   has_more_ = !letters.empty();
   if (!has_more_) return;
+  context_.dead_letters.note_replay(context_.control.clock().now());
   const auto shares = std::make_shared<std::map<const Task*, std::vector<DeadLetter>>>();
   const std::vector<Task*>& tasks = coordinator_.all_tasks();
   std::vector<std::int64_t> orphans;

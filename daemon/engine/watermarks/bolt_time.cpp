@@ -17,11 +17,13 @@ constexpr std::size_t new_timers_at_end_for_each = 100;
 
 }  // namespace
 
-BoltTime::BoltTime(const Setup& setup, InputGate& gate, HeldTuples& held, StateGuard guard)
+BoltTime::BoltTime(const Setup& setup, InputGate& gate, HeldTuples& held, StateGuard guard,
+                   KeepLate keep_late)
     : TaskTime(setup),
       gate_(gate),
       held_(held),
       guard_(std::move(guard)),
+      keep_late_(std::move(keep_late)),
       timers_(setup.states, gate) {}
 
 void BoltTime::start(TimePlan& plan) {
@@ -277,15 +279,17 @@ void BoltTime::report_input_time(std::int64_t time) {
 void BoltTime::report_late(bool is_passed_on) {
   setup_.metrics.open(BH_COUNTER, "late").value += 1;
   if (is_passed_on) return;
-  ++left_out_;
   const Stamp input = gate_.stamp();
+  const std::string times = fmt::format("its time is {} and the watermark is {}",
+                                        format_event_time(on_input_ ? reported_time_ : input.time),
+                                        format_event_time(watermark_));
+  if (keep_late_("it is late, since " + times)) return;
+  ++left_out_;
   setup_.log.write_throttled(
       host::Level::warn,
-      fmt::format("a tuple{} is late and is dropped, since its time is {} and the watermark is {}; "
-                  "raise the lag, or give a bolt the stream \"late\"",
-                  input.source != nullptr ? " from " + input.source->description : "",
-                  format_event_time(on_input_ ? reported_time_ : input.time),
-                  format_event_time(watermark_)));
+      fmt::format("a tuple{} is late and is dropped, since {}; raise the lag, or give a bolt the "
+                  "stream \"late\"",
+                  input.source != nullptr ? " from " + input.source->description : "", times));
 }
 
 }  // namespace bulkhead::engine

@@ -16,8 +16,11 @@ class BoltTime final : public TaskTime, public host::TimeServices {
  public:
   /// Runs a call that opens keyed state, unless it refuses that.
   using StateGuard = std::function<void(const std::function<void()>&)>;
+  /// May make a dead letter of the late tuple that is being executed. True if it has.
+  using KeepLate = std::function<bool(std::string_view reason)>;
 
-  BoltTime(const Setup& setup, InputGate& gate, HeldTuples& held, StateGuard guard);
+  BoltTime(const Setup& setup, InputGate& gate, HeldTuples& held, StateGuard guard,
+           KeepLate keep_late);
 
   /// What the bolt has declared of its input while it was opened.
   [[nodiscard]] const std::optional<config::EventTime>& input_rules() const { return input_rules_; }
@@ -88,6 +91,7 @@ class BoltTime final : public TaskTime, public host::TimeServices {
   InputGate& gate_;
   HeldTuples& held_;
   StateGuard guard_;
+  KeepLate keep_late_;
   TimerService timers_;
   bool has_started_ = false;
   bool takes_turns_ = false;
