@@ -283,6 +283,31 @@ TEST_CASE("a replayed dead letter that is too late for its window is a dead lett
   CHECK(is_kept());
 }
 
+TEST_CASE("tasks of file-lines that go from file to file do not deadlock over full queues") {
+  const Folder folder;
+  std::string lines;
+  for (int at = 0; at < 100; ++at) lines += json{{"k", at}, {"at", at}}.dump() + '\n';
+  for (int file = 0; file < 600; ++file) folder.write(fmt::format("in/{}.json", file), lines);
+  const Daemon daemon;
+  daemon.submit(folder.write("t.yaml", fmt::format(R"(name: t
+config: {{topology.queue.bytes: 4096}}
+spouts: [{{id: in, className: file-lines, parallelism: 3, config: {{path: '{0}/in/*'}}}}]
+bolts:
+  - {{id: rows, className: json-decode, parallelism: 3, eventTime: {{field: at, lag: 1s}},
+     config: {{fields: {{k: integer, at: timestamp}}}}}}
+  - {{id: counts, className: aggregate, parallelism: 3,
+     config: {{window: {{tumbling: 1m}}, compute: {{n: count}}}}}}
+  - {{id: out, className: file-sink, config: {{path: '{0}/out'}}}}
+streams:
+  - {{from: in, to: rows}}
+  - {{from: rows, to: counts, grouping: {{type: FIELDS, args: [k]}}}}
+  - {{from: counts, to: out}}
+)",
+                                                   folder.path().string())));
+  daemon.await("t", [](const json& now) { return now["state"] == "finished"; });
+  CHECK(count_of("\t0\t60000\t600\n", read_file(folder / "out")) == 100);
+}
+
 TEST_CASE("join pairs rows within both bounds, and a null key meets none") {
   const auto [config, expected] = GENERATE(table<std::string, Strings>(
       {{"within: [-1s, 2s], select: {r: right.v, l: left.v}", {"early one", "last one"}},
