@@ -79,8 +79,6 @@ void Assignment::apply_start() {
   const SavedPositions saved = positions_.current();
   const bool is_seek = !saved.seek.to.empty();
   if (!is_seek && saved.has_started) return;
-  if (!is_seek && saved.began_empty && feeds_keyed_state(client_.context()))
-    require_unread_topics();
   std::map<Partition, PartitionPosition> starts;
   if (is_seek || start_ != RD_KAFKA_OFFSET_BEGINNING) {
     const Partitions partitions = subscribed_partitions(client_);
@@ -102,13 +100,15 @@ void Assignment::apply_start() {
   positions_.start_at(starts);
 }
 
-void Assignment::require_unread_topics() const {
+void Assignment::require_unread_topics(const SavedPositions& saved) const {
   const Context& context = client_.context();
   const Partitions partitions = subscribed_partitions(client_);
   const auto firsts = look_up_offsets(client_, partitions.get(), RD_KAFKA_OFFSET_BEGINNING);
   const Partitions committed = group_offsets(client_, partitions.get());
   for (const auto& item : items(committed.get())) {
-    if (item.offset <= firsts.at(partition_of(item))) continue;
+    if (item.offset <= firsts.at(partition_of(item)) ||
+        saved.partitions.contains(partition_of(item)))
+      continue;
     throw Error("the topology has no state, but its consumer group has already read " +
                 name_of(partition_of(item)) + " up to offset " + std::to_string(item.offset) +
                 ", so keyed state would lack the records before that; bring the state back with "
@@ -158,6 +158,10 @@ void Assignment::take_over(rd_kafka_topic_partition_list_t* gained) {
     return rd_kafka_topic_partition_list_find(gained, partition.first.c_str(), partition.second);
   };
   const SavedPositions saved = positions_.current();
+  if (saved.began_empty) {
+    if (feeds_keyed_state(client_.context())) require_unread_topics(saved);
+    positions_.accept_empty_start();
+  }
   const auto is_first_start = [](const auto& entry) { return entry.second.epoch == 0; };
   if (std::ranges::any_of(saved.partitions, is_first_start)) {
     const Partitions existing = subscribed_partitions(client_);

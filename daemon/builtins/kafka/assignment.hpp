@@ -52,7 +52,7 @@ class Assignment {
   enum class Identity : std::uint8_t { same, other, unknown };
 
   /// Keyed state that starts empty must not go on from where the group has got to.
-  void require_unread_topics() const;
+  void require_unread_topics(const SavedPositions& saved) const;
   std::vector<Facts> gather(const rd_kafka_topic_partition_list_t* partitions);
   Decision decide(const Facts& facts);
   Decision override_group(const Facts& facts);

@@ -100,12 +100,16 @@ void Positions::request_seek(Seek seek) {
   header_.seek = std::move(seek);
 }
 
+void Positions::accept_empty_start() {
+  const std::lock_guard lock(mutex_);
+  header_.began_empty = false;
+}
+
 void Positions::start_at(const std::map<Partition, PartitionPosition>& starts) {
   const std::lock_guard lock(mutex_);
   for (const auto& [partition, position] : starts) reset_locked(partition, position);
   ++header_.version;
   header_.has_started = true;
-  header_.began_empty = false;
   header_.seek.to.clear();
 }
 

@@ -46,7 +46,8 @@ struct SavedPositions {
   std::string group;         ///< empty in the state of the first release
   std::int64_t version = 0;  ///< it grows whenever an epoch changes
   bool has_started = false;  ///< so `start` has had its effect
-  /// Until then: the topology began without state, although nobody had asked to drop any.
+  /// The topology began without state, although nobody had asked to drop any. It stays set until
+  /// the group's offsets have been found to fit that.
   bool began_empty = false;
   Seek seek;
   std::map<Partition, PartitionPosition> partitions;
@@ -87,6 +88,7 @@ class Positions {
   /// Gives a partition a position that has nothing to do with the one before.
   void reset(const Partition& partition, const PartitionPosition& position);
   void request_seek(Seek seek);
+  void accept_empty_start();
   /// Resets those partitions, and notes that `start` and any seek have had their effect.
   void start_at(const std::map<Partition, PartitionPosition>& starts);
 
