@@ -31,14 +31,16 @@ auto PartitionStore::ask(Request request) {
   }
 }
 
+std::int64_t PartitionStore::offset_at(const TopicPartition& partition, std::int64_t time) {
+  return ask([&] { return setup_.node.cluster->offsets_at({partition}, time); }).at(partition);
+}
+
 PartitionStore::PartitionStore(Setup setup)
     : setup_(std::move(setup)),
       changelog_{setup_.node.plan.changelog_topic, setup_.partition},
       folder_(setup_.node.folder / std::to_string(setup_.partition)),
       pending_(setup_.node.wake_session) {
-  end_ = ask([this] {
-           return setup_.node.cluster->offsets_at({changelog_}, Cluster::end);
-         }).at(changelog_);
+  end_ = offset_at(changelog_, Cluster::end);
   copied_ = usable_copy();
   progress_.total = end_ - (copied_ ? copied_->offset : 0);
   setup_.progress(progress_, {});
@@ -191,10 +193,6 @@ void PartitionStore::check_sizes(const engine::RestoreTarget& target) const {
 
 void PartitionStore::place_source(const TopicPartition& input, const std::string& start,
                                   bool is_first_start) {
-  Cluster& cluster = *setup_.node.cluster;
-  const auto offset_at = [&](std::int64_t time) {
-    return ask([&] { return cluster.offsets_at({input}, time); }).at(input);
-  };
   const std::int64_t of_group = setup_.group_offsets.at(input).offset;
   if (const auto known = marker_.positions.find(input); known != marker_.positions.end()) {
     if (is_recreated(input, known->second)) {
@@ -203,7 +201,7 @@ void PartitionStore::place_source(const TopicPartition& input, const std::string
           fmt::format("{} is read from its beginning, since it is not the partition that the "
                       "state's offset {} belongs to",
                       input.name(), known->second));
-      known->second = offset_at(Cluster::beginning);
+      known->second = offset_at(input, Cluster::beginning);
       marker_.last_read.erase(input);
     } else if (known->second != of_group) {
       setup_.log(host::Level::warn,
@@ -213,7 +211,7 @@ void PartitionStore::place_source(const TopicPartition& input, const std::string
     }
   } else if (!is_first_start) {
     setup_.log(host::Level::info, input.name() + " is a new input, and is read from its beginning");
-    marker_.positions[input] = offset_at(Cluster::beginning);
+    marker_.positions[input] = offset_at(input, Cluster::beginning);
   } else if (of_group >= 0) {
     setup_.log(host::Level::info,
                fmt::format("starting without state, from the group's offset {} of {}", of_group,
@@ -221,22 +219,18 @@ void PartitionStore::place_source(const TopicPartition& input, const std::string
     marker_.positions[input] = of_group;
   } else {
     // The end comes first, so that no record slips in between the two requests.
-    const std::int64_t end = offset_at(Cluster::end);
-    const std::int64_t first = offset_at(cluster.parse_start(start));
+    const std::int64_t end = offset_at(input, Cluster::end);
+    const std::int64_t first = offset_at(input, setup_.node.cluster->parse_start(start));
     marker_.positions[input] = first < 0 ? end : first;
   }
   check_range(input, true);
 }
 
 bool PartitionStore::is_recreated(const TopicPartition& input, std::int64_t position) {
-  Cluster& cluster = *setup_.node.cluster;
-  const auto offset_at = [&](std::int64_t time) {
-    return ask([&] { return cluster.offsets_at({input}, time); }).at(input);
-  };
   // Kafka deletes a group's offsets with their topic, but also lets them expire.
   const bool has_lost_offset = setup_.group_offsets.at(input).offset < 0;
-  if (position > offset_at(Cluster::end)) return has_lost_offset;
-  const std::int64_t first = offset_at(Cluster::beginning);
+  if (position > offset_at(input, Cluster::end)) return has_lost_offset;
+  const std::int64_t first = offset_at(input, Cluster::beginning);
   if (position <= first) return false;
 
   const auto known = marker_.last_read.find(input);
@@ -246,8 +240,7 @@ bool PartitionStore::is_recreated(const TopicPartition& input, std::int64_t posi
   if (!found && has_lost_offset) {
     refuse(fmt::format(
         "the group has no offset for {}, and nothing shows whether the state's offset {} belongs "
-        "to "
-        "this topic or to an earlier one of that name; if it is the same topic, set the group's "
+        "to this topic or to an earlier one of that name; if it is the same topic, set the group's "
         "offset to {} and restart; {}",
         input.name(), position, position, how_to_start_anew));
   }
@@ -273,10 +266,8 @@ std::optional<Fingerprint> PartitionStore::fetch(const TopicPartition& input, st
 }
 
 void PartitionStore::check_range(const TopicPartition& input, bool is_source) {
-  Cluster& cluster = *setup_.node.cluster;
-  const std::int64_t first =
-      ask([&] { return cluster.offsets_at({input}, Cluster::beginning); }).at(input);
-  const std::int64_t end = ask([&] { return cluster.offsets_at({input}, Cluster::end); }).at(input);
+  const std::int64_t first = offset_at(input, Cluster::beginning);
+  const std::int64_t end = offset_at(input, Cluster::end);
   std::int64_t& position = marker_.positions[input];
   if (position > end) {
     refuse(

@@ -60,6 +60,8 @@ class PartitionStore final : public engine::CheckpointStore, public engine::Chan
   /// Repeats a request until it is answered.
   template <class Request>
   auto ask(Request request);
+  /// As `Cluster::offsets_at`, for one partition. It waits for Kafka.
+  std::int64_t offset_at(const TopicPartition& partition, std::int64_t time);
   [[nodiscard]] bool is_on_disk() const { return setup_.node.options.disk_cache != nullptr; }
   [[nodiscard]] std::optional<LocalCopy::Position> usable_copy() const;
   [[nodiscard]] std::vector<std::string> own_shapes() const;
