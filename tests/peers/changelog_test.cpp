@@ -73,6 +73,29 @@ TEST_CASE("keyed state does not start empty behind the group's offsets, unless i
   CHECK(eventually([&] { return written() == 300 + counts.sent(); }));
 }
 
+TEST_CASE("keyed state may start empty where `start` has put the group, until that has read on") {
+  const Broker broker;
+  broker.tool({"create", "in", "create", "out"});
+  Counts counts(broker);
+  counts.send(0, 100);
+  const ClusterNode node(counting_job(broker, "name: t\nguarantee: exactly-once\n", "{}",
+                                      "topics: in, start: latest"));
+  const auto lose_state = [&] {
+    await_caught_up(node.daemon, "t");
+    node.daemon.ask({"kill", "t"});
+    node.daemon.submit(node.folder / "t.yaml");
+  };
+  const auto is_refused = [&] { return node.log().find("has already read") != std::string::npos; };
+  // As after a crash before the checkpoint that follows the group's first offsets.
+  lose_state();
+  counts.send(0, 50);
+  REQUIRE(eventually([&] { return is_refused() || counts.client.read("out").size() == 50; }));
+  REQUIRE_FALSE(is_refused());
+
+  lose_state();
+  CHECK(eventually(is_refused));
+}
+
 TEST_CASE("with a changelog, a source topic that was recreated is read from its beginning") {
   const Broker broker(quick_broker);
   broker.tool({"create", "in", "create", "out"});

@@ -106,7 +106,7 @@ void Assignment::require_unread_topics(const SavedPositions& saved) const {
   const auto firsts = look_up_offsets(client_, partitions.get(), RD_KAFKA_OFFSET_BEGINNING);
   const Partitions committed = group_offsets(client_, partitions.get());
   for (const auto& item : items(committed.get())) {
-    if (item.offset <= firsts.at(partition_of(item)) ||
+    if (item.offset <= firsts.at(partition_of(item)) || is_first_start(item) ||
         saved.partitions.contains(partition_of(item)))
       continue;
     throw Error("the topology has no state, but its consumer group has already read " +
@@ -162,12 +162,12 @@ void Assignment::take_over(rd_kafka_topic_partition_list_t* gained) {
     if (feeds_keyed_state(client_.context())) require_unread_topics(saved);
     positions_.accept_empty_start();
   }
-  const auto is_first_start = [](const auto& entry) { return entry.second.epoch == 0; };
-  if (std::ranges::any_of(saved.partitions, is_first_start)) {
+  const auto has_no_epoch = [](const auto& entry) { return entry.second.epoch == 0; };
+  if (std::ranges::any_of(saved.partitions, has_no_epoch)) {
     const Partitions existing = subscribed_partitions(client_);
     for (const auto& item : items(existing.get())) {
       const auto found = saved.partitions.find(partition_of(item));
-      if (found != saved.partitions.end() && is_first_start(*found) &&
+      if (found != saved.partitions.end() && has_no_epoch(*found) &&
           is_gained(found->first) == nullptr)
         add(wanted, found->first);
     }
@@ -179,7 +179,8 @@ void Assignment::take_over(rd_kafka_topic_partition_list_t* gained) {
   for (const Facts& facts : all) {
     const Decision& decision = decisions.emplace_back(decide(facts));
     if (decision.needs_commit)
-      add_offset(to_commit, facts.partition, decision.position.epoch, decision.position.offset);
+      add_offset(to_commit, facts.partition, decision.position.epoch, decision.position.offset,
+                 decision.is_first_start);
   }
   expect_answer("commit offsets to the group", commit_and_wait(client_, to_commit));
   for (std::size_t i = 0; i < all.size(); ++i) apply(all[i], decisions[i]);
@@ -260,7 +261,8 @@ Assignment::Decision Assignment::decide_without_group(const Facts& facts) {
           "the partition is new since the first start, so it is read from its beginning";
     return from_first;
   }
-  if (own.epoch == 0) return {{posix::random_id(), own.offset}, true};
+  if (own.epoch == 0)
+    return {{posix::random_id(), own.offset}, true, {}, start_ != RD_KAFKA_OFFSET_BEGINNING};
 
   const Identity identity = own.offset > end ? Identity::other : identify(partition.first);
   if (identity == Identity::other) {

@@ -48,6 +48,7 @@ class Assignment {
     PartitionPosition position;
     bool needs_commit = false;
     std::string warning;
+    bool is_first_start = false;
   };
   enum class Identity : std::uint8_t { same, other, unknown };
 

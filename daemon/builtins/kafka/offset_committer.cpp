@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view epoch_prefix = "bulkhead ";
+constexpr std::string_view start_suffix = " start";
 constexpr auto commit_backoff = 500ms;
 /// A commit may fail for a moment while the group rebalances.
 constexpr auto shortest_reported_failure = 3s;
@@ -31,10 +32,16 @@ std::int64_t epoch_of(const rd_kafka_topic_partition_t& item) {
   return epoch;
 }
 
+bool is_first_start(const rd_kafka_topic_partition_t& item) {
+  const std::string_view metadata(static_cast<const char*>(item.metadata), item.metadata_size);
+  return epoch_of(item) != 0 && metadata.ends_with(start_suffix);
+}
+
 void add_offset(const Partitions& list, const Partition& partition, std::int64_t epoch,
-                std::int64_t offset) {
+                std::int64_t offset, bool is_first_start) {
   rd_kafka_topic_partition_t& item = add(list, partition);
-  const std::string metadata = std::string(epoch_prefix) + std::to_string(epoch);
+  std::string metadata = std::string(epoch_prefix) + std::to_string(epoch);
+  if (is_first_start) metadata += start_suffix;
   item.offset = offset;
   item.metadata = strdup(metadata.c_str());  // The list frees it.
   item.metadata_size = metadata.size();

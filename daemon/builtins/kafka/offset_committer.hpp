@@ -8,9 +8,12 @@ namespace bulkhead::builtins::kafka {
 
 /// Zero if Bulkhead has not committed this offset.
 std::int64_t epoch_of(const rd_kafka_topic_partition_t& item);
+/// Whether the offset is where `start` has put the group, so that nobody has read what is before
+/// it.
+bool is_first_start(const rd_kafka_topic_partition_t& item);
 /// Adds an offset to commit.
 void add_offset(const Partitions& list, const Partition& partition, std::int64_t epoch,
-                std::int64_t offset);
+                std::int64_t offset, bool is_first_start = false);
 /// Commits those offsets, and waits for the answer.
 ErrorCode commit_and_wait(const Client& client, const Partitions& offsets);
 
