@@ -78,6 +78,10 @@ Order decode_order(std::string_view line) {
 
 Event decode_event(std::string_view line) {
   if (line.size() >= longest_event) throw Malformed("it is too long");
+  // An idle worker sends nothing else.
+  static const std::string heartbeat = encode(Event{"", event::Heartbeat{}});
+  if (line == std::string_view(heartbeat).substr(0, heartbeat.size() - 1))
+    return {"", event::Heartbeat{}};
   auto event = decode_message<Event>(parse_message(line));
   if (const auto* log = std::get_if<event::Log>(&event.body)) {
     if (!config::parse_level(log->level)) throw Malformed("its log level is unknown");

@@ -80,7 +80,9 @@ EventLoop::Watch EventLoop::every(std::chrono::milliseconds period, Callback cal
   auto watch =
       std::make_shared<Timer>(Timer{asio::steady_timer(parts_->context), std::move(callback)});
   keep_waiting(watch, [period](asio::steady_timer& timer, auto handler) {
-    timer.expires_after(period);
+    // At multiples of the period, so that the timers of all workers take one wake-up together.
+    const auto now = asio::steady_timer::clock_type::now();
+    timer.expires_at(now - now.time_since_epoch() % period + period);
     timer.async_wait(handler);
   });
   return watch;

@@ -78,6 +78,8 @@ void Coordinator::settle_watermarks() {
 }
 
 bool Coordinator::is_dirty() {
+  const auto rests_clean = [](Task* task) { return task->executor().rests_clean(); };
+  if (std::ranges::all_of(all_tasks_, rests_clean)) return false;
   return gather<bool>(all_tasks_,
                       [](Task& task, bool& any) { any = any || task.needs_checkpoint(); });
 }

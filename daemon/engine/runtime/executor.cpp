@@ -5,6 +5,9 @@
 namespace bulkhead::engine {
 namespace {
 
+/// Shorter waits come too often to look at every task before each.
+constexpr Duration long_wait = std::chrono::milliseconds(100);
+
 constinit thread_local const Executor* current_executor = nullptr;
 
 }  // namespace
@@ -51,9 +54,17 @@ void Executor::run() {
     run_steps();
     for (Task* task : tasks_) task->take_turn();
     outbox_.publish();
-    if (next_turn_ > now_ && !context_.control.is_halted()) idler_.wait_until(next_turn_);
+    if (next_turn_ > now_ && !context_.control.is_halted()) wait_for_next_turn();
   }
   for (Task* task : tasks_) task->close();
+}
+
+void Executor::wait_for_next_turn() {
+  const bool is_clean =
+      next_turn_ >= now_ + long_wait && std::ranges::none_of(tasks_, &Task::needs_checkpoint);
+  if (is_clean) rests_clean_ = true;
+  idler_.wait_until(next_turn_);
+  if (is_clean) rests_clean_ = false;
 }
 
 void Executor::run_steps() {

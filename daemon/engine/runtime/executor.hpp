@@ -30,6 +30,9 @@ class Executor {
   [[nodiscard]] const std::vector<Task*>& tasks() const { return tasks_; }
   /// The task whose own code the thread is running, or null. Any thread may call it.
   [[nodiscard]] Task* busy_task() const;
+  /// Whether it is in a long wait, and none of its tasks needs a checkpoint. Any thread may call
+  /// it.
+  [[nodiscard]] bool rests_clean() const { return rests_clean_; }
 
   // The rest is for the executor's own thread.
 
@@ -45,6 +48,7 @@ class Executor {
  private:
   void run();
   void run_steps();
+  void wait_for_next_turn();
   bool serve_after(std::size_t vertex);
 
   Idler idler_;
@@ -54,6 +58,7 @@ class Executor {
   Instant now_;
   std::uint64_t wall_time_ = 0;
   Instant next_turn_;
+  std::atomic<bool> rests_clean_{false};
   std::mutex steps_mutex_;
   std::vector<std::function<void()>> steps_;
   std::optional<Thread> thread_;

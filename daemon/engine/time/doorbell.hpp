@@ -18,7 +18,10 @@ class Doorbell {
  public:
   void ring() {
     if (rung_.exchange(true) || !asleep_) return;
-    const std::lock_guard lock(mutex_);
+    // The waiter is inside its wait once the lock is free, and must not wake to find it taken.
+    {
+      const std::lock_guard lock(mutex_);
+    }
     woken_.notify_one();
   }
 
