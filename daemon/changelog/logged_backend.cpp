@@ -21,7 +21,7 @@ class LoggedTable : public Interface {
 
   [[nodiscard]] std::size_t size() const final { return table_->size(); }
   void reserve(std::size_t keys) final { table_->reserve(keys); }
-  void prefetch(std::span<const engine::CompactKey::Probe> keys) final { table_->prefetch(keys); }
+  void prefetch(engine::KeyHashes keys) final { table_->prefetch(keys); }
   bool attach(const engine::DiskReference& saved, std::uint64_t count) final {
     return table_->attach(saved, count);
   }
@@ -197,6 +197,9 @@ class LoggedTimerTable final : public LoggedTable<engine::TimerTable> {
  public:
   using LoggedTable::LoggedTable;
 
+  engine::KeyHashes announce_first(std::size_t count) override {
+    return table().announce_first(count);
+  }
   std::int64_t first_time() override { return table().first_time(); }
 
   void set(std::int64_t time, std::int64_t tag) override {

@@ -1,4 +1,6 @@
 // A tuple in the middle of a batch must fare as it would alone.
+#include <random>
+
 #include "tests/support/catch.hpp"
 #include "tests/unit/simulated_job.hpp"
 
@@ -40,6 +42,68 @@ TEST_CASE("under exactly-once, only its own write makes a failure in a batch rew
   CHECK(has_failed);
   CHECK(job.runs == (writes_first ? 2 : 1));
   CHECK((counted == each_once(count)));
+}
+
+TEST_CASE("under exactly-once, a step has had an effect only on the tuples that it has kept back") {
+  enum Reply : std::uint8_t { nothing, one_row, three_rows, through_host, replies };
+  constexpr std::int64_t count = 1500;
+  const std::int64_t parts = GENERATE(1, 2);
+  const unsigned seed = GENERATE(range(0U, 30U));
+  CAPTURE(parts, seed);
+  std::mt19937 dice(seed);
+  std::vector<Reply> plan(count * parts);
+  for (Reply& reply : plan) reply = static_cast<Reply>(dice() % replies);
+  const std::int64_t victim = count - 1 - static_cast<std::int64_t>(dice() % 500);
+
+  SimulatedJob job(config::Guarantee::exactly_once);
+  bool has_failed = false;
+  job.add(job.numbers([] { return count; }));
+  job.add({.execute = [parts](Self& self, const bh_tuple& input) {
+    for (std::int64_t part = 0; part < parts; ++part) self.emit({0, fields_of(input)[1], part});
+  }});
+  job.add({.execute = [&](Self& self, const bh_tuple& input) {
+    const Fields fields = fields_of(input);
+    const Reply reply = plan[fields[1] * parts + fields[2]];
+    if (reply == through_host) self.calls.emit(&self.handle, input.values, fields.size());
+    for (int i = reply == three_rows ? 3 : int{reply == one_row}; i > 0; --i) self.emit(fields);
+  }});
+  // A sink's success is an effect, so both fail the victim. The second gets it last.
+  job.add({.execute = [&](Self&, const bh_tuple& input) {
+    if (fields_of(input)[1] == victim && !has_failed) throw std::runtime_error("just once");
+  }});
+  job.add({.execute = [&](Self&, const bh_tuple& input) {
+    if (fields_of(input)[1] == victim && !std::exchange(has_failed, true))
+      throw std::runtime_error("just once");
+  }});
+  for (std::size_t to = 1; to < 4; ++to) job.connect(to - 1, to);
+  job.connect(0, 4);
+  job.run_to_end();
+  REQUIRE(has_failed);
+  const bool was_kept_back =
+      std::ranges::count(std::span(plan).subspan(victim * parts, parts), nothing) > 0;
+  CHECK(job.runs == (was_kept_back ? 2 : 1));
+}
+
+TEST_CASE("a spout's call about a source sends nothing, so it never waits for another thread") {
+  TestEngine test;
+  std::int64_t executed = 0;
+  std::int64_t calls_with_rows = 0;
+  std::int64_t executed_in_calls = 0;
+  test.add({.next_tuple = [&](Self& self) {
+    self.emit_tracked(self.count, {0, self.count, 0});
+    const std::int64_t before = executed;
+    calls_with_rows += before <= self.count ? 1 : 0;
+    self.spout().source_services().set_source_status(nullptr, BH_SOURCE_READING);
+    self.spout().source_services().is_source_ahead(nullptr);
+    executed_in_calls += executed - before;
+    return ++self.count < 1000 ? host::Poll::more : host::Poll::done;
+  }});
+  test.add({.execute = [&](Self&, const bh_tuple&) { ++executed; }});
+  test.connect_in_chain();
+  test.run();
+  CHECK(calls_with_rows > 0);
+  CHECK(executed_in_calls == 0);
+  CHECK(executed == 1000);
 }
 
 TEST_CASE(

@@ -100,6 +100,69 @@ TEST_CASE("a sorted table behaves as a map for each key does") {
   }
 }
 
+TEST_CASE("a long map stays in order while it grows and shrinks at either end or anywhere") {
+  const bool has_texts = GENERATE(false, true);
+  KeyedStore store;
+  SortedTable& table = store.states.open_sorted({.name = host::text("map")});
+  store.use(1);
+  std::string text;
+  const auto subkey = [&](std::int64_t number) {
+    text = std::to_string(1'000'000 + number);
+    return has_texts ? bh_value{BH_STRING, 7, {.data = text.data()}} : integer_value(number);
+  };
+  const auto found = [&](const bh_value* from, std::uint32_t direction) {
+    const auto entry = table.seek(from, direction);
+    if (entry) REQUIRE(same_value(entry->subkey, subkey(entry->value.as.items[0].as.integer)));
+    return entry ? entry->value.as.items[0].as.integer : -1;
+  };
+  std::set<std::int64_t> model;
+  std::mt19937 random(2);
+  for (int step = 0; step < 72'000; ++step) {
+    // Each way to grow meets each way to shrink.
+    const int phase = step / 2000;
+    const bool grows = (phase % 2 == 0) == (random() % 8 != 0);
+    const int way = phase % 2 == 0 ? phase / 6 % 3 : phase / 2 % 3;
+    std::int64_t number = 500'000 + static_cast<std::int64_t>(random() % 3000);
+    if (!model.empty() && way == 0) number = *model.begin() - (grows ? 2 : 0);
+    if (!model.empty() && way == 1) number = *model.rbegin() + (grows ? 2 : 0);
+    if (grows) {
+      const bh_value item = integer_value(number);
+      table.set(subkey(number), operators::list_value(&item, 1));
+      model.insert(number);
+    } else if (const auto next = model.lower_bound(number); next != model.end()) {
+      table.erase(subkey(*next));
+      model.erase(next);
+    }
+    REQUIRE(table.size() == model.size());
+    number += static_cast<std::int64_t>(random() % 81) - 40;
+    const auto at = [&](auto it) { return it != model.end() ? *it : -1; };
+    const auto before = [&](auto it) { return it != model.begin() ? *std::prev(it) : -1; };
+    const std::array expected{at(model.lower_bound(number)), at(model.upper_bound(number)),
+                              before(model.upper_bound(number)), before(model.lower_bound(number))};
+    for (const auto direction : {BH_AT_OR_AFTER, BH_AFTER, BH_AT_OR_BEFORE, BH_BEFORE}) {
+      const bh_value from = subkey(number);
+      REQUIRE(found(&from, direction) == expected.at(direction));
+    }
+    REQUIRE(found(nullptr, BH_AFTER) == at(model.begin()));
+    REQUIRE(found(nullptr, BH_BEFORE) == before(model.end()));
+  }
+}
+
+TEST_CASE("a malformed value leaves a map as it was") {
+  KeyedStore store;
+  SortedTable& table = store.states.open_sorted({.name = host::text("map")});
+  store.use(1);
+  const bh_value malformed{99};
+  CHECK_THROWS(table.set(integer_value(1), malformed));
+  CHECK_THROWS(table.set(malformed, integer_value(1)));
+  CHECK(table.size() == 0);
+  CHECK(store.states.ledger.bytes.get() == 0);
+  store.use(2);
+  table.set(integer_value(1), integer_value(7));
+  table.erase(integer_value(1));
+  CHECK(store.states.ledger.bytes.get() == 0);
+}
+
 TEST_CASE("an entry's time to live can go by event time, from the time of its input") {
   KeyedStore store;
   SortedTable& table = store.states.open_sorted(

@@ -13,12 +13,14 @@
 struct bh_state {
   const bh_task* task;
   bulkhead::host::State& state;
+  void* shortcut_target = state.shortcut_target();
 };
 
 struct bh_task {
   bulkhead::host::Services services;
   bulkhead::host::Environment& environment;
   bulkhead::isolation::Context posted_call;
+  const bulkhead::isolation::Context* usual_call = &posted_call;  ///< `execute` or `next_tuple`
   std::deque<bh_state> states;
   std::map<const void*, std::shared_ptr<void>> handles;  ///< of extensions, by what they stand for
   bulkhead::host::UnwrittenRows unwritten;
@@ -30,6 +32,9 @@ namespace bulkhead::host {
 
 /// Whether this thread is inside a call that the host has made to the task.
 inline bool runs_as(const bh_task* task) {
+  if (isolation::this_thread.caller().word() == isolation::Caller(task->usual_call).word())
+      [[likely]]
+    return true;
   const isolation::Context* caller = isolation::active_context();
   return caller != nullptr && caller->task == task;
 }

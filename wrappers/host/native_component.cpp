@@ -49,6 +49,7 @@ class NativeSpout final : public Native<Spout, bh_spout_calls> {
   NativeSpout(const NativeTask& task, const Services& services)
       : Native(task, services, "open", "close") {
     if (calls().next_tuple == nullptr) throw std::runtime_error("the class has no next_tuple");
+    set_usual_call(polling_);
   }
 
   Poll next_tuple() override {
@@ -97,6 +98,7 @@ class NativeBolt final : public Native<Bolt, bh_bolt_calls> {
   NativeBolt(const NativeTask& task, const Services& services)
       : Native(task, services, "prepare", "cleanup") {
     if (calls().execute == nullptr) throw std::runtime_error("the class has no execute");
+    set_usual_call(executing_);
   }
 
   Entry entry() override { return {calls().execute, self(), &executing_, batch_calls().execute}; }

@@ -56,6 +56,9 @@ class NativeInstance {
     return context;
   }
 
+  /// Calls to the host are checked soonest from that context, which must outlive the object.
+  void set_usual_call(const isolation::Context& context) { handle_.usual_call = &context; }
+
   template <class Function, class... Arguments>
   void call(const isolation::Context& context, Function function, Arguments... arguments) const {
     call_plugin(context, function, self_, arguments...);

@@ -52,6 +52,8 @@ class State {
   virtual void set(const bh_value& value) = 0;
   virtual void erase() = 0;
   virtual void for_each(const Visitor& visit) = 0;
+  /// What a CallTable's own `state_get` and `state_set` may work on, or null.
+  virtual void* shortcut_target() { return nullptr; }
 };
 
 /// Called exactly once, on the task's thread.

@@ -77,7 +77,11 @@ bh_status is_used(bh_task* task, std::int32_t* answer) {
 }
 
 bh_status set_source_status(bh_task* task, const bh_source* source, std::uint32_t status) {
-  return from_task(task, [&] { sources_of(task).set_source_status(source, status); });
+  return from_task(task, [&] {
+    if (status > BH_SOURCE_FINISHED)
+      throw std::runtime_error("no source has the status " + std::to_string(status));
+    sources_of(task).set_source_status(source, status);
+  });
 }
 
 bh_status is_source_ahead(bh_task* task, const bh_source* source, std::int32_t* answer) {

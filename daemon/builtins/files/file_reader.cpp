@@ -20,7 +20,6 @@ FileReader::FileReader(Context& context, ScanSettings settings, Bookmarks& bookm
 std::optional<Line> FileReader::read_on() {
   if (!std::exchange(has_begun_, true) && SourceStatuses(context_).is_used())
     sources_ = std::make_unique<FileSources>(context_, follows_);
-  if (sources_) sources_->flush_lines();
   end_turn();
   if (watch_) watch_->take_notices();
   is_busy_ = true;

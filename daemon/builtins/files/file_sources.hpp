@@ -12,9 +12,6 @@ class FileSources {
   FileSources(Context& context, bool follows)
       : context_(context), statuses_(context), follows_(follows) {}
 
-  /// Call it before taking that lock. Any call about sources first sends the lines of the current
-  /// batch, which may wait for a thread whose own task is waiting for the lock.
-  void flush_lines() const { std::ignore = statuses_.is_used(); }
   /// Notes all files of the task, unless it has done so since that scan.
   void note_scan(std::uint64_t scan, TrackedFiles& tracked);
   void note(const TrackedFile& file);

@@ -65,12 +65,18 @@ OwnedValues::OwnedValues(Values values) : memory_(new std::byte[flat_size(values
 }
 
 void OwnedValue::copy_content() {
-  auto* content = new std::byte[flat_size({&value_, 1}) - sizeof value_];
+  auto* content = new std::byte[content_size(value_)];
   copy_nested(value_, content);
   value_.as.data = reinterpret_cast<const char*>(content);
 }
 
 bool OwnedValue::overwrite_content(const bh_value& value) {
+  if (value.count == value_.count && is_list_of_scalars(value) && is_list_of_scalars(value_)) {
+    auto* items = const_cast<bh_value*>(value_.as.items);
+    for (const bh_value& item : std::span(value.as.items, value.count))
+      *items++ = {item.type, 0, item.as};
+    return true;
+  }
   Overlap overlap{reinterpret_cast<std::uintptr_t>(value_.as.data)};
   if (!has_layout_of(value, value_, overlap) || overlap.nearest < overlap.size) return false;
   copy_nested(value, reinterpret_cast<std::byte*>(const_cast<char*>(value_.as.data)));

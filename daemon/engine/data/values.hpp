@@ -29,6 +29,15 @@ inline bool is_text(const bh_value& value) {
   return value.type == BH_STRING || value.type == BH_BYTES;
 }
 
+/// As the usual tuple in state is.
+inline bool is_list_of_scalars(const bh_value& value) {
+  if (value.type != BH_LIST) return false;
+  std::uint32_t types = 0;
+  for (const bh_value& item : std::span(value.as.items, value.count)) types |= item.type;
+  static_assert(std::has_single_bit(unsigned{BH_STRING}));
+  return types < BH_STRING;
+}
+
 using detail::load;
 using detail::load_tail;
 using detail::padded;
@@ -51,6 +60,13 @@ inline std::size_t flat_size(Values values, int depth = 0) {
     }
   }
   return size;
+}
+
+/// The bytes that a value points to.
+inline std::size_t content_size(const bh_value& value) {
+  if (value.type < BH_STRING) return 0;
+  if (is_list_of_scalars(value)) return value.count * sizeof(bh_value);
+  return flat_size({&value, 1}) - sizeof value;
 }
 
 /// Copies what a text, list or map points to. Returns the end.

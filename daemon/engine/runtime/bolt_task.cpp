@@ -203,13 +203,8 @@ void BoltTask::send_rows(std::span<const bh_row> rows) {
   }
 }
 
-void BoltTask::note_untracked_emit() {
-  effects_.note_untracked_emit();
-  if (context_.is_exactly_once()) gate_.end_call_after_tuple();
-}
-
 void BoltTask::emit(Values values) {
-  gate_.buffer().flush();
+  gate_.flush_emits();
   const OutputTuple tuple = emitter_.check(0, values);
   if (emitter_.is_stamping()) time_.stamp(tuple, time_.stamp_of_call());
   emitter_.send(tuple, links());
@@ -230,7 +225,7 @@ Stamp BoltTask::inherited_stamp(const bh_emit& request) const {
 void BoltTask::emit_with(const bh_emit& request) {
   if ((request.flags & BH_EMIT_TRACKED) != 0)
     throw std::runtime_error("only a spout can emit_tracked");
-  gate_.buffer().flush();
+  gate_.flush_emits();
   const OutputTuple tuple = emitter_.check(request);
   if (const std::int64_t time = given_time(request); time != BH_NO_TIME || emitter_.is_stamping())
     time_.stamp(tuple, inherited_stamp(request), time);
@@ -238,11 +233,11 @@ void BoltTask::emit_with(const bh_emit& request) {
     if (request.anchor_count > 0) {
       effects_.note_anchored_emit();
     } else {
-      note_untracked_emit();
+      effects_.note_untracked_emit();
     }
     held_.send_anchored({request.anchors, request.anchor_count}, emitter_, tuple);
   } else if ((request.flags & BH_EMIT_FROM_STATE) != 0) {
-    note_untracked_emit();
+    effects_.note_untracked_emit();
     emitter_.send(tuple, gate_.no_links());
   } else {
     emitter_.send(tuple, links());

@@ -76,7 +76,6 @@ class BoltTask final : public Task, public host::BoltServices, private InputGate
   void guard_opening(bool is_keyed, const std::function<void()>& open) override;
   [[nodiscard]] Stamp inherited_stamp(const bh_emit& request) const;
   void send_rows(std::span<const bh_row> rows);
-  void note_untracked_emit();
   void advance_time();
 
   /// Makes a call into the bolt that is not `execute`.

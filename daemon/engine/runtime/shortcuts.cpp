@@ -2,8 +2,9 @@
 
 #include "daemon/engine/runtime/bolt_task.hpp"
 #include "daemon/engine/runtime/spout_task.hpp"
+#include "daemon/engine/state/memory_table.hpp"
 #include "wrappers/host/abi_layout.hpp"
-#include "wrappers/host/host_calls.hpp"
+#include "wrappers/host/call_guards.hpp"
 
 namespace bulkhead::engine {
 namespace {
@@ -17,13 +18,48 @@ namespace {
   return host::host_calls().emit_with(handle, request);
 }
 
+[[gnu::noinline]] bh_status get_generally(bh_state* handle, bh_value* value) noexcept {
+  return host::host_calls().state_get(handle, value);
+}
+
+[[gnu::noinline]] bh_status set_generally(bh_state* handle, const bh_value* value) noexcept {
+  return host::host_calls().state_set(handle, value);
+}
+
+/// Null unless the state is in memory, and this thread may use it.
+MemoryTable* table_of(const bh_state* handle) {
+  return host::runs_as(handle->task) ? static_cast<MemoryTable*>(handle->shortcut_target) : nullptr;
+}
+
+[[gnu::flatten]] bh_status get_state(bh_state* handle, bh_value* value) noexcept {
+  MemoryTable* table = table_of(handle);
+  if (table == nullptr || !table->has_key()) [[unlikely]]
+    return get_generally(handle, value);
+  return host::pass_found(table->get_for_key(), value);
+}
+
+[[gnu::flatten]] bh_status set_state(bh_state* handle, const bh_value* value) noexcept {
+  MemoryTable* table = table_of(handle);
+  return table != nullptr && table->set_in_place(*value) ? BH_OK : set_generally(handle, value);
+}
+
+const bh_host& calls_for_state() {
+  static const bh_host calls = [] {
+    bh_host all = host::host_calls();
+    all.state_get = get_state;
+    all.state_set = set_state;
+    return all;
+  }();
+  return calls;
+}
+
 /// `Fields` is 0 for any number.
 template <class TaskType, Reach Kind, std::size_t Fields>
 class CompiledCalls {
  public:
   static host::CallTable table_for(TaskType& task) {
     static const bh_host calls = [] {
-      bh_host all = host::host_calls();
+      bh_host all = calls_for_state();
       all.emit = emit;
       if constexpr (std::is_same_v<TaskType, SpoutTask>) all.emit_with = emit_tracked;
       return all;
@@ -96,7 +132,7 @@ host::CallTable choose_by_reach(TaskType& task) {
   if (reach == Reach::one_call) return choose_by_fields<Reach::one_call>(task);
   if (reach == Reach::one_channel) return choose_by_fields<Reach::one_channel>(task);
   if (reach == Reach::several) return choose_by_fields<Reach::several>(task);
-  return {};
+  return {&calls_for_state()};
 }
 
 }  // namespace

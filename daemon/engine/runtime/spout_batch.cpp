@@ -6,7 +6,7 @@ SpoutBatch::SpoutBatch(Setup setup)
     : setup_(std::move(setup)),
       buffer_(batch_, setup_.emitter, BH_EMIT_TRACKED, [this](std::span<bh_row> rows) {
         try {
-          send(rows);
+          send_with_statuses(rows);
         } catch (const std::exception& error) {
           // Their roots are never settled, so none of them is acked.
           setup_.fail_run(error.what());
@@ -28,7 +28,22 @@ SpoutBatch::Polled SpoutBatch::poll(host::Spout& spout, std::uint32_t most) {
           static_cast<std::uint32_t>(std::clamp<std::uint64_t>(batch_.sequence - before, 1, most))};
 }
 
+void SpoutBatch::send_with_statuses(std::span<bh_row> rows) {
+  std::size_t sent = 0;
+  for (const auto [rows_before, source, status] : std::exchange(statuses_, {})) {
+    if (rows_before > sent) send(rows.subspan(sent, rows_before - sent));
+    sent = rows_before;
+    setup_.time.set_source_status(source, status);
+  }
+  if (sent < rows.size()) send(rows.subspan(sent));
+}
+
 void SpoutBatch::send(std::span<bh_row> rows) {
+  const auto is_tracked = [this](const bh_row& row) { return row.origin != &untracked_; };
+  if (!setup_.emitter.is_stamping() && std::ranges::none_of(rows, is_tracked)) {
+    setup_.emitter.send_rows(rows);
+    return;
+  }
   if (origins_.size() < rows.size()) origins_.resize(rows.size());
   if (setup_.emitter.is_stamping()) rows = stamp_rows(rows);
   const bool has_roots = link_rows(rows);
@@ -36,30 +51,39 @@ void SpoutBatch::send(std::span<bh_row> rows) {
   if (has_roots) settle_roots(rows);
 }
 
-[[gnu::flatten]] std::span<bh_row> SpoutBatch::stamp_rows(std::span<bh_row> rows) {
+std::span<bh_row> SpoutBatch::stamp_rows(std::span<bh_row> rows) {
   std::size_t kept = 0;
-  for (const bh_row& row : rows) {
-    const auto* root = static_cast<const bh_root*>(row.origin);
-    try {
-      setup_.time.stamp(tuple_of(row), root != nullptr ? root->source : nullptr, BH_NO_TIME);
-    } catch (const std::runtime_error& error) {
-      if (root == nullptr) throw;
-      dead_letter(row, *root, error.what());
-      continue;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const bh_source* source = source_of(*first);
+    const auto is_other = [&, stream = first->stream](const bh_row& row) {
+      return row.stream != stream || source_of(row) != source;
+    };
+    const auto end = std::find_if(first, rows.end(), is_other);
+    const auto keep = [&](Stamp stamp) {
+      if (&rows[kept] != &*first) rows[kept] = *first;
+      origins_[kept++].stamp = stamp;
+    };
+    const auto [count, times] = setup_.time.stamp_rows({first, end}, source);
+    for (const auto usual_end = std::next(first, count); first != usual_end; ++first)
+      keep({first->time, times});
+    for (; first != end; ++first) {
+      if (stamp_singly(*first)) keep(setup_.emitter.stamp());
     }
-    const Stamp stamp = setup_.emitter.stamp();
-    origins_[kept].stamp = stamp;
-    if (&rows[kept] != &row) rows[kept] = row;
-    rows[kept].time = stamp.time;
-    ++kept;
   }
   return rows.first(kept);
 }
 
-void SpoutBatch::dead_letter(const bh_row& row, const bh_root& root, std::string_view reason) {
-  setup_.acker.dead_letter(tuple_of(row), root.id,
-                           Position::of_emit(root.source, root.offset, root.id, setup_.own_source),
-                           reason);
+bool SpoutBatch::stamp_singly(bh_row& row) {
+  try {
+    setup_.time.stamp(tuple_of(row), source_of(row), BH_NO_TIME);
+  } catch (const std::runtime_error& error) {
+    const bh_root* root = root_of(row);
+    if (root == nullptr) throw;
+    setup_.acker.dead_letter(tuple_of(row), root->id, position_of(*root), error.what());
+    return false;
+  }
+  row.time = setup_.emitter.stamp().time;
+  return true;
 }
 
 bool SpoutBatch::link_rows(std::span<bh_row> rows) {
@@ -73,7 +97,8 @@ bool SpoutBatch::link_rows(std::span<bh_row> rows) {
   Origin* origin = origins_.data();
   bool has_roots = false;
   for (bh_row& row : rows) {
-    const auto* root = static_cast<const bh_root*>(std::exchange(row.origin, &origin->frame));
+    const bh_root* root = root_of(row);
+    row.origin = &origin->frame;
     if (root != nullptr && tracks) {
       acker.set_position(*borrowed,
                          Position::of_emit(root->source, root->offset, root->id, own_source));

@@ -54,11 +54,7 @@ class SpoutTask final : public Task, public host::SpoutServices, private Acker::
   void emit_with(const bh_emit& request) override;
   const bh_source& open_source(std::string_view name) override;
   bh_batch& batch() override { return batch_.shared(); }
-  host::SourceServices& source_services() override {
-    // What is said of a source comes after the records that were read from it.
-    batch_.flush();
-    return time_;
-  }
+  host::SourceServices& source_services() override { return batch_.source_services(); }
   void declare_rewinding() override { acker_.declare_rewinding(); }
   void wake() override;
   void poll_after(std::chrono::nanoseconds time) override { wanted_delay_ = time; }

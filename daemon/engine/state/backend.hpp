@@ -81,8 +81,8 @@ class StoredTable {
   virtual void set_time_to_live(TimeToLive time_to_live) = 0;
   /// Removes some of what has expired. False if nothing can expire.
   virtual bool sweep() = 0;
-  /// Announces the keys of a batch.
-  virtual void prefetch(std::span<const CompactKey::Probe> /*keys*/) {}
+  /// Announces the keys of a batch, or of the next timers.
+  virtual void prefetch(KeyHashes /*keys*/) {}
 
   /// All entries, or the changes since the last snapshot, which must have been read by now. It does
   /// no work for an entry that has not changed.
@@ -115,6 +115,8 @@ class TimerTable : public StoredTable, public operators::TimerSet {
   virtual std::int64_t first_time() = 0;
   /// Removes the first timer, which must exist. Its key is valid until the next call of this.
   virtual Timer take_first() = 0;
+  /// Prefetches the first timers, and gives their keys for `prefetch`. It may give none.
+  virtual KeyHashes announce_first(std::size_t /*count*/) { return {}; }
 };
 
 struct StateDescriptor;

@@ -6,6 +6,7 @@
 
 #include "daemon/engine/data/tuples.hpp"
 #include "daemon/engine/state/compact_key.hpp"
+#include "daemon/engine/state/prefetch.hpp"
 
 namespace bulkhead::engine {
 
@@ -60,20 +61,24 @@ class CurrentKey {
 
   /// Hashes the keys of a batch in one loop, for both their prefetch and their look-up. Until
   /// `forget_rows`, the batch's current row must be one of these.
-  std::span<const CompactKey::Probe> probe_rows(std::span<const bh_row> rows,
-                                                std::span<const std::size_t> key_fields) {
-    if (probes_.size() < rows.size()) probes_.resize(rows.size());
+  KeyHashes probe_rows(std::span<const bh_row> rows, std::span<const std::size_t> key_fields) {
+    if (probes_.size() < rows.size()) {
+      probes_.resize(rows.size());
+      hashes_.resize(rows.size());
+    }
     CompactKey::Probe* probe = probes_.data();
+    std::uint32_t* hash = hashes_.data();
     for (const bh_row& row : rows)
-      std::construct_at(probe++, KeyView{row.values, key_fields}, true);
+      *hash++ = std::construct_at(probe++, KeyView{row.values, key_fields}, true)->hash;
     first_probed_ = rows.data();
-    return {probes_.data(), rows.size()};
+    return {hashes_.data(), rows.size()};
   }
   /// The index of the current row among those, or `no_row`.
   [[nodiscard]] std::size_t probed_row() const {
     if (batch_.current == nullptr || first_probed_ == nullptr) return no_row;
     return batch_.current - first_probed_;
   }
+  [[nodiscard]] const CompactKey::Probe& probe_of(std::size_t row) const { return probes_[row]; }
   void forget_rows() { first_probed_ = nullptr; }
 
  private:
@@ -87,6 +92,7 @@ class CurrentKey {
   Counter successes_;
   const bh_row* first_probed_ = nullptr;
   std::vector<CompactKey::Probe> probes_;
+  std::vector<std::uint32_t> hashes_;  ///< of those
   bh_batch batch_{.sequence = no_version + 1};
   mutable std::uint64_t probed_for_ = no_version;
   mutable CompactKey::Probe probe_;

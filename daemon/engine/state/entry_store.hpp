@@ -40,8 +40,8 @@ class EntryStore {
 
   /// `set_key` gives the new entry its key, and cannot fail.
   template <class SetKey>
-  ItemId add(OwnedValue value, SetKey set_key) {
-    const ItemId id = create(std::move(value), time_to_live.expiry(ledger_), true, set_key);
+  ItemId add(const bh_value& value, SetKey set_key) {
+    const ItemId id = create(value, time_to_live.expiry(ledger_), true, set_key);
     ledger_.note_write();
     ledger_.is_dirty = true;
     return id;
@@ -59,6 +59,15 @@ class EntryStore {
       replace(id, value, expires);
     }
   }
+  /// The usual `set`, which cannot fail. False, with no effect, for any other.
+  bool set_in_place(Entry& entry, const bh_value& value) {
+    if (entry.changed_in != epoch_ || (time_to_live.milliseconds | entry.expires) != 0 ||
+        !entry.value.overwrite(value)) [[unlikely]]
+      return false;
+    ledger_.note_write();
+    ledger_.is_dirty = true;
+    return true;
+  }
 
   void erase(ItemId id) {
     log_erasure(entries_[id]);
@@ -69,8 +78,8 @@ class EntryStore {
 
   // These three carry out saved operations, and are no changes for the next snapshot.
   template <class SetKey>
-  ItemId add_saved(OwnedValue value, std::uint64_t expires, SetKey set_key) {
-    return create(std::move(value), expires, false, set_key);
+  ItemId add_saved(const bh_value& value, std::uint64_t expires, SetKey set_key) {
+    return create(value, expires, false, set_key);
   }
   void set_saved(ItemId id, const bh_value& value, std::uint64_t expires) {
     assign(entries_[id], OwnedValue(value));
@@ -79,12 +88,14 @@ class EntryStore {
   void forget(ItemId id) {
     Entry& entry = entries_[id];
     ledger_.keys.subtract(1);
-    ledger_.bytes.subtract(bytes_of(entry));
+    const std::size_t bytes = bytes_of(entry);
+    ledger_.bytes.subtract(bytes);
     {
       const PageLock lock = protect(id);
       entry.is_used = false;
     }
-    entry.value = {};
+    // The next entry in this place is likely to have a value of the same shape.
+    if (bytes > largest_entry_kept) entry.value = {};
     entry.clear_key();
     entries_.release(id);
   }
@@ -126,8 +137,11 @@ class EntryStore {
  private:
   using Snapshot = MemorySnapshot<Entry>;
 
+  /// Up to this size, an entry that is erased keeps the memory of its value.
+  static constexpr std::size_t largest_entry_kept = 256;
+
   static std::size_t allocated_bytes(const bh_value& value) {
-    return value.type < BH_STRING ? 0 : flat_size({&value, 1});
+    return value.type < BH_STRING ? 0 : sizeof value + content_size(value);
   }
   [[nodiscard]] std::size_t bytes_of(const Entry& entry) const {
     return sizeof entry + overhead_ + entry.key_bytes(fields_) + allocated_bytes(entry.value.get());
@@ -146,13 +160,22 @@ class EntryStore {
   }
 
   template <class SetKey>
-  ItemId create(OwnedValue value, std::uint64_t expires, bool is_change, SetKey set_key) {
+  ItemId create(const bh_value& value, std::uint64_t expires, bool is_change, SetKey set_key) {
     if (changed_pages_.size() <= end() / entries_per_page) changed_pages_.emplace_back();
     const ItemId id = entries_.acquire();
+    if (const Entry* later = entries_.upcoming(3)) {
+      prefetch_item(*later);
+      prefetch_content(entries_.upcoming(1)->value.get());
+    }
     Entry& entry = entries_[id];
     // A snapshot reads no more than the epoch of an entry that is not used.
+    try {
+      if (!entry.value.overwrite(value)) entry.value = OwnedValue(value);
+    } catch (const std::exception&) {
+      entries_.release(id);
+      throw;
+    }
     set_key(entry);
-    entry.value = std::move(value);
     entry.expires = expires;
     ledger_.keys.add();
     ledger_.bytes.add(bytes_of(entry));

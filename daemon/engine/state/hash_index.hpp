@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/engine/state/pool.hpp"
+#include "daemon/engine/state/prefetch.hpp"
 
 namespace bulkhead::engine {
 
@@ -30,17 +31,19 @@ class HashIndex {
     if (items * 4 > slots_.size() * 3) grow(items);
   }
 
+  void prefetch(std::uint32_t hash) const { prefetch_line(&slots_[hash & mask_]); }
   /// Has the home slots of those keys fetched side by side, and then calls `fetch` for each key
-  /// with the item in that slot, or with item 0. That item is usually the key's. Nothing branches
-  /// on what is fetched, since a wrong guess of the processor's would end the overlap.
-  template <class Keys, class Fetch>
-  void prefetch(Keys keys, Fetch fetch) const {
-    // Without this, GCC 12 finds that the function has no effect, and drops the calls of it.
-    __asm__ volatile("");
-    for (const auto& key : keys) __builtin_prefetch(&slots_[key.hash & mask_]);
-    for (const auto& key : keys) {
-      const Slot home = slots_[key.hash & mask_];
-      fetch(std::max<ItemId>(home.id_from_one, 1) - 1);
+  /// with the item in that slot or the next, or with item 0, and whether it has the key's hash.
+  /// Nothing branches on what is fetched, since a wrong guess of the processor's would end the
+  /// overlap.
+  template <class Fetch>
+  void prefetch(KeyHashes keys, Fetch fetch) const {
+    const Slot* const slots = slots_.data();
+    const std::size_t mask = mask_;
+    for (const std::uint32_t hash : keys) prefetch_line(&slots[hash & mask]);
+    for (const std::uint32_t hash : keys) {
+      const Slot slot = slots[(hash + (slots[hash & mask].hash != hash ? 1 : 0)) & mask];
+      fetch(std::max<ItemId>(slot.id_from_one, 1) - 1, (slot.hash == hash) & slot.is_used());
     }
   }
 

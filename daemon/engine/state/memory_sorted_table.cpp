@@ -3,14 +3,8 @@
 namespace bulkhead::engine {
 namespace {
 
-/// A node's share of its map, if a map has about two.
-constexpr std::size_t map_bytes_per_node = 32;
-
-int compare_subkeys(const bh_value& a, const bh_value& b) {
-  if (a.type == BH_INTEGER && b.type == BH_INTEGER) [[likely]]
-    return operators::compare_numbers(a.as.integer, b.as.integer);
-  return operators::compare(a, b);
-}
+/// A node's slot, and its share of its map if a map has about two.
+constexpr std::size_t map_bytes_per_node = 72;
 
 }  // namespace
 
@@ -28,152 +22,152 @@ MemorySortedTable::Map* MemorySortedTable::find_map(const CompactKey::Probe& key
   return id ? &maps_[*id] : nullptr;
 }
 
-[[gnu::flatten]] MemorySortedTable::Map* MemorySortedTable::current_map() {
-  key_.require();
-  if (located_for_ != key_.version()) {
-    located_ = find_map(key_.probe());
-    located_for_ = key_.version();
-  }
+[[gnu::flatten]] MemorySortedTable::Map* MemorySortedTable::locate_anew() {
+  located_ = maps_.size() > 0 ? find_map(key_.probe()) : nullptr;
+  located_for_ = key_.version();
   return located_;
 }
 
-MemorySortedTable::Place MemorySortedTable::place_of(Map& map, const bh_value& subkey) {
-  Tree& tree = map.tree;
-  const auto order_of = [&](const Node& node) {
-    return compare_subkeys(node.subkey.get(), subkey);
-  };
-  const auto last = std::prev(tree.end());
-  if (const int order = order_of(*last); order <= 0)
-    return {order == 0 ? last : tree.end(), order == 0};
-  if (const int order = order_of(*tree.begin()); order >= 0) return {tree.begin(), order == 0};
+MemorySortedTable::Map& MemorySortedTable::add_map(const CompactKey::Probe& key) {
+  CompactKey copy(key);
+  index_.reserve(maps_.size() + 1);
+  const ItemId id = maps_.acquire();
+  Map& map = maps_[id];
+  map.key = std::move(copy);
+  map.hash = key.hash;
+  map.id = id;
+  index_.add(map.hash, id);
+  located_for_ = CurrentKey::no_version;
+  return map;
+}
 
-  // The place lies between the ends, so each step below has a node to go to.
-  auto at = Tree::s_iterator_to(map.last_found != nullptr ? *map.last_found : *last);
-  int order = order_of(*at);
-  bool is_near = order == 0;
-  if (order < 0) {
-    order = order_of(*++at);
-    is_near = order >= 0;
-  } else if (order > 0) {
-    is_near = order_of(*std::prev(at)) < 0;
+void MemorySortedTable::drop_if_empty(Map& map) {
+  if (!map.subkeys.empty()) return;
+  index_.remove(map.hash, map.id);
+  map.key = {};
+  maps_.release(map.id);
+  if (located_ == &map) located_ = nullptr;
+}
+
+template <class Create>
+void MemorySortedTable::insert(Map& map, const Place& place, const bh_value& subkey,
+                               Create create) {
+  std::optional<ItemId> id;
+  try {
+    OwnedValue copy(subkey);
+    const bh_value borrowed = copy.get();
+    id = create([&](Node& node) {
+      node.subkey = std::move(copy);
+      node.map = &map;
+    });
+    map.subkeys.insert(place, {borrowed, *id});
+  } catch (const std::exception&) {
+    if (id) nodes_.forget(*id);
+    drop_if_empty(map);
+    throw;
   }
-  if (!is_near) {
-    at = tree.lower_bound(
-        subkey, [&](const Node& node, const bh_value& /*subkey*/) { return order_of(node) < 0; });
-    order = order_of(*at);
-  }
-  return {at, order == 0};
+}
+
+template <class Discard>
+void MemorySortedTable::remove(Map& map, const Place& place, Discard discard) {
+  const ItemId id = place.slot().id;
+  map.subkeys.erase(place);
+  (nodes_.*discard)(id);
+  drop_if_empty(map);
 }
 
 const bh_value* MemorySortedTable::get(const bh_value& subkey) {
   Map* map = current_map();
-  const Place place = map != nullptr ? place_of(*map, subkey) : Place{};
-  if (!place.is_equal) return nullptr;
-  map->last_found = &*place.at;
-  return nodes_.value_of(*place.at);
+  if (map == nullptr) return nullptr;
+  const Place place = map->subkeys.find(subkey);
+  return place.is_equal ? nodes_.value_of(nodes_[place.slot().id]) : nullptr;
 }
 
 void MemorySortedTable::set(const bh_value& subkey, const bh_value& value) {
-  Map* map = current_map();
-  const Place place = map != nullptr ? place_of(*map, subkey) : Place{};
+  Map* known = current_map();
+  Map& map = known != nullptr ? *known : add_map(key_.probe());
+  const Place place = map.subkeys.find(subkey);
   if (place.is_equal) {
-    nodes_.set(place.at->id, *place.at, value);
-    return;
+    nodes_.set(place.slot().id, nodes_[place.slot().id], value);
+  } else {
+    insert(map, place, subkey, [&](auto set_key) { return nodes_.add(value, set_key); });
   }
-  OwnedValue copy(value);
-  insert(map, place.at, key_.probe(), OwnedValue(subkey),
-         [&](auto set_key) { return nodes_.add(std::move(copy), set_key); });
-}
-
-template <class Create>
-void MemorySortedTable::insert(Map* map, Tree::iterator before, const CompactKey::Probe& key,
-                               OwnedValue subkey, Create create) {
-  if (map == nullptr) {
-    CompactKey copy(key);
-    index_.reserve(maps_.size() + 1);
-    const ItemId id = maps_.acquire();
-    map = &maps_[id];
-    map->key = std::move(copy);
-    map->hash = key.hash;
-    map->id = id;
-    index_.add(map->hash, id);
-    located_for_ = CurrentKey::no_version;
-    before = map->tree.end();
-  }
-  const ItemId id = create([&](Node& node) {
-    node.subkey = std::move(subkey);
-    node.map = map;
-  });
-  Node& node = nodes_[id];
-  node.id = id;
-  map->tree.insert_before(before, node);
-  map->last_found = &node;
-}
-
-template <class Discard>
-void MemorySortedTable::remove(Node& node, Discard discard) {
-  Map& map = *node.map;
-  map.tree.erase(Tree::s_iterator_to(node));
-  if (map.last_found == &node) map.last_found = nullptr;
-  (nodes_.*discard)(node.id);
-  if (!map.tree.empty()) return;
-  index_.remove(map.hash, map.id);
-  map.key = {};
-  maps_.release(map.id);
-  located_for_ = CurrentKey::no_version;
 }
 
 void MemorySortedTable::erase(const bh_value& subkey) {
   Map* map = current_map();
-  const Place place = map != nullptr ? place_of(*map, subkey) : Place{};
-  if (place.is_equal) remove(*place.at, &EntryStore<Node>::erase);
+  if (map == nullptr) return;
+  const Place place = map->subkeys.find(subkey);
+  if (place.is_equal) remove(*map, place, &EntryStore<Node>::erase);
 }
 
 std::optional<MemorySortedTable::Entry> MemorySortedTable::seek(const bh_value* from,
                                                                 std::uint32_t direction) {
   Map* map = current_map();
   if (map == nullptr) return std::nullopt;
-  Tree& tree = map->tree;
+  SubkeyIndex& subkeys = map->subkeys;
   const bool is_forward = direction == BH_AT_OR_AFTER || direction == BH_AFTER;
-  auto at = is_forward ? tree.begin() : tree.end();
-  if (from != nullptr) {
-    const Place place = place_of(*map, *from);
-    const bool splits_after = direction == BH_AFTER || direction == BH_AT_OR_BEFORE;
-    at = place.is_equal && splits_after ? std::next(place.at) : place.at;
-  }
-  while (at != (is_forward ? tree.end() : tree.begin())) {
-    Node& node = is_forward ? *at++ : *--at;
+  Place place =
+      from != nullptr ? subkeys.find(*from) : (is_forward ? subkeys.begin() : subkeys.end());
+  if (place.is_equal && (direction == BH_AFTER || direction == BH_AT_OR_BEFORE)) ++place.index;
+  while (const auto* slot = is_forward ? subkeys.next(place) : subkeys.previous(place)) {
+    if (is_forward) prefetch_after(place);
     // A node that has expired stays until the sweep comes by.
-    if (const bh_value* value = nodes_.value_of(node)) {
-      map->last_found = &node;
-      return Entry{node.subkey.get(), *value};
-    }
+    if (const bh_value* value = nodes_.value_of(nodes_[slot->id]))
+      return Entry{slot->subkey, *value};
   }
   return std::nullopt;
 }
 
-bool MemorySortedTable::sweep() {
-  return nodes_.sweep([this](ItemId id) { remove(nodes_[id], &EntryStore<Node>::forget); });
+inline void MemorySortedTable::prefetch_after(const Place& place) const {
+  const SubkeyIndex::Page& page = *place.page;
+  const std::size_t left = page.size() - place.index;
+  if (left > 0) prefetch_content(nodes_[page[place.index].id].value.get());
+  if (left > 1) prefetch_item(nodes_[page[place.index + 1].id]);
+  if (left > 2) prefetch_item(nodes_[page[place.index + 2].id]);
 }
 
-void MemorySortedTable::prefetch(std::span<const CompactKey::Probe> keys) {
-  if (size() > 0) index_.prefetch(keys, [this](ItemId id) { __builtin_prefetch(&maps_[id]); });
+bool MemorySortedTable::sweep() {
+  return nodes_.sweep([this](ItemId id) {
+    Map& map = *nodes_[id].map;
+    remove(map, map.subkeys.find(nodes_[id].subkey.get()), &EntryStore<Node>::forget);
+  });
+}
+
+/// Each step follows one more pointer for all keys, so that their cache misses overlap.
+void MemorySortedTable::prefetch(KeyHashes keys) {
+  if (size() == 0) return;
+  if (announced_.size() < keys.size()) announced_.resize(keys.size());
+  ItemId* end = announced_.data();
+  index_.prefetch(keys, [&end](ItemId id, bool has_hash) {
+    *end = id;
+    end += has_hash ? 1 : 0;
+  });
+  const std::span ids(announced_.data(), end);
+  for (const ItemId id : ids) prefetch_item(maps_[id]);
+  for (ItemId& id : ids) {
+    id = maps_[id].subkeys.likely_slot().id;
+    prefetch_item(nodes_[id]);
+  }
+  for (const ItemId id : ids) prefetch_content(nodes_[id].value.get());
 }
 
 void MemorySortedTable::restore(Values key, std::uint64_t /*hash*/, const bh_value* value,
                                 std::uint64_t expires) {
   if (key.size() != nodes_.fields() + 1) throw std::runtime_error("a saved key has the wrong size");
   const CompactKey::Probe probe({key.data(), positions_});
-  Map* map = find_map(probe);
-  const Place place = map != nullptr ? place_of(*map, key.back()) : Place{};
-  if (value == nullptr || nodes_.has_passed(expires)) {
-    if (place.is_equal) remove(*place.at, &EntryStore<Node>::forget);
+  const bool is_erased = value == nullptr || nodes_.has_passed(expires);
+  Map* known = find_map(probe);
+  if (known == nullptr && is_erased) return;
+  Map& map = known != nullptr ? *known : add_map(probe);
+  const Place place = map.subkeys.find(key.back());
+  if (is_erased) {
+    if (place.is_equal) remove(map, place, &EntryStore<Node>::forget);
   } else if (place.is_equal) {
-    nodes_.set_saved(place.at->id, *value, expires);
+    nodes_.set_saved(place.slot().id, *value, expires);
   } else {
-    OwnedValue copy(*value);
-    insert(map, place.at, probe, OwnedValue(key.back()),
-           [&](auto set_key) { return nodes_.add_saved(std::move(copy), expires, set_key); });
+    insert(map, place, key.back(),
+           [&](auto set_key) { return nodes_.add_saved(*value, expires, set_key); });
   }
 }
 

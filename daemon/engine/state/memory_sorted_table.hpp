@@ -1,12 +1,10 @@
 // The memory backend's table of an ordered map for each key. A hash index finds the key's map once
-// for each tuple. Windows and joins work at the two ends of a map, or next to where they have just
-// been, so those places are tried before the tree is searched.
+// for each tuple.
 #pragma once
-
-#include <boost/intrusive/set.hpp>
 
 #include "daemon/engine/state/entry_store.hpp"
 #include "daemon/engine/state/hash_index.hpp"
+#include "daemon/engine/state/subkey_index.hpp"
 
 namespace bulkhead::engine {
 
@@ -22,7 +20,7 @@ class MemorySortedTable final : public SortedTable {
   [[nodiscard]] std::size_t size() const override { return nodes_.size(); }
   void set_time_to_live(TimeToLive time_to_live) override { nodes_.time_to_live = time_to_live; }
   bool sweep() override;
-  void prefetch(std::span<const CompactKey::Probe> keys) override;
+  void prefetch(KeyHashes keys) override;
   std::shared_ptr<StateSnapshot> snapshot(bool full) override { return nodes_.snapshot(full); }
   /// How many of the entries share a key is not known.
   void reserve(std::size_t /*keys*/) override {}
@@ -30,53 +28,44 @@ class MemorySortedTable final : public SortedTable {
                std::uint64_t expires) override;
 
  private:
-  struct Map;
-  using Hook =
-      boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
-                                        boost::intrusive::optimize_size<true>>;
+  using Place = SubkeyIndex::Place;
+
+  /// None that is in the hash index is empty.
+  struct Map {
+    CompactKey key;
+    std::uint32_t hash = 0;
+    SubkeyIndex subkeys;
+    ItemId id = 0;
+  };
 
   struct Node : MemoryEntry {
     OwnedValue subkey;
-    Hook hook;
     Map* map = nullptr;
-    ItemId id = 0;
 
     void encode_key(std::string& out, std::size_t fields) const;
     [[nodiscard]] std::size_t key_bytes(std::size_t /*fields*/) const {
-      return flat_size({&subkey.get(), 1});
+      return content_size(subkey.get());
     }
     void clear_key() { subkey = {}; }
   };
 
-  /// It is only ever searched by a subkey, and added to at a known place.
-  using Tree = boost::intrusive::set<Node, boost::intrusive::member_hook<Node, Hook, &Node::hook>,
-                                     boost::intrusive::constant_time_size<false>>;
-
-  struct Map {
-    CompactKey key;
-    std::uint32_t hash = 0;
-    ItemId id = 0;
-    Tree tree;
-    Node* last_found = nullptr;
-  };
-
-  /// The first node that is not below a subkey.
-  struct Place {
-    Tree::iterator at;
-    bool is_equal = false;
-  };
-
   [[nodiscard]] Map* find_map(const CompactKey::Probe& key) const;
   /// Null if the current key has no entries.
-  Map* current_map();
-  static Place place_of(Map& map, const bh_value& subkey);
+  Map* current_map() {
+    key_.require();
+    return located_for_ == key_.version() ? located_ : locate_anew();
+  }
+  [[gnu::noinline]] Map* locate_anew();
+  Map& add_map(const CompactKey::Probe& key);
+  void drop_if_empty(Map& map);
   /// `create` makes the node from a function that gives it its key.
   template <class Create>
-  void insert(Map* map, Tree::iterator before, const CompactKey::Probe& key, OwnedValue subkey,
-              Create create);
+  void insert(Map& map, const Place& place, const bh_value& subkey, Create create);
   /// Takes the node out of its map, has `discard` give it up, and then drops a map that is empty.
   template <class Discard>
-  void remove(Node& node, Discard discard);
+  void remove(Map& map, const Place& place, Discard discard);
+  /// For a walk that goes on from that place.
+  void prefetch_after(const Place& place) const;
 
   const CurrentKey& key_;
   /// Before the nodes, since a snapshot reads the keys while those are destroyed.
@@ -85,6 +74,7 @@ class MemorySortedTable final : public SortedTable {
   EntryStore<Node> nodes_;
   std::vector<std::size_t> positions_ = first_positions(nodes_.fields());
 
+  std::vector<ItemId> announced_;  ///< only for `prefetch`
   std::uint64_t located_for_ = CurrentKey::no_version;
   Map* located_ = nullptr;
 };

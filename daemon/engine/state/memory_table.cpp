@@ -30,18 +30,6 @@ std::optional<ItemId> MemoryTable::find(const CompactKey::Probe& key) const {
   return index_.find(key.hash, [&](ItemId id) { return entries_[id].key.matches(key); });
 }
 
-inline MemoryTable::Entry* MemoryTable::locate() {
-  if (located_for_ == key_.version()) return located_;
-  const std::size_t row = key_.probed_row();
-  if (row >= guesses_.size()) return locate_anew();
-  const Guess guess = guesses_[row];
-  if (!guess.entry->is_used || !guess.entry->key.matches(key_.probe())) return locate_anew();
-  located_for_ = key_.version();
-  located_id_ = guess.id;
-  located_ = guess.entry;
-  return located_;
-}
-
 [[gnu::flatten]] MemoryTable::Entry* MemoryTable::locate_anew() {
   const std::optional<ItemId> id = find(key_.probe());
   located_for_ = key_.version();
@@ -52,8 +40,7 @@ inline MemoryTable::Entry* MemoryTable::locate() {
 
 const bh_value* MemoryTable::get() {
   key_.require();
-  const Entry* entry = locate();
-  return entry != nullptr ? entries_.value_of(*entry) : nullptr;
+  return get_for_key();
 }
 
 void MemoryTable::set(const bh_value& value) {
@@ -69,7 +56,7 @@ void MemoryTable::insert(const bh_value& value) {
   if (walks_ > 0) throw std::runtime_error("keys cannot be added inside for_each");
   CompactKey key(key_.probe());
   index_.reserve(size() + 1);
-  located_id_ = entries_.add(OwnedValue(value), [&](Entry& entry) { entry.key = std::move(key); });
+  located_id_ = entries_.add(value, [&](Entry& entry) { entry.key = std::move(key); });
   located_ = &entries_[located_id_];
   index_.add(key_.probe().hash, located_id_);
 }
@@ -109,14 +96,18 @@ bool MemoryTable::sweep() {
   });
 }
 
-void MemoryTable::prefetch(std::span<const CompactKey::Probe> keys) {
-  if (scope_ != BH_KEYED_STATE || size() == 0) return;
+void MemoryTable::prefetch(KeyHashes keys) {
+  if (scope_ != BH_KEYED_STATE || size() == 0 || keys.empty()) return;
   if (guesses_.size() < keys.size()) guesses_.resize(keys.size());
-  index_.prefetch(keys, [this, guess = guesses_.data()](ItemId id) mutable {
+  index_.prefetch(keys, [this, guess = guesses_.data()](ItemId id, bool /*has_hash*/) mutable {
     Entry* entry = &entries_[id];
-    __builtin_prefetch(entry);
+    prefetch_item(*entry);
     *guess++ = {entry, id};
   });
+  // The values of one state usually have one type.
+  if (entries_[0].value.get().type < BH_STRING) return;
+  for (const Guess& guess : std::span(guesses_).first(keys.size()))
+    prefetch_content(guess.entry->value.get());
 }
 
 void MemoryTable::restore(Values key, std::uint64_t hash, const bh_value* value,
@@ -134,7 +125,7 @@ void MemoryTable::restore(Values key, std::uint64_t hash, const bh_value* value,
   } else {
     CompactKey copy(probe);
     index_.reserve(size() + 1);
-    index_.add(hash, entries_.add_saved(OwnedValue(*value), expires,
+    index_.add(hash, entries_.add_saved(*value, expires,
                                         [&](Entry& entry) { entry.key = std::move(copy); }));
   }
 }

@@ -17,10 +17,23 @@ class MemoryTable final : public StateTable {
   void erase() override;
   void for_each(const Visitor& visit) override;
 
+  void* shortcut_target() override { return this; }
+  [[nodiscard]] bool has_key() const { return key_.is_set(); }
+  /// As `get` where there is a key. It cannot fail.
+  const bh_value* get_for_key() {
+    const Entry* entry = locate();
+    return entry != nullptr ? entries_.value_of(*entry) : nullptr;
+  }
+  /// The usual `set` after a `get`, which cannot fail. False, with no effect, for any other.
+  bool set_in_place(const bh_value& value) {
+    return has_key() && located_for_ == key_.version() && located_ != nullptr &&
+           entries_.set_in_place(*located_, value);
+  }
+
   [[nodiscard]] std::size_t size() const override { return entries_.size(); }
   void set_time_to_live(TimeToLive time_to_live) override { entries_.time_to_live = time_to_live; }
   bool sweep() override;
-  void prefetch(std::span<const CompactKey::Probe> keys) override;
+  void prefetch(KeyHashes keys) override;
   std::shared_ptr<StateSnapshot> snapshot(bool full) override { return entries_.snapshot(full); }
   /// Without room, keys that come in the order of their hashes would pile up.
   void reserve(std::size_t keys) override { index_.reserve(keys); }
@@ -49,7 +62,19 @@ class MemoryTable final : public StateTable {
 
   [[nodiscard]] std::optional<ItemId> find(const CompactKey::Probe& key) const;
   /// The current key's entry, or null. A `get` and a `set` share one look-up.
-  Entry* locate();
+  Entry* locate() {
+    const std::uint64_t version = key_.version();
+    if (located_for_ == version) return located_;
+    const std::size_t row = key_.probed_row();
+    if (row >= guesses_.size()) return locate_anew();
+    const Guess guess = guesses_[row];
+    if (!guess.entry->is_used || !guess.entry->key.matches(key_.probe_of(row)))
+      return locate_anew();
+    located_for_ = version;
+    located_id_ = guess.id;
+    located_ = guess.entry;
+    return located_;
+  }
   [[gnu::noinline]] Entry* locate_anew();
   [[gnu::noinline]] void insert(const bh_value& value);
   void unindex(ItemId id, std::uint32_t hash);

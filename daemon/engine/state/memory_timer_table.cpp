@@ -36,6 +36,7 @@ void MemoryTimerTable::insert(const Wanted& timer, Create create) {
     entry.time = timer.time;
     entry.tag = timer.tag;
     entry.hash = timer.hash;
+    entry.key_hash = timer.key.hash;
   });
   index_.add(timer.hash, id);
   queue_.add(id, timer.time, timer.tag);
@@ -76,6 +77,16 @@ TimerTable::Timer MemoryTimerTable::take_first() {
   unindex(id);
   entries_.erase(id);
   return taken;
+}
+
+KeyHashes MemoryTimerTable::announce_first(std::size_t count) {
+  queue_.list_first(count, announced_);
+  for (const ItemId id : announced_) prefetch_item(entries_[id]);
+  for (std::uint32_t& it : announced_) {
+    index_.prefetch(entries_[it].hash);
+    it = entries_[it].key_hash;
+  }
+  return announced_;
 }
 
 void MemoryTimerTable::restore(Values key, std::uint64_t /*hash*/, const bh_value* value,

@@ -17,6 +17,7 @@ class MemoryTimerTable final : public TimerTable {
     return queue_.empty() ? BH_END_OF_TIME : queue_.first_time();
   }
   Timer take_first() override;
+  KeyHashes announce_first(std::size_t count) override;
 
   [[nodiscard]] std::size_t size() const override { return entries_.size(); }
   /// Timers do not expire.
@@ -33,6 +34,7 @@ class MemoryTimerTable final : public TimerTable {
     std::int64_t time = 0;
     std::int64_t tag = 0;
     std::uint32_t hash = 0;
+    std::uint32_t key_hash = 0;
 
     void encode_key(std::string& out, std::size_t fields) const;
     [[nodiscard]] std::size_t key_bytes(std::size_t fields) const {
@@ -62,6 +64,7 @@ class MemoryTimerTable final : public TimerTable {
   TimerQueue queue_;
   std::vector<std::size_t> positions_ = first_positions(entries_.fields());
   operators::ValueBuffer taken_key_;
+  std::vector<std::uint32_t> announced_;  ///< ids, and then the hashes of their keys
 };
 
 }  // namespace bulkhead::engine

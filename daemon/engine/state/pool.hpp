@@ -50,6 +50,10 @@ class Pool {
     free_.pop_back();
     return id;
   }
+  /// The item that `acquire` would give after that many others, or null if it would be a new one.
+  [[nodiscard]] const Item* upcoming(std::size_t others) const {
+    return others < free_.size() ? &(*this)[free_.rbegin()[others]] : nullptr;
+  }
   void release(ItemId id) { free_.push_back(id); }
 
  private:

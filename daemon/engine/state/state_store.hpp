@@ -77,8 +77,8 @@ class StateStore {
   [[nodiscard]] bool wants_prefetch() const {
     return ledger.keys.get() > most_keys_in_cache && key_shape_ != nullptr;
   }
-  /// Announces the keys of a batch.
-  void prefetch(std::span<const CompactKey::Probe> keys) {
+  /// Announces the keys of a batch, or of the next timers.
+  void prefetch(KeyHashes keys) {
     for (const auto& [name, state] : states_) state.table->prefetch(keys);
   }
   std::vector<NamedSnapshot> snapshot(bool full);

@@ -2,6 +2,16 @@
 
 namespace bulkhead::engine {
 
+void TimerQueue::list_first(std::size_t count, std::vector<ItemId>& ids) const {
+  ids.clear();
+  for (const auto& [when, list] : lists_) {
+    for (ItemId id = list.first; id != none; id = places_[id].next) {
+      if (ids.size() == count) return;
+      ids.push_back(id);
+    }
+  }
+}
+
 void TimerQueue::add(ItemId id, std::int64_t time, std::int64_t tag) {
   if (places_.size() <= id) places_.resize(id + 1);
   // Most timers are later than all others.

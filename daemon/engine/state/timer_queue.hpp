@@ -14,6 +14,8 @@ class TimerQueue {
   [[nodiscard]] bool empty() const { return lists_.empty(); }
   [[nodiscard]] std::int64_t first_time() const { return lists_.begin()->first.first; }
   [[nodiscard]] ItemId first() const { return lists_.begin()->second.first; }
+  /// Replaces the content of `ids` with up to that many of the first timers.
+  void list_first(std::size_t count, std::vector<ItemId>& ids) const;
   void add(ItemId id, std::int64_t time, std::int64_t tag);
   void remove(ItemId id);
 

@@ -13,13 +13,10 @@ namespace bulkhead::engine {
 /// It is for the task's thread.
 class EffectTracker {
  public:
-  EffectTracker(const StateLedger& ledger, const Counter& emitted)
-      : ledger_(ledger), emitted_(emitted) {}
-
-  enum class Result : std::uint8_t { succeeded, held, failed };
+  EffectTracker(StateLedger& ledger, const Counter& emitted) : ledger_(ledger), emitted_(emitted) {}
 
   /// Once the bolt is prepared.
-  void start() { seen_writes_ = ledger_.writes; }
+  void start() { ledger_.last_write = CurrentKey::no_version; }
   /// Its emits go nowhere.
   void note_sink() { is_plain_step_ = false; }
   void note_state() {
@@ -32,28 +29,29 @@ class EffectTracker {
     update();
   }
 
-  /// Whether it has to be judged after each tuple, and not only after the last of a batch.
+  /// Whether a call that succeeds has no effect if it has passed its tuple on.
   [[nodiscard]] bool is_plain_step() const { return is_plain_step_; }
-  /// Those that have succeeded before the last of a batch were no plain steps. Their writes are not
-  /// the last one's, which has that version of the current key.
-  void forget_earlier_writes(std::uint64_t version) {
-    if (ledger_.last_write != version) seen_writes_ = ledger_.writes;
-  }
-
-  /// After `execute`: marks the tuple's links if it has had an effect. `buffered` emits have not
+  /// The emits so far are not those of the tuple that is judged next. `buffered` emits have not
   /// been counted yet.
-  void judge(Result result, Links links, std::size_t buffered = 0) {
-    const bool has_written = std::exchange(seen_writes_, ledger_.writes) != ledger_.writes;
-    const bool has_untracked_emit = std::exchange(has_untracked_emit_, false);
+  void forget_emits(std::size_t buffered) { seen_emits_ = emitted_.get() + buffered; }
+
+  // After `execute`, each of these two marks the tuple's links if it has had an effect.
+  void judge_success(Links links, std::size_t buffered) {
     const std::uint64_t emits = emitted_.get() + buffered;
-    if (has_written || has_untracked_emit || collects_ ||
-        (result == Result::succeeded && (!is_plain_step_ || seen_emits_ == emits)))
+    if (!is_plain_step_ || std::exchange(seen_emits_, emits) == emits ||
+        std::exchange(untracked_emit_, CurrentKey::no_version) != CurrentKey::no_version)
       mark_effect(links);
-    seen_emits_ = emits;
+  }
+  /// `version` is that of the current key during the call.
+  void judge_failure_or_hold(Links links, std::size_t buffered, std::uint64_t version) {
+    const bool has_untracked_emit =
+        std::exchange(untracked_emit_, CurrentKey::no_version) == version;
+    if (collects_ || ledger_.last_write == version || has_untracked_emit) mark_effect(links);
+    forget_emits(buffered);
   }
 
   /// An emit that is in no spout's tree.
-  void note_untracked_emit() { has_untracked_emit_ = true; }
+  void note_untracked_emit() { untracked_emit_ = ledger_.key->version(); }
   /// An emit that is in the trees of held tuples.
   void note_anchored_emit() { ++anchored_emits_; }
 
@@ -63,7 +61,8 @@ class EffectTracker {
     const std::uint64_t before = unanchored_work();
     call();
     collects_ = collects_ || unanchored_work() != before;
-    seen_emits_ = emitted_.get();
+    is_plain_step_ = is_plain_step_ && !collects_;
+    forget_emits(0);
     return collects_;
   }
 
@@ -77,11 +76,10 @@ class EffectTracker {
     collects_ = collects_ || (has_state_ && has_other_calls_);
   }
 
-  const StateLedger& ledger_;
+  StateLedger& ledger_;
   const Counter& emitted_;
-  std::uint64_t seen_writes_ = 0;
   std::uint64_t seen_emits_ = 0;
-  bool has_untracked_emit_ = false;
+  std::uint64_t untracked_emit_ = CurrentKey::no_version;  ///< the key's version at the last one
   bool is_plain_step_ = true;
   bool has_state_ = false;
   bool has_other_calls_ = false;

@@ -36,6 +36,7 @@ class EmitBuffer {
   void end_batch();
 
   [[nodiscard]] std::size_t size() const { return batch_.next_row - rows_.data(); }
+  [[nodiscard]] const bh_row& operator[](std::size_t index) const { return rows_[index]; }
   /// Call it before any other emit.
   void flush() {
     if (size() > 0) send_rows();

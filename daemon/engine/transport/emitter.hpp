@@ -155,7 +155,8 @@ class Emitter {
   static std::size_t simple_size(Values values) {
     std::size_t size = values.size_bytes();
     for (const bh_value& value : values) {
-      if (value.type < BH_STRING) continue;
+      if (value.type < BH_STRING) [[likely]]
+        continue;
       if (value.type > BH_BYTES) return std::numeric_limits<std::size_t>::max();
       size += padded(value.count);
     }

@@ -14,7 +14,7 @@ std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel
 
 void InputGate::open(const host::Bolt::Entry& entry, bool taps_inputs, EffectTracker* effects) {
   effects_ = effects;
-  needs_end_call_ = effects != nullptr;
+  needs_end_call_ = effects != nullptr ? 1 : 0;
   entry_ = entry;
   taps_inputs_ = taps_inputs;
 }
@@ -133,10 +133,11 @@ void InputGate::execute_batch(InputTuple& input, std::span<const bh_row> rows) {
   probe_.count(rows.size());
   batch().tuple = &input.tuple;
   buffer_.begin_batch();
-  for (const bh_row *row = rows.data(), *end = row + rows.size(); row != end;) {
-    const bool is_judged_singly = effects_ != nullptr && effects_->is_plain_step();
+  // An emit names only its input's origin, so that has to tell a plain step's inputs apart.
+  const bool is_judged_singly = effects_ != nullptr && effects_->is_plain_step() &&
+                                std::ranges::adjacent_find(rows, {}, &bh_row::origin) != rows.end();
+  for (const bh_row *row = rows.data(), *end = row + rows.size(); row != end;)
     row = call_for_batch(input, row, is_judged_singly ? row + 1 : end);
-  }
   buffer_.end_batch();
   key_.clear();
   batch().current = nullptr;
@@ -148,19 +149,40 @@ const bh_row* InputGate::call_for_batch(InputTuple& input, const bh_row* first, 
   batch().current = first;
   batch().end = end;
   key_.set(input);
+  if (effects_ != nullptr) {
+    unjudged_ = first;
+    unjudged_emit_ = buffer_.size();
+  }
   bh_status status = BH_OK;
   {
     const isolation::ContextScope scope(entry_.context);
     status = entry_.execute_batch(entry_.self);
   }
   const bh_row* last = current_row();
-  if (effects_ != nullptr && last != first) {
-    for (const bh_row& row : std::span(first, last)) mark_effect(origin_of(row).links());
-    effects_->forget_earlier_writes(key_.version());
+  if (effects_ != nullptr) judge_earlier_rows();
+  unjudged_ = nullptr;
+  if (status == BH_OK && !has_held_) {
+    if (effects_ != nullptr) effects_->judge_success(links(), buffer_.size());
+    key_.successes().add(last + 1 - first);
+  } else {
+    const std::uint64_t version = key_.version();
+    key_.successes().add(last - first);
+    end_other_call(status, version);
   }
-  key_.successes().add(last - first);
-  end_call(status);
   return last + 1;
+}
+
+void InputGate::judge_earlier_rows() {
+  const std::span rows(std::exchange(unjudged_, current_row()), current_row());
+  if (rows.empty()) return;
+  std::size_t emit = unjudged_emit_;
+  const std::size_t end = effects_->is_plain_step() ? buffer_.size() : emit;
+  for (const bh_row& row : rows) {
+    const std::size_t first = emit;
+    while (emit != end && buffer_[emit].origin == row.origin) ++emit;
+    if (emit == first) mark_effect(origin_of(row).links());
+  }
+  effects_->forget_emits(emit);
 }
 
 void InputGate::call_observed(const bh_tuple& tuple) noexcept {
@@ -173,23 +195,20 @@ void InputGate::call_observed(const bh_tuple& tuple) noexcept {
 
 void InputGate::end_call(bh_status status) noexcept {
   if (status != BH_OK || has_held_) {
-    end_other_call(status);
+    end_other_call(status, key_.version());
     return;
   }
   key_.successes().add();
-  if (effects_ != nullptr)
-    effects_->judge(EffectTracker::Result::succeeded, links(), buffer_.size());
+  effects_->judge_success(links_outside_batch(), 0);
 }
 
-void InputGate::end_other_call(bh_status status) noexcept {
-  using Result = EffectTracker::Result;
+void InputGate::end_other_call(bh_status status, std::uint64_t version) noexcept {
   const isolation::ContextScope server(nullptr);
   has_held_ = false;
-  needs_end_call_ = effects_ != nullptr;
+  needs_end_call_ = effects_ != nullptr ? 1 : 0;
   other_calls_.add();
   key_.advance();
-  if (effects_ != nullptr)
-    effects_->judge(status == BH_OK ? Result::held : Result::failed, links(), buffer_.size());
+  if (effects_ != nullptr) effects_->judge_failure_or_hold(links(), buffer_.size(), version);
   if (status != BH_OK) listener_.on_failure(host::failure_of(status));
 }
 

@@ -71,7 +71,19 @@ class InputGate {
         buffer_(key_.batch(), setup.emitter, 0, std::move(setup.send_rows)) {}
 
   bh_batch& batch() { return key_.batch(); }
-  EmitBuffer& buffer() { return buffer_; }
+  /// Call it before any emit that is no row.
+  void flush_emits() {
+    if (unjudged_ != nullptr && effects_->is_plain_step()) {
+      judge_earlier_rows();
+      end_call_after_tuple();
+    }
+    buffer_.flush();
+  }
+  /// The same, and no further emit of this batch is a row.
+  void refuse_rows_in_batch() {
+    flush_emits();
+    buffer_.close();
+  }
   /// It is that of the tuple which is being executed.
   [[nodiscard]] const CurrentKey& key() const { return key_; }
 
@@ -109,12 +121,8 @@ class InputGate {
   /// The tuple that is being executed is not done when the call returns.
   void note_hold() {
     has_held_ = true;
-    needs_end_call_ = true;
+    needs_end_call_ = 1;
     end_call_after_tuple();
-  }
-  /// Has a call for a batch return when the current tuple is done.
-  void end_call_after_tuple() {
-    if (current_row() != nullptr) batch().end = current_row() + 1;
   }
   [[nodiscard]] bool has_held() const { return has_held_; }
   [[nodiscard]] bool has_input() const { return key_.is_set() && !has_only_key_; }
@@ -147,6 +155,10 @@ class InputGate {
 
   /// Null outside a batch.
   [[nodiscard]] const bh_row* current_row() const { return key_.batch().current; }
+  /// Has a call for a batch return when the current tuple is done.
+  void end_call_after_tuple() {
+    if (current_row() != nullptr) batch().end = current_row() + 1;
+  }
   bool serve_singly(QueuedInput& input);
   bool serve_in_batches(QueuedInput& input);
   /// Returns how many frames it has taken.
@@ -155,6 +167,8 @@ class InputGate {
   void execute_batch(InputTuple& input, std::span<const bh_row> rows);
   /// Returns the first row that the call has left.
   const bh_row* call_for_batch(InputTuple& input, const bh_row* first, const bh_row* end);
+  /// Under exactly-once: marks the rows before the current one that have had an effect.
+  void judge_earlier_rows();
   void note_stamp() {
     if (!std::exchange(has_had_stamp_, true)) listener_.on_first_stamp();
   }
@@ -162,7 +176,7 @@ class InputGate {
   void call(const bh_tuple& tuple) {
     const isolation::ContextScope scope(entry_.context);
     const bh_status status = entry_.execute(entry_.self, &tuple);
-    if (status == BH_OK && !needs_end_call_) [[likely]] {
+    if ((status | needs_end_call_) == BH_OK) [[likely]] {
       key_.successes().add();
     } else {
       end_call(status);
@@ -170,15 +184,18 @@ class InputGate {
   }
   [[gnu::noinline]] void end_call(bh_status status) noexcept;
   [[gnu::noinline]] void call_observed(const bh_tuple& tuple) noexcept;
-  /// The call has failed, or has held its tuple.
-  [[gnu::noinline]] void end_other_call(bh_status status) noexcept;
+  /// The call has failed, or has held its tuple. It had that version of the key.
+  [[gnu::noinline]] void end_other_call(bh_status status, std::uint64_t version) noexcept;
 
   CurrentKey key_;
   host::Bolt::Entry entry_;
   bool has_held_ = false;
-  bool needs_end_call_ = false;  ///< the tuple is held, or its effects are tracked
+  bh_status needs_end_call_ = 0;  ///< 1 if the tuple is held, or its effects are tracked
   Probe& probe_;
   EffectTracker* effects_ = nullptr;
+  // In a call for a batch under exactly-once: the first row that is not judged, and its first emit.
+  const bh_row* unjudged_ = nullptr;
+  std::size_t unjudged_emit_ = 0;
   Outbox& outbox_;
   RunControl& control_;
   Listener& listener_;

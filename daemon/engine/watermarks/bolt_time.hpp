@@ -75,7 +75,7 @@ class BoltTime final : public TaskTime, public host::TimeServices {
  private:
   void set_emit_time(std::int64_t time) override {
     // A row would get the time of its input.
-    if (time != BH_NO_TIME) gate_.buffer().close();
+    if (time != BH_NO_TIME) gate_.refuse_rows_in_batch();
     emit_time_ = time;
   }
   operators::TimerSet& open_timers(TimerService::Spec spec);

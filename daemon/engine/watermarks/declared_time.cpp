@@ -52,6 +52,26 @@ void DeclaredTime::read(const OutputTuple& tuple, Stamp& stamp) {
   report(stamp.source, stamp.time);
 }
 
+std::size_t DeclaredTime::read_rows(std::span<bh_row> rows, SourceTimes* source) {
+  const std::optional<std::size_t> position = positions_[rows.front().stream];
+  if (!position) return rows.size();
+  const std::int64_t latest =
+      static_cast<std::int64_t>(setup_.wall_time) + declaration_.rules.max_ahead.count();
+  const std::int64_t limit = std::min<std::int64_t>(latest + 1, BH_TIME_LIMIT);
+  std::int64_t greatest = BH_NO_TIME;
+  std::size_t count = 0;
+  for (bh_row& row : rows) {
+    const bh_value value = row.values[*position];
+    if (value.type != BH_INTEGER || value.as.integer <= -BH_TIME_LIMIT || value.as.integer >= limit)
+      break;
+    row.time = value.as.integer;
+    greatest = std::max(greatest, row.time);
+    ++count;
+  }
+  if (source != nullptr) source->report(setup_.declaration, greatest);
+  return count;
+}
+
 void DeclaredTime::report(SourceTimes* source, std::int64_t time) {
   if (time - static_cast<std::int64_t>(setup_.wall_time) > declaration_.rules.max_ahead.count()) {
     report_wrong_clock(source, time);

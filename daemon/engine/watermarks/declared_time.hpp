@@ -36,6 +36,9 @@ class DeclaredTime {
   /// Gives the stamp the time in the tuple's field, if its stream has that field, and reports it.
   /// Throws if the value is no time.
   void read(const OutputTuple& tuple, Stamp& stamp);
+  /// The same for rows of one stream and source, up to the first whose time is no integer or is
+  /// out of range. Returns how many it has given their times.
+  std::size_t read_rows(std::span<bh_row> rows, SourceTimes* source);
   /// Tells the source, which may be null, of a time that has been read from one of its records.
   void report(SourceTimes* source, std::int64_t time);
 

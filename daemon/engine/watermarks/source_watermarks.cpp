@@ -64,8 +64,6 @@ void SourceWatermarks::add(const bh_source* source) {
 }
 
 void SourceWatermarks::set_status(const bh_source* source, std::uint32_t status) {
-  if (status > BH_SOURCE_FINISHED)
-    throw std::runtime_error(fmt::format("no source has the status {}", status));
   if (!std::exchange(sets_statuses_, true)) {
     for (auto& [name, other] : sources_) drop_if_unused(other);
   }
@@ -83,9 +81,9 @@ void SourceWatermarks::set_status(const bh_source* source, std::uint32_t status)
   count(known);
 }
 
-SourceTimes& SourceWatermarks::read_from(const bh_source* source) {
+SourceTimes& SourceWatermarks::read_from(const bh_source* source, std::size_t records) {
   Source& known = find(source);
-  ++known.records;
+  known.records += records;
   had_record_at_ = polled_;
   known.quiet_since = polled_;
   if (!known.has_own_status) {

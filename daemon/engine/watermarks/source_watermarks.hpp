@@ -24,8 +24,8 @@ class SourceWatermarks {
   /// The spout has named a source.
   void add(const bh_source* source);
   void set_status(const bh_source* source, std::uint32_t status);
-  /// Notes a new record.
-  SourceTimes& read_from(const bh_source* source);
+  /// Notes new records.
+  SourceTimes& read_from(const bh_source* source, std::size_t records = 1);
   /// For a record that is emitted again.
   SourceTimes& times_of(const bh_source* source) { return find(source).times; }
   /// After each stretch of polling.

@@ -42,6 +42,13 @@ void SpoutTime::add(const bh_source& source) {
   if (!has_started_) named_.insert(&source);
 }
 
+SpoutTime::StampedRows SpoutTime::stamp_rows(std::span<bh_row> rows, const bh_source* source) {
+  SourceTimes* times = sources_ ? &sources_->times_of(source) : nullptr;
+  const std::size_t count = on_output_ ? on_output_->read_rows(rows, times) : rows.size();
+  if (sources_ && count > 0) sources_->read_from(source, count);
+  return {count, times};
+}
+
 void SpoutTime::set_source_status(const bh_source* source, std::uint32_t status) {
   if (sources_) sources_->set_status(source, status);
 }

@@ -28,6 +28,13 @@ class SpoutTime final : public TaskTime, public host::SourceServices {
     apply(tuple, {time, sources_ ? &sources_->times_of(source) : nullptr});
   }
 
+  struct StampedRows {
+    std::size_t count;
+    SourceTimes* source;
+  };
+  /// Gives the first rows of one stream and source their times, as far as none needs `stamp`.
+  StampedRows stamp_rows(std::span<bh_row> rows, const bh_source* source);
+
   /// Whether it should wait with polling, for bolts to catch up with their timers.
   [[nodiscard]] bool is_throttled() const { return plan_ != nullptr && plan_->tasks_behind > 0; }
   void note_poll(Instant now, bool is_idle, bool has_emitted);

@@ -50,10 +50,11 @@ void TaskTime::prepare(PendingCheckpoint& checkpoint) {
                          operators::integer_value(reached.time),
                          operators::integer_value(reached.clock)};
   // It is no write of the component's, which exactly-once would take for an effect of a tuple.
-  const std::uint64_t writes = setup_.states.ledger.writes;
+  StateLedger& ledger = setup_.states.ledger;
+  const std::pair before(ledger.writes, ledger.last_write);
   saved_->select(task);
   saved_->set(operators::list_value(times.data(), times.size()));
-  setup_.states.ledger.writes = writes;
+  std::tie(ledger.writes, ledger.last_write) = before;
 }
 
 void TaskTime::note_wakes() {

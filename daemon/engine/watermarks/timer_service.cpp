@@ -4,6 +4,8 @@
 
 namespace bulkhead::engine {
 
+constexpr std::size_t timers_announced_together = 32;
+
 TimerService::Set::Set(TimerService& owner, Spec given)
     : service(owner),
       spec(std::move(given)),
@@ -61,6 +63,11 @@ std::int64_t TimerService::first_time(std::uint32_t clock) {
 
 void TimerService::fire_first(std::uint32_t clock) {
   Set& set = *earliest(clock);
+  if (set.announced == 0) {
+    set.announced = timers_announced_together;
+    if (states_.wants_prefetch()) states_.prefetch(set.table.announce_first(set.announced));
+  }
+  --set.announced;
   const TimerTable::Timer first = set.table.take_first();
   const std::int64_t event_time = clock == BH_BY_EVENT_TIME ? first.time : BH_NO_TIME;
   InputTuple key{{sizeof(bh_tuple), 0, first.key.data(), states_.key_shape(), event_time},

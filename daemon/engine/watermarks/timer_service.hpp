@@ -44,6 +44,7 @@ class TimerService {
     TimerService& service;
     Spec spec;
     TimerTable& table;
+    std::size_t announced = 0;  ///< how many of the first timers have had their state prefetched
   };
 
   /// Null if that clock has no set.

@@ -9,6 +9,9 @@
 namespace bulkhead {
 inline namespace sdk2 {
 
+template <class T>
+class KeyedList;
+
 /// It is ordered: numbers by size, strings byte by byte, and tuples and vectors item by item. `Key`
 /// must own its data, so it is no std::string_view.
 template <class Key, class T>
@@ -30,7 +33,7 @@ class KeyedMap {
   /// T{} when nothing is set.
   T get(const Key& key) const { return find(key).value_or(T{}); }
   bool contains(const Key& key) const { return find(key).has_value(); }
-  bool empty() const { return !first(); }
+  bool empty() const { return !key_at_end(BH_AFTER); }
 
   void set(const Key& key, const T& value) {
     detail::Scratch scratch;
@@ -44,7 +47,7 @@ class KeyedMap {
     check(calls().erase(handle_, &subkey));
   }
   void clear() {
-    for_each([this](const Key& key, const T& /*value*/) { erase(key); });
+    while (const auto key = key_at_end(BH_AFTER)) erase(*key);
   }
 
   std::optional<Entry> first() const { return seek(nullptr, BH_AFTER); }
@@ -70,6 +73,17 @@ class KeyedMap {
 
  private:
   static_assert(!std::is_same_v<Key, std::string_view>, "use std::string as the map's key");
+
+  friend class KeyedList<T>;
+
+  /// The first or the last key, without reading its value.
+  std::optional<Key> key_at_end(std::uint32_t direction) const {
+    bh_value subkey;
+    bh_value value;
+    if (check(calls().seek(handle_, nullptr, direction, &subkey, &value)) == BH_ABSENT)
+      return std::nullopt;
+    return detail::Strict::read<Key>(subkey);
+  }
 
   std::optional<Entry> seek(const Key* from, std::uint32_t direction) const {
     detail::Scratch scratch;
@@ -100,10 +114,7 @@ class KeyedList {
   KeyedList() = default;
   explicit KeyedList(KeyedMap<std::int64_t, T> items) : items_(items) {}
 
-  void append(const T& value) {
-    const auto last = items_.last();
-    items_.set(last ? last->first + 1 : 0, value);
-  }
+  void append(const T& value) { items_.set(items_.key_at_end(BH_BEFORE).value_or(-1) + 1, value); }
   /// Removes the first item, and returns it. `T` must own its data.
   std::optional<T> take_first() {
     auto first = items_.first();

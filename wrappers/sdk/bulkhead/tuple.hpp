@@ -43,10 +43,19 @@ class Tuple {
   template <class T = Value>
   T get(std::size_t index) const {
     const bh_value& value = raw_->values[checked(index)];
-    try {
-      return detail::Strict::read<T>(value);
-    } catch (const Error& error) {
-      throw_unreadable(index, error);
+    // The usual types stay clear of the handler, which would keep this from being inlined.
+    if constexpr (std::is_same_v<T, std::int64_t>) {
+      if (value.type != BH_INTEGER) throw_mismatch(index, BH_INTEGER);
+      return value.as.integer;
+    } else if constexpr (std::is_same_v<T, std::string_view>) {
+      if (value.type != BH_STRING) throw_mismatch(index, BH_STRING);
+      return {value.as.data, value.count};
+    } else {
+      try {
+        return detail::Strict::read<T>(value);
+      } catch (const Error& error) {
+        throw_unreadable(index, error);
+      }
     }
   }
 
@@ -72,6 +81,11 @@ class Tuple {
     }
     throw Error("no field " + wanted + " in a tuple from \"" + std::string(source_component()) +
                 "\", which has [" + fields + "]");
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] void throw_mismatch(std::size_t index,
+                                                             std::uint32_t wanted) const {
+    throw_unreadable(index, detail::mismatch(wanted, raw_->values[index]));
   }
 
   [[noreturn, gnu::cold, gnu::noinline]] void throw_unreadable(std::size_t index,

@@ -7,7 +7,6 @@
 #include <bulkhead/error.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <forward_list>
 #include <limits>
 #include <map>
 #include <memory>
@@ -40,17 +39,19 @@ namespace detail {
 /// Owns what values point to while the host reads them.
 class Scratch {
  public:
-  Scratch() : kept_() {}
+  Scratch() {}  // NOLINT(modernize-use-equals-default,*-member-init): the items stay unset
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  // Most stay empty, and this way the compiler sees that they leave nothing to do.
-  ~Scratch() {
-    if (!kept_.empty()) kept_.~forward_list();
+  // Most stay empty. No function gets their address, so the compiler leaves those out altogether.
+  [[gnu::always_inline]] ~Scratch() {
+    if (kept_ != nullptr) drop(kept_);
   }
 
   template <class T>
   T& keep(T value) {
-    return *static_cast<T*>(kept_.emplace_front(std::make_shared<T>(std::move(value))).get());
+    auto* box = new Box<T>(kept_, std::move(value));
+    kept_ = box;
+    return box->value;
   }
 
   /// The same for the items of a tuple, of which a few need no allocation.
@@ -63,9 +64,25 @@ class Scratch {
   }
 
  private:
-  union {
-    std::forward_list<std::shared_ptr<void>> kept_;
+  struct Kept {
+    explicit Kept(Kept* before) : earlier(before) {}
+    virtual ~Kept() = default;
+
+    Kept* earlier;
   };
+
+  template <class T>
+  struct Box final : Kept {
+    Box(Kept* before, T given) : Kept(before), value(std::move(given)) {}
+
+    T value;
+  };
+
+  [[gnu::noinline]] static void drop(Kept* last) {
+    while (last != nullptr) delete std::exchange(last, last->earlier);
+  }
+
+  Kept* kept_ = nullptr;
   std::size_t item_count_ = 0;
   std::array<bh_value, 8> items_;
 };
@@ -97,9 +114,13 @@ inline const char* type_name(std::uint32_t type) {
   return type < names.size() ? names[type] : "unknown";
 }
 
+inline Error mismatch(std::uint32_t wanted, const bh_value& found) {
+  return Error{std::string("expected ") + type_name(wanted) + ", found " + type_name(found.type)};
+}
+
 [[noreturn, gnu::cold, gnu::noinline]] inline void throw_mismatch(std::uint32_t wanted,
                                                                   const bh_value& found) {
-  throw Error(std::string("expected ") + type_name(wanted) + ", found " + type_name(found.type));
+  throw mismatch(wanted, found);
 }
 
 inline void expect(std::uint32_t type, const bh_value& raw) {
@@ -313,10 +334,11 @@ struct Codec<std::tuple<Parts...>> {
   template <class Reader>
   static std::tuple<Parts...> decode(const bh_value& raw) {
     expect(BH_LIST, raw);
-    if (raw.count != sizeof...(Parts)) {
-      throw Error("expected " + name() + ", found a list of " + std::to_string(raw.count));
-    }
+    if (raw.count != sizeof...(Parts)) throw_wrong_size(raw.count);
     return decode_each<Reader>(raw.as.items, std::index_sequence_for<Parts...>());
+  }
+  [[noreturn, gnu::cold, gnu::noinline]] static void throw_wrong_size(std::size_t size) {
+    throw Error("expected " + name() + ", found a list of " + std::to_string(size));
   }
   template <class Reader, std::size_t... Indexes>
   static std::tuple<Parts...> decode_each(const bh_value* items, std::index_sequence<Indexes...>) {

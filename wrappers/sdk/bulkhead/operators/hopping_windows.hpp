@@ -6,7 +6,7 @@
 // of its panes gets the merge of itself and all panes up to the split. The windows that follow are
 // one such suffix, merged with one running total of the panes since the split. When a window starts
 // past the split, its end becomes the next one. That makes three merges for each pane, however long
-// the window is.
+// the window is. A key whose tuples lie within a few panes does without them.
 #pragma once
 
 #include <array>
@@ -101,11 +101,18 @@ class HoppingWindows final : public WindowOperator {
     return total;
   }
 
+  bool has_many_panes(std::int64_t start, std::int64_t end) {
+    const auto first = first_in(accumulators_, start, end);
+    const std::int64_t few = most_slides_without_partials * pane_length_;
+    return first && first_in(accumulators_, first->subkey.as.integer + few, end);
+  }
+
   void fire(std::int64_t time) override {
     const std::int64_t end = time + 1;
     const std::int64_t start = end - spec_.length;
-    const auto result =
-        partials_ != nullptr ? merge_partials(start, end) : merge_panes({}, start, end);
+    const bool uses_partials =
+        partials_ != nullptr && (partials_->seek(nullptr, BH_AFTER) || has_many_panes(start, end));
+    const auto result = uses_partials ? merge_partials(start, end) : merge_panes({}, start, end);
     if (result) emit(start, end, *result);
 
     const std::int64_t next_start = start + spec_.slide;
@@ -114,7 +121,7 @@ class HoppingWindows final : public WindowOperator {
     const auto shared =
         spec_.slide < spec_.length ? first_in(accumulators_, next_start, end) : std::nullopt;
     if (shared) timers_.set(time + spec_.slide, fire_tag);
-    if (partials_ == nullptr) return;
+    if (!uses_partials) return;
     erase_before(*partials_, next_start);
     if (!shared) partials_->erase({});
   }
