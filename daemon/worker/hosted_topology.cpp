@@ -313,8 +313,8 @@ bool HostedTopology::report_running() {
   std::uint64_t tuples = 0;
   for (const auto& component : counts.components) tuples += component.emitted + component.executed;
   const bool has_worked = std::exchange(tuples_, tuples) != tuples || !counts.pipelines.empty();
-  if (nlohmann::json written = protocol::write_json(counts); written != counts_) {
-    counts_ = std::move(written);
+  if (!sent_counts_ || has_news(*sent_counts_, counts)) {
+    sent_counts_ = counts;
     send_event(name(), std::move(counts));
   }
   return has_worked;

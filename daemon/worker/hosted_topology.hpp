@@ -91,7 +91,7 @@ class HostedTopology final : private engine::EngineHost {
   bool streams_over_ = false;
   std::vector<std::function<void()>> early_requests_;
   std::chrono::milliseconds patience_ = std::chrono::milliseconds::max();
-  nlohmann::json counts_;
+  std::optional<protocol::event::Counts> sent_counts_;
   std::uint64_t tuples_ = 0;
 
   std::atomic<bool> stopping_{false};

@@ -1,7 +1,18 @@
 #include "daemon/worker/report.hpp"
 
+#include <boost/describe/operators.hpp>
+
 #include "wrappers/host/component.hpp"
 #include "wrappers/host/json_values.hpp"
+
+// NOLINTBEGIN(misc-unused-using-decls): the comparisons of containers find them
+namespace bulkhead::protocol {
+using boost::describe::operators::operator==;
+namespace event {
+using boost::describe::operators::operator==;
+}
+}  // namespace bulkhead::protocol
+// NOLINTEND(misc-unused-using-decls)
 
 namespace bulkhead::worker {
 
@@ -136,6 +147,12 @@ protocol::event::Counts describe(const changelog::GroupMember::Report& report) {
     counts.components.back().parallelism = report.partitions.size();
   }
   return counts;
+}
+
+bool has_news(protocol::event::Counts sent, const protocol::event::Counts& now) {
+  for (std::size_t i = 0; i < std::min(sent.components.size(), now.components.size()); ++i)
+    sent.components[i].latency = now.components[i].latency;
+  return !(sent == now);
 }
 
 protocol::event::Tapped describe(const bh_stream& stream, engine::Values values) {
