@@ -28,7 +28,7 @@ class EventLoop {
 
   void post(Callback callback);
   [[nodiscard]] Watch after(std::chrono::milliseconds delay, Callback callback);
-  /// The first call may come sooner.
+  /// At each multiple of the period on the steady clock, so the first call may come sooner.
   [[nodiscard]] Watch every(std::chrono::milliseconds period, Callback callback);
   /// Calls back whenever the descriptor is ready. It must stay open until the watch is dropped.
   [[nodiscard]] Watch while_readable(int descriptor, Callback callback);

@@ -187,5 +187,25 @@ TEST_CASE("an idle spout is polled when it has asked to be, or when it is woken"
   CHECK((polls[2] >= 20s && polls[2] < 21s));
 }
 
+TEST_CASE("what another thread gives up while the topology rests gets into a checkpoint") {
+  using namespace std::chrono_literals;
+  SimulatedJob job(config::Guarantee::at_least_once);
+  std::atomic<const host::Services*> services = nullptr;
+  job.add({.next_tuple = [&](Self& self) {
+    self.spout().poll_after(1h);
+    return services.exchange(&self.handle.services) ? host::Poll::done : host::Poll::idle;
+  }});
+  int taken = 0;
+  job.run_to_end([&] {
+    job.clock.sleep_for(20s);
+    const int before = job.checkpoints;
+    services.load()->stream->give_up("a record");
+    job.clock.sleep_for(20s);
+    taken = job.checkpoints - before;
+    services.load()->spout->wake();
+  });
+  CHECK(taken == 1);
+}
+
 }  // namespace
 }  // namespace bulkhead::test

@@ -106,7 +106,8 @@ void Assignment::require_unread_topics(const SavedPositions& saved) const {
   const auto firsts = look_up_offsets(client_, partitions.get(), RD_KAFKA_OFFSET_BEGINNING);
   const Partitions committed = group_offsets(client_, partitions.get());
   for (const auto& item : items(committed.get())) {
-    if (item.offset <= firsts.at(partition_of(item)) || is_first_start(item) ||
+    if (item.offset <= firsts.at(partition_of(item)) ||
+        (start_ != RD_KAFKA_OFFSET_BEGINNING && is_first_start(item)) ||
         saved.partitions.contains(partition_of(item)))
       continue;
     throw Error("the topology has no state, but its consumer group has already read " +

@@ -311,6 +311,7 @@ void BoltTask::replay(const DeadLetter& letter) {
     }
   });
   time_.set_replaying(false);
+  effects_.forget_emits(0);
 }
 
 void BoltTask::add_statistics(Statistics& total) {

@@ -214,7 +214,11 @@ void Task::fail_topology(std::string_view reason) {
   context_.control.fail(fmt::format("{} failed: {}", definition_.label(), reason));
 }
 
-void Task::give_up(std::string_view what) { dead_letters_.add({.error = std::string(what)}, what); }
+void Task::give_up(std::string_view what) {
+  dead_letters_.add({.error = std::string(what)}, what);
+  // Any thread may call this, and only an executor that is awake asks for a checkpoint.
+  executor_.bell().ring();
+}
 
 void Task::add_statistics(Statistics& total) {
   total.emitted += emitter_.emitted().get();

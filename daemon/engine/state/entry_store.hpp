@@ -95,7 +95,7 @@ class EntryStore {
       entry.is_used = false;
     }
     // The next entry in this place is likely to have a value of the same shape.
-    if (bytes > largest_entry_kept) entry.value = {};
+    if (bytes > largest_entry_kept || end() - size() >= most_values_kept) entry.value = {};
     entry.clear_key();
     entries_.release(id);
   }
@@ -137,8 +137,9 @@ class EntryStore {
  private:
   using Snapshot = MemorySnapshot<Entry>;
 
-  /// Up to this size, an entry that is erased keeps the memory of its value.
+  // Up to this size and number, entries that are erased keep the memory of their values.
   static constexpr std::size_t largest_entry_kept = 256;
+  static constexpr std::size_t most_values_kept = 1 << 16;
 
   static std::size_t allocated_bytes(const bh_value& value) {
     return value.type < BH_STRING ? 0 : sizeof value + content_size(value);

@@ -75,7 +75,12 @@ void SubkeyIndex::split_and_insert(const Place& place, const Slot& slot) {
 void SubkeyIndex::erase(const Place& place) {
   Page& page = *place.page;
   page.erase(page.begin() + static_cast<std::ptrdiff_t>(place.index));
-  if (!page.empty()) return;
+  if (!page.empty()) {
+    // Pages are never merged. The two at the ends will soon be filled or emptied.
+    const bool is_inner = &page != &first_ && place.next_page != later_->end();
+    if (is_inner && 4 * page.size() <= page.capacity()) page.shrink_to_fit();
+    return;
+  }
   if (!later_) {
     if (first_.capacity() > most_slots_kept) {
       // Neither a move nor shrink_to_fit goes back to the room that it has in itself.

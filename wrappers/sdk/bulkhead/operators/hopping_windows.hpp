@@ -6,7 +6,7 @@
 // of its panes gets the merge of itself and all panes up to the split. The windows that follow are
 // one such suffix, merged with one running total of the panes since the split. When a window starts
 // past the split, its end becomes the next one. That makes three merges for each pane, however long
-// the window is. A key whose tuples lie within a few panes does without them.
+// the window is. A key whose tuples lie within a few panes keeps no partial results.
 #pragma once
 
 #include <array>
