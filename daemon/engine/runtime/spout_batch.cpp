@@ -3,8 +3,7 @@
 namespace bulkhead::engine {
 
 SpoutBatch::SpoutBatch(Setup setup)
-    : setup_(std::move(setup)),
-      buffer_(batch_, setup_.emitter, BH_EMIT_TRACKED, [this](std::span<bh_row> rows) {
+    : setup_(std::move(setup)), buffer_(batch_, setup_.emitter, [this](std::span<bh_row> rows) {
         try {
           send_with_statuses(rows);
         } catch (const std::exception& error) {
@@ -39,8 +38,7 @@ void SpoutBatch::send_with_statuses(std::span<bh_row> rows) {
 }
 
 void SpoutBatch::send(std::span<bh_row> rows) {
-  const auto is_tracked = [this](const bh_row& row) { return row.origin != &untracked_; };
-  if (!setup_.emitter.is_stamping() && std::ranges::none_of(rows, is_tracked)) {
+  if (!setup_.emitter.is_stamping() && batch_.flags == 0) {
     setup_.emitter.send_rows(rows);
     return;
   }

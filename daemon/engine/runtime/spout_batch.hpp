@@ -33,6 +33,8 @@ class SpoutBatch final : private host::SourceServices {
   Polled poll(host::Spout& spout, std::uint32_t most);
   /// Call it before any other emit.
   void flush() { buffer_.flush(); }
+  /// After `flush`. Until then no row is tracked, so a spout that tracks nothing pays nothing.
+  void allow_tracked_rows() { batch_.flags = BH_EMIT_TRACKED; }
   /// For one call.
   host::SourceServices& source_services() {
     return buffer_.size() > 0 ? *this : static_cast<host::SourceServices&>(setup_.time);

@@ -260,6 +260,7 @@ void SpoutTask::emit_with(const bh_emit& request) {
     return;
   }
   if (is_tracked) {
+    batch_.allow_tracked_rows();
     acker_.emit_tracked(tuple, request.id, position_in(request));
   } else {
     emitter_.send(tuple, {});

@@ -6,10 +6,8 @@ namespace bulkhead::engine {
 
 using isolation::this_thread;
 
-EmitBuffer::EmitBuffer(bh_batch& batch, Emitter& emitter, std::uint32_t flags, Send send)
-    : batch_(batch), emitter_(emitter), send_(std::move(send)) {
-  batch_.flags = flags;
-}
+EmitBuffer::EmitBuffer(bh_batch& batch, Emitter& emitter, Send send)
+    : batch_(batch), emitter_(emitter), send_(std::move(send)) {}
 
 void EmitBuffer::allocate() {
   for (const Output& output : emitter_.outputs())

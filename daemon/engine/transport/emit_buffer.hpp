@@ -28,8 +28,7 @@ class EmitBuffer {
   /// Takes the rows, and throws nothing.
   using Send = std::function<void(std::span<bh_row>)>;
 
-  /// `flags` are those of bh_emit that a row may have.
-  EmitBuffer(bh_batch& batch, Emitter& emitter, std::uint32_t flags, Send send);
+  EmitBuffer(bh_batch& batch, Emitter& emitter, Send send);
 
   /// Both go around the calls for a batch, in which every other emit takes the general path.
   void begin_batch();

@@ -68,7 +68,7 @@ class InputGate {
         control_(setup.control),
         listener_(setup.listener),
         states_(setup.states),
-        buffer_(key_.batch(), setup.emitter, 0, std::move(setup.send_rows)) {}
+        buffer_(key_.batch(), setup.emitter, std::move(setup.send_rows)) {}
 
   bh_batch& batch() { return key_.batch(); }
   /// Call it before any emit that is no row.
