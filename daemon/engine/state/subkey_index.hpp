@@ -29,8 +29,8 @@ class SubkeyIndex {
   struct BoundOrder {
     using is_transparent = void;
 
-    static const bh_value& of(const bh_value& value) { return value; }
-    static const bh_value& of(const OwnedValue& value) { return value.get(); }
+    static bh_value of(const bh_value& value) { return value; }
+    static bh_value of(const OwnedValue& value) { return value.get(); }
     bool operator()(const auto& a, const auto& b) const {
       return compare_subkeys(of(a), of(b)) < 0;
     }
