@@ -87,7 +87,6 @@ bool SpoutBatch::stamp_singly(bh_row& row) {
 bool SpoutBatch::link_rows(std::span<bh_row> rows) {
   Acker& acker = setup_.acker;
   const bool tracks = acker.tracks();
-  const bh_source* own_source = setup_.own_source;
   const std::uint32_t flags = setup_.emitter.is_stamping() ? Frame::stamp_flag : 0;
   const Frame unlinked{offsetof(Origin, id) / 8, flags};
   const Frame linked{unlinked.words, flags + 1};
@@ -98,8 +97,7 @@ bool SpoutBatch::link_rows(std::span<bh_row> rows) {
     const bh_root* root = root_of(row);
     row.origin = &origin->frame;
     if (root != nullptr && tracks) {
-      acker.set_position(*borrowed,
-                         Position::of_emit(root->source, root->offset, root->id, own_source));
+      acker.set_position(*borrowed, position_of(*root));
       origin->frame = linked;
       origin->link = {*borrowed, 0};
       origin->id = root->id;

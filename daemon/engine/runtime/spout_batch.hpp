@@ -74,12 +74,13 @@ class SpoutBatch final : private host::SourceServices {
   [[gnu::noinline]] bool link_rows(std::span<bh_row> rows);
   /// After they have been sent: acks those whose trees are done, as one block.
   [[gnu::noinline]] void settle_roots(std::span<const bh_row> rows);
-  /// Null unless the emit is tracked. Call both before the row has been given its origin.
+  /// Null unless the emit is tracked. Call it before `link_rows` has replaced the row's origin.
   [[nodiscard]] const bh_root* root_of(const bh_row& row) const {
     return row.origin != &untracked_ ? static_cast<const bh_root*>(row.origin) : nullptr;
   }
   [[nodiscard]] const bh_source* source_of(const bh_row& row) const {
-    return row.origin != &untracked_ ? static_cast<const bh_root*>(row.origin)->source : nullptr;
+    const bh_root* root = root_of(row);
+    return root != nullptr ? root->source : nullptr;
   }
   [[nodiscard]] Position position_of(const bh_root& root) const {
     return Position::of_emit(root.source, root.offset, root.id, setup_.own_source);

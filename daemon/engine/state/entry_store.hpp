@@ -49,21 +49,17 @@ class EntryStore {
 
   /// The value may point into the entry's own.
   void set(ItemId id, Entry& entry, const bh_value& value) {
-    const std::uint64_t expires = time_to_live.expiry(ledger_);
+    if (set_in_place(entry, value)) [[likely]]
+      return;
     ledger_.note_write();
-    // A snapshot reads no more than the epoch of an entry that has changed since.
-    if (entry.changed_in == epoch_ && entry.value.overwrite(value)) [[likely]] {
-      entry.expires = expires;
-      ledger_.is_dirty = true;
-    } else {
-      replace(id, value, expires);
-    }
+    replace(id, value, time_to_live.expiry(ledger_));
   }
   /// The usual `set`, which cannot fail. False, with no effect, for any other.
   bool set_in_place(Entry& entry, const bh_value& value) {
-    if (entry.changed_in != epoch_ || (time_to_live.milliseconds | entry.expires) != 0 ||
-        !entry.value.overwrite(value)) [[unlikely]]
+    // A snapshot reads no more than the epoch of an entry that has changed since.
+    if (entry.changed_in != epoch_ || !entry.value.overwrite(value)) [[unlikely]]
       return false;
+    entry.expires = time_to_live.expiry(ledger_);
     ledger_.note_write();
     ledger_.is_dirty = true;
     return true;
