@@ -148,9 +148,10 @@ void Self::send(engine::Values values, bh_emit request) const {
   request.value_count = values.size();
   request.task_id = direct_to;
   if (direct_to != 0) request.flags |= BH_EMIT_DIRECT;
-  if (batch != nullptr &&
-      detail::add_row(*batch, request.flags, request.stream, values.data(), values.size(),
-                      {request.id, request.source, request.offset}))
+  const bh_root root{request.id, request.source, request.offset};
+  if (batch != nullptr && (request.flags & ~BH_EMIT_TRACKED) == 0 &&
+      detail::add_row(*batch, request.stream, values.data(), values.size(),
+                      request.flags != 0 ? &root : nullptr))
     return;
   const bh_status status = request.flags == 0 ? calls.emit(&handle, values.data(), values.size())
                                               : calls.emit_with(&handle, &request);

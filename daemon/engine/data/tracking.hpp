@@ -59,8 +59,9 @@ class IdSource {
 
   std::uint64_t next() {
     state_ += 0x9e3779b97f4a7c15;
-    const std::uint64_t bits = (state_ ^ state_ >> 32) * 0xd6e8feb86659fd93;
-    return (bits ^ bits >> 32) * 0xd6e8feb86659fd93 | 1ULL << (state_ >> 58);
+    const auto product =
+        __extension__ static_cast<unsigned __int128>(state_) * (state_ ^ 0xd6e8feb86659fd93);
+    return (static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64)) | 1;
   }
 
  private:

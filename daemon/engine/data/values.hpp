@@ -42,9 +42,12 @@ using detail::load;
 using detail::load_tail;
 using detail::padded;
 
-/// As `load_tail`, for a text of one to eight bytes that is padded to a whole word.
-inline std::uint64_t load_padded(const bh_value& text) {
-  return load<std::uint64_t>(text.as.data) & UINT64_MAX >> (64 - 8 * text.count);
+/// As `load_tail`, for bytes that are padded to a whole word.
+inline std::uint64_t load_padded(const char* bytes, std::size_t size) {
+  static constexpr std::array<std::uint64_t, 9> masks{
+      0,         0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+      UINT64_MAX};
+  return load<std::uint64_t>(bytes) & masks[size];
 }
 
 std::size_t nested_size(const bh_value& value, int depth);
@@ -174,14 +177,22 @@ inline std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
 
 [[gnu::noinline]] std::uint64_t hash_other(std::uint64_t hash, const bh_value& value);
 
+/// `is_padded` says that a text may be read in whole words.
+[[gnu::always_inline]] inline std::uint64_t hash_text(std::uint64_t hash, const bh_value& text,
+                                                      bool is_padded) {
+  hash = mix(hash,
+             is_padded ? load<std::uint64_t>(reinterpret_cast<const char*>(&text)) : head_of(text));
+  const char* bytes = text.as.data;
+  std::size_t left = text.count;
+  for (; left > 8; bytes += 8, left -= 8) hash = mix(hash, load<std::uint64_t>(bytes));
+  if (left == 0) [[unlikely]]
+    return hash;
+  return mix(hash, is_padded ? load_padded(bytes, left) : load_tail(bytes, left));
+}
+
 inline std::uint64_t hash_value(std::uint64_t hash, const bh_value& value) {
   if (value.type == BH_INTEGER) return mix(mix(hash, BH_INTEGER), value.as.integer);
-  if (!is_text(value)) return hash_other(hash, value);
-  hash = mix(hash, head_of(value));
-  const char* bytes = value.as.data;
-  std::size_t left = value.count;
-  for (; left > 8; bytes += 8, left -= 8) hash = mix(hash, load<std::uint64_t>(bytes));
-  return left > 0 ? mix(hash, load_tail(bytes, left)) : hash;
+  return is_text(value) ? hash_text(hash, value, false) : hash_other(hash, value);
 }
 
 constexpr std::uint64_t key_hash_seed = 0x243f6a8885a308d3;

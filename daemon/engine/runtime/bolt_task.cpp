@@ -206,6 +206,7 @@ void BoltTask::send_rows(std::span<const bh_row> rows) {
 void BoltTask::emit(Values values) {
   gate_.flush_emits();
   const OutputTuple tuple = emitter_.check(0, values);
+  if (gate_.add_emit(tuple)) return;
   if (emitter_.is_stamping()) time_.stamp(tuple, time_.stamp_of_call());
   emitter_.send(tuple, links());
 }
@@ -227,6 +228,7 @@ void BoltTask::emit_with(const bh_emit& request) {
     throw std::runtime_error("only a spout can emit_tracked");
   gate_.flush_emits();
   const OutputTuple tuple = emitter_.check(request);
+  if (request.flags == 0 && gate_.add_emit(tuple)) return;
   if (const std::int64_t time = given_time(request); time != BH_NO_TIME || emitter_.is_stamping())
     time_.stamp(tuple, inherited_stamp(request), time);
   if ((request.flags & BH_EMIT_ANCHORED) != 0) {

@@ -33,6 +33,8 @@ class SpoutBatch final : private host::SourceServices {
   Polled poll(host::Spout& spout, std::uint32_t most);
   /// Call it before any other emit.
   void flush() { buffer_.flush(); }
+  /// As EmitBuffer::add.
+  bool add(const OutputTuple& tuple, const bh_root* root) { return buffer_.add(tuple, root); }
   /// After `flush`. Until then no row is tracked, so a spout that tracks nothing pays nothing.
   void allow_tracked_rows() { batch_.flags = BH_EMIT_TRACKED; }
   /// For one call.

@@ -242,6 +242,7 @@ const bh_source& SpoutTask::open_source(std::string_view name) {
 void SpoutTask::emit(Values values) {
   batch_.flush();
   const OutputTuple tuple = emitter_.check(0, values);
+  if (batch_.add(tuple, nullptr)) return;
   if (emitter_.is_stamping()) time_.stamp(tuple, nullptr, BH_NO_TIME);
   emitter_.send(tuple, {});
 }
@@ -251,6 +252,8 @@ void SpoutTask::emit_with(const bh_emit& request) {
   batch_.flush();
   const OutputTuple tuple = emitter_.check(request);
   const bool is_tracked = (request.flags & BH_EMIT_TRACKED) != 0;
+  const bh_root root{request.id, request.source, request.offset};
+  if (request.flags == BH_EMIT_TRACKED && batch_.add(tuple, &root)) return;
   try {
     if (const std::int64_t time = given_time(request); time != BH_NO_TIME || emitter_.is_stamping())
       time_.stamp(tuple, request.source, time);

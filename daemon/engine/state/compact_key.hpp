@@ -16,7 +16,8 @@ class CompactKey {
       const bh_value* only = key.size() == 1 ? &key[0] : nullptr;
       if (only != nullptr && is_text(*only) && only->count - 1 < sizeof word) {
         form = only->type | only->count << 8;
-        word = is_in_row ? load_padded(*only) : load_tail(only->as.data, only->count);
+        word = is_in_row ? load_padded(only->as.data, only->count)
+                         : load_tail(only->as.data, only->count);
         hash = hash_short_key(head_of(*only), word);
       } else if (only != nullptr && only->type == BH_INTEGER) {
         form = BH_INTEGER;

@@ -27,6 +27,21 @@ struct Frame {
   static std::size_t size_for(std::size_t link_count, std::size_t flat_values) {
     return sizeof(Frame) + link_count * sizeof(Link) + flat_values;
   }
+  /// Starts a tuple's frame of that size, and returns the place for its values. Each link gets a
+  /// copy with a new id, and owes that id.
+  static std::byte* begin(std::byte* place, std::size_t size, Links links, std::uint32_t flags,
+                          IdSource& ids) {
+    auto* frame = new (place) Frame{static_cast<std::uint32_t>(size / 8),
+                                    static_cast<std::uint32_t>(links.size()) | flags};
+    auto* copy = reinterpret_cast<Link*>(frame + 1);
+    for (Link& link : links) {
+      const std::uint64_t id = ids.next();
+      *copy++ = {link.root, id};
+      link.sum ^= id;
+    }
+    return reinterpret_cast<std::byte*>(copy);
+  }
+
   [[nodiscard]] bool is_control() const { return link_count == control_mark; }
   ControlRecord& control() { return *reinterpret_cast<ControlRecord*>(this + 1); }
   [[nodiscard]] bool has_stamp() const { return link_count >= stamp_flag; }

@@ -14,6 +14,10 @@ class Emitter;
 /// Few enough for the batches of a thread's tasks to stay in the processor's first cache.
 constexpr std::size_t most_rows_in_batch = 128;
 
+/// Some rows of a batch, by their indexes in it.
+using RowIndexes = std::span<const std::uint8_t>;
+static_assert(most_rows_in_batch <= UINT8_MAX);
+
 inline Frame& origin_of(const bh_row& row) {
   return *static_cast<Frame*>(const_cast<void*>(row.origin));
 }
@@ -35,10 +39,15 @@ class EmitBuffer {
   void end_batch();
 
   [[nodiscard]] std::size_t size() const { return batch_.next_row - rows_.data(); }
-  [[nodiscard]] const bh_row& operator[](std::size_t index) const { return rows_[index]; }
+  [[nodiscard]] std::span<const bh_row> rows() const { return {rows_.data(), size()}; }
   /// Call it before any other emit.
   void flush() {
     if (size() > 0) send_rows();
+  }
+  /// After `flush`, for an emit that may have come through a call only because the buffer was full.
+  /// False if it cannot be a row. `root` is null unless it is tracked.
+  bool add(const OutputTuple& tuple, const bh_root* root = nullptr) {
+    return detail::add_row(batch_, tuple.stream, tuple.values.data(), tuple.values.size(), root);
   }
   /// Takes no more rows in this batch.
   void close() {

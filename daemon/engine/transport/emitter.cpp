@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
+#include <numeric>
 
 namespace bulkhead::engine {
 
@@ -10,41 +10,11 @@ using config::Grouping;
 
 namespace {
 
-/// As `hash_key`, for a row. Its texts are padded, so they may be read in whole words.
-[[gnu::always_inline]] inline std::uint64_t hash_of_row(const bh_row& row,
-                                                        std::span<const std::size_t> key) {
-  if (key.size() == 1) [[likely]] {
-    const bh_value& only = row.values[key[0]];
-    if (only.type == BH_INTEGER) return hash_short_key(BH_INTEGER, only.as.integer);
-    if (is_text(only) && only.count - 1 < sizeof(std::uint64_t))
-      return hash_short_key(head_of(only), load_padded(only));
-  }
-  return hash_key(row.values, key);
-}
-
-/// As `copy_values`, for a row whose texts follow its values already.
-[[gnu::always_inline]] inline void copy_row(const bh_row& row, std::size_t fields,
-                                            std::byte* place) {
-  const auto* start = reinterpret_cast<const std::byte*>(row.values);
-  const std::size_t value_bytes = fields * sizeof(bh_value);
-  const std::size_t text_bytes = row.size - value_bytes;
-  const std::int64_t distance =
-      reinterpret_cast<std::intptr_t>(place) - reinterpret_cast<std::intptr_t>(start);
-  auto* copies = reinterpret_cast<bh_value*>(place);
-  for (std::size_t i = 0; i < fields; ++i) {
-    bh_value value = row.values[i];
-    if (value.type >= BH_STRING) value.as.integer += distance;
-    copies[i] = value;
-  }
-  if (text_bytes == 0) return;
-  if (text_bytes > 2 * sizeof(std::uint64_t)) {
-    std::memcpy(place + value_bytes, start + value_bytes, text_bytes);
-    return;
-  }
-  // One word or two, with no branch on which.
-  std::memcpy(place + value_bytes, start + value_bytes, 8);
-  std::memcpy(place + row.size - 8, start + row.size - 8, 8);
-}
+constexpr auto all_rows = [] {
+  std::array<std::uint8_t, most_rows_in_batch> indexes{};
+  std::iota(indexes.begin(), indexes.end(), 0);
+  return indexes;
+}();
 
 }  // namespace
 
@@ -166,7 +136,7 @@ void Emitter::send_rows(Route& route, std::span<const bh_row> rows, std::size_t 
   if (route.grouping == Grouping::all || (route.picks_one() && route.targets.size() == 1)) {
     for (Target& target : route.targets) {
       if (target.channel != nullptr) {
-        write_rows(*target.channel, rows, fields);
+        write_rows(*target.channel, rows.data(), std::span(all_rows).first(rows.size()), fields);
       } else {
         target.gate->execute_rows(target.input, rows, is_stamping_);
       }
@@ -182,65 +152,27 @@ void Emitter::send_rows(Route& route, std::span<const bh_row> rows, std::size_t 
   }
 }
 
-/// It sorts the rows by their targets first, so that no branch and no address waits for a hash.
 void Emitter::share_out_rows(Route& route, std::span<const bh_row> rows, std::size_t fields) {
-  static_assert(most_rows_in_batch <= UINT8_MAX);
-  const std::size_t count = route.targets.size();
-  if (shares_.size() < count) shares_.resize(count);
-  const auto add = [shares = shares_.data()](std::size_t turn, std::size_t row) {
-    Share& share = shares[turn];
-    share.rows[share.size++] = row;
-  };
-  if (route.grouping == Grouping::fields) {
-    const std::span key = route.key;
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      add(task_for(hash_of_row(rows[i], key), count), i);
-  } else {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      route.turn = route.next_turn({});
-      add(route.turn, i);
-    }
-  }
-  for (std::size_t turn = 0; turn < count; ++turn) {
-    const std::size_t size = std::exchange(shares_[turn].size, 0);
-    if (size == 0) continue;
-    const auto share =
-        std::span(shares_[turn].rows).first(size) |
-        std::views::transform([rows](std::uint8_t i) -> const bh_row& { return rows[i]; });
+  partitioner_.partition(route, rows);
+  for (std::size_t turn = 0; turn < route.targets.size(); ++turn) {
+    const RowIndexes indexes = partitioner_.rows_for(turn);
+    if (indexes.empty()) continue;
     Target& target = route.targets[turn];
     if (target.channel != nullptr) {
-      write_rows(*target.channel, share, fields);
+      write_rows(*target.channel, rows.data(), indexes, fields);
     } else {
-      share_.assign(share.begin(), share.end());
+      share_.clear();
+      for (const std::uint8_t index : indexes) share_.push_back(rows[index]);
       target.gate->execute_rows(target.input, share_, is_stamping_);
     }
   }
 }
 
-template <class Rows>
-[[gnu::flatten, gnu::noinline]] void Emitter::write_rows(Channel& channel, Rows rows,
-                                                         std::size_t fields) {
-  const std::size_t stamp_size = is_stamping_ ? sizeof(Stamp) : 0;
-  const std::uint32_t flags = is_stamping_ ? Frame::stamp_flag : 0;
-  std::span<std::byte> room = channel.room();
-  const auto reserve_written = [&] { channel.reserve(channel.room().size() - room.size()); };
-  for (const bh_row row : rows) {
-    const Links links = origin_of(row).links();
-    const std::size_t size = Frame::size_for(links.size(), row.size + stamp_size);
-    if (size > room.size()) [[unlikely]] {
-      reserve_written();
-      outbox_.make_room(channel, size, vertex_);
-      room = channel.room();
-    }
-    Channel::prefetch_for_write(room.data());
-    for (std::size_t line = 64; line < size; line += 64)
-      Channel::prefetch_for_write(room.data() + line);
-    std::byte* values = begin_frame(room.data(), size, links, flags);
-    copy_row(row, fields, values);
-    if (stamp_size != 0) new (values + row.size) Stamp(stamp_of(row));
-    room = room.subspan(size);
-  }
-  reserve_written();
+void Emitter::write_rows(Channel& channel, const bh_row* rows, RowIndexes indexes,
+                         std::size_t fields) {
+  const RowWriter writer{rows, fields, is_stamping_, outbox_.ids()};
+  while (!(indexes = writer.write(indexes, channel)).empty())
+    outbox_.make_room(channel, writer.frame_size(indexes.front()), vertex_);
 }
 
 void Emitter::broadcast(const ControlRecord& record) {

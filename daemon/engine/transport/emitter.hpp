@@ -5,6 +5,8 @@
 
 #include "config/limits.hpp"
 #include "daemon/engine/transport/route.hpp"
+#include "daemon/engine/transport/row_partitioner.hpp"
+#include "daemon/engine/transport/row_writer.hpp"
 
 namespace bulkhead::engine {
 
@@ -135,12 +137,6 @@ class Emitter {
   }
 
  private:
-  /// The rows of a batch that go to one target, by their indexes.
-  struct Share {
-    std::uint32_t size = 0;
-    std::array<std::uint8_t, most_rows_in_batch> rows;
-  };
-
   template <Reach Kind>
   static bool is_call(const Target& target) {
     return Kind == Reach::several ? target.channel == nullptr : Kind == Reach::one_call;
@@ -171,18 +167,7 @@ class Emitter {
   std::byte* begin_frame(Channel& channel, std::size_t flat_bytes, Links links,
                          std::uint32_t flags = 0) {
     const std::size_t size = Frame::size_for(links.size(), flat_bytes);
-    return begin_frame(channel.reserve(size), size, links, flags);
-  }
-  std::byte* begin_frame(std::byte* place, std::size_t size, Links links, std::uint32_t flags) {
-    auto* frame = new (place) Frame{static_cast<std::uint32_t>(size / 8),
-                                    static_cast<std::uint32_t>(links.size()) | flags};
-    auto* copy = reinterpret_cast<Link*>(frame + 1);
-    for (Link& link : links) {
-      const std::uint64_t id = outbox_.new_id();
-      *copy++ = {link.root, id};
-      link.sum ^= id;
-    }
-    return reinterpret_cast<std::byte*>(copy);
+    return Frame::begin(channel.reserve(size), size, links, flags, outbox_.ids());
   }
 
   [[noreturn]] void refuse(std::uint32_t stream, std::size_t count, bool direct) const;
@@ -193,9 +178,7 @@ class Emitter {
   [[gnu::noinline]] void send_by_other_rules(Route& route, const OutputTuple& tuple, Links links);
   [[gnu::noinline]] void send_observed(const OutputTuple& tuple, Links links);
   void send_rows(Route& route, std::span<const bh_row> rows, std::size_t fields);
-  /// `Rows` is a range of rows.
-  template <class Rows>
-  void write_rows(Channel& channel, Rows rows, std::size_t fields);
+  void write_rows(Channel& channel, const bh_row* rows, RowIndexes indexes, std::size_t fields);
   void share_out_rows(Route& route, std::span<const bh_row> rows, std::size_t fields);
 
   bool is_open_ = false;
@@ -211,7 +194,7 @@ class Emitter {
 
   std::vector<Output> outputs_;
   bool takes_rows_;
-  std::vector<Share> shares_;  ///< by target, and empty between batches
+  RowPartitioner partitioner_;
   std::vector<bh_row> share_;  ///< of a batch, for a target that is called
   Stamp stamp_;
   std::vector<std::uint32_t>* trace_ = nullptr;

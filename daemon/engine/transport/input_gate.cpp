@@ -73,27 +73,36 @@ std::size_t InputGate::serve_batch(QueuedInput& input, Frame& first) {
   std::array<bh_row, most_rows_in_batch> rows;  // NOLINT(*-member-init): only the first are used
   const std::size_t most = std::clamp<std::size_t>(probe_.calls_before_due(), 1, rows.size());
   const Frame* const end = input.channel->end();
-  std::size_t count = 0;
+  bh_row* row = rows.data();
   std::uint32_t link_counts = 0;
   Frame* frame = &first;
-  for (; count < most && frame != end && !frame->is_control(); frame = frame->next()) {
+  for (const bh_row* last = row + most; row != last && frame != end; frame = frame->next(), ++row) {
     __builtin_prefetch(frame + 128);
-    for (std::uint32_t word = 8; word < std::min(frame->words, 64U); word += 8)
-      __builtin_prefetch(frame + 128 + word);
-    bh_row& row = rows[count++];
-    row.values = frame->values();
-    row.origin = frame;
-    row.time = frame->has_stamp() ? frame->stamp().time : BH_NO_TIME;
+    if (frame->words > 8) {
+      __builtin_prefetch(frame + 128 + 8);
+      for (std::uint32_t word = 16; word < std::min(frame->words, 64U); word += 8)
+        __builtin_prefetch(frame + 128 + word);
+    }
+    row->origin = frame;
+    row->time = BH_NO_TIME;
+    if (frame->link_count == 0) {
+      row->values = frame->values();
+      continue;
+    }
+    if (frame->is_control()) break;
+    row->values = frame->values();
+    if (frame->has_stamp()) row->time = frame->stamp().time;
     link_counts |= frame->link_count;
   }
-  execute_rows(input.tuple, {rows.data(), count}, (link_counts & Frame::stamp_flag) != 0);
+  const std::span batch(rows.data(), row);
+  execute_rows(input.tuple, batch, (link_counts & Frame::stamp_flag) != 0);
   if ((link_counts & ~Frame::stamp_flag) != 0) {
-    for (const bh_row& row : std::span(rows.data(), count)) {
-      for (const Link& link : origin_of(row).links()) outbox_.report(link);
+    for (const bh_row& done : batch) {
+      for (const Link& link : origin_of(done).links()) outbox_.report(link);
     }
   }
   input.channel->pop_until(frame);
-  return count;
+  return batch.size();
 }
 
 inline void InputGate::execute_frame(InputTuple& input, const bh_value* values, Frame& frame) {
@@ -175,14 +184,17 @@ const bh_row* InputGate::call_for_batch(InputTuple& input, const bh_row* first, 
 void InputGate::judge_earlier_rows() {
   const std::span rows(std::exchange(unjudged_, current_row()), current_row());
   if (rows.empty()) return;
-  std::size_t emit = unjudged_emit_;
-  const std::size_t end = effects_->is_plain_step() ? buffer_.size() : emit;
+  const std::span emits = buffer_.rows();
+  auto emit = emits.begin() + static_cast<std::ptrdiff_t>(unjudged_emit_);
+  const auto end = effects_->is_plain_step() ? emits.end() : emit;
   for (const bh_row& row : rows) {
-    const std::size_t first = emit;
-    while (emit != end && buffer_[emit].origin == row.origin) ++emit;
-    if (emit == first) mark_effect(origin_of(row).links());
+    if (emit == end || emit->origin != row.origin) {
+      mark_effect(origin_of(row).links());
+    } else {
+      while (emit != end && emit->origin == row.origin) ++emit;
+    }
   }
-  effects_->forget_emits(emit);
+  effects_->forget_emits(emit - emits.begin());
 }
 
 void InputGate::call_observed(const bh_tuple& tuple) noexcept {

@@ -79,7 +79,9 @@ class InputGate {
     }
     buffer_.flush();
   }
-  /// The same, and no further emit of this batch is a row.
+  /// As EmitBuffer::add.
+  bool add_emit(const OutputTuple& tuple) { return buffer_.add(tuple); }
+  /// Flushes them, and no further emit of this batch is a row.
   void refuse_rows_in_batch() {
     flush_emits();
     buffer_.close();

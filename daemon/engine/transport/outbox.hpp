@@ -25,6 +25,7 @@ class Outbox {
 
   Outbox(RunControl& control, Idler& idler, ReportSink reports, Serve serve_after);
 
+  IdSource& ids() { return ids_; }
   std::uint64_t new_id() { return ids_.next(); }
 
   /// Makes room for a frame of a task at `vertex`, and waits if need be. Throws if the run halts.

@@ -31,8 +31,8 @@ class Source : public Spout {
 
   template <class Make>
   Poll emit_next(SpoutCollector& out, Make make) {
-    return emit_each(
-        [&](std::int64_t at) { tracked_ ? out.emit_tracked(at, make(at)) : out.emit(make(at)); });
+    if (tracked_) return emit_each([&](std::int64_t at) { out.emit_tracked(at, make(at)); });
+    return emit_each([&](std::int64_t at) { out.emit(make(at)); });
   }
 
  private:
@@ -42,7 +42,7 @@ class Source : public Spout {
     log_->info("began=" + std::to_string(began_) + " acked=" + std::to_string(acked_));
   }
 
-  static constexpr std::int64_t per_poll = 64;
+  static constexpr std::int64_t per_poll = 256;
 
   const Log* log_ = nullptr;
   std::int64_t amount_ = 0;

@@ -95,7 +95,7 @@ class Emitter {
   /// On a stream that is grouped by DIRECT: to one task, by an id from Context::tasks_of.
   Emitter direct(std::size_t task_id) const {
     Emitter chosen = *this;
-    chosen.flags_ |= BH_EMIT_DIRECT;
+    chosen.set_flags(flags_ | BH_EMIT_DIRECT);
     chosen.task_id_ = static_cast<std::uint32_t>(task_id);
     return chosen;
   }
@@ -118,10 +118,16 @@ class Emitter {
  private:
   friend class Collector;
 
+  /// A row has no place for any of these flags.
+  void set_flags(std::uint32_t flags) {
+    flags_ = flags;
+    batch_ = &detail::closed_batch;
+  }
+
   void set_time(std::int64_t time) {
     // A worker of the first release would pass over the flag, and this refuses it.
     if (host_->abi_version < 2) detail::extension<bh_event_time>(*host_, BH_EVENT_TIME);
-    flags_ |= BH_EMIT_AT;
+    set_flags(flags_ | BH_EMIT_AT);
     time_ = time;
   }
 
@@ -130,20 +136,17 @@ class Emitter {
                                         const Values&... values) const {
     [[maybe_unused]] detail::Scratch scratch;
     const std::array<bh_value, sizeof...(Values)> raw{detail::encode(values, scratch)...};
-    if (add_row(flags, id, position, raw.data(), raw.size())) return;
+    const bh_root root{id, position.source, position.offset};
+    if (detail::add_row(*batch_, stream_, raw.data(), raw.size(), flags != 0 ? &root : nullptr))
+      return;
     // A copy, so that the values can stay in registers on the way above.
     const auto passed = raw;
     call_host(flags, id, position, passed.data(), passed.size());
   }
 
   void send(const bh_value* values, std::size_t count) const {
-    if (!add_row(0, 0, {}, values, count)) call_host(0, 0, {}, values, count);
-  }
-
-  [[gnu::always_inline]] bool add_row(std::uint32_t flags, std::uint64_t id, Position position,
-                                      const bh_value* values, std::size_t count) const {
-    return detail::add_row(*batch_, flags | flags_, stream_, values, count,
-                           {id, position.source, position.offset});
+    if (!detail::add_row(*batch_, stream_, values, count, nullptr))
+      call_host(0, 0, {}, values, count);
   }
 
   [[gnu::noinline]] void call_host(std::uint32_t flags, std::uint64_t id, Position position,
@@ -189,7 +192,7 @@ class Collector : public Emitter {
   template <class... Anchors>
   Emitter anchored(const Anchors&... anchors) const {
     Emitter chosen = *this;
-    chosen.flags_ = BH_EMIT_ANCHORED | (flags_ & BH_EMIT_AT);
+    chosen.set_flags(BH_EMIT_ANCHORED | (flags_ & BH_EMIT_AT));
     (add_anchor(chosen, anchors), ...);
     return chosen;
   }
@@ -198,7 +201,7 @@ class Collector : public Emitter {
   /// fails, the topology goes back to its checkpoint.
   Collector from_state() const {
     Collector chosen = *this;
-    chosen.flags_ = BH_EMIT_FROM_STATE | (flags_ & BH_EMIT_AT);
+    chosen.set_flags(BH_EMIT_FROM_STATE | (flags_ & BH_EMIT_AT));
     return chosen;
   }
 

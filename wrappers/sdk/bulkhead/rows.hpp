@@ -6,6 +6,7 @@
 
 #include <array>
 #include <bulkhead/error.hpp>
+#include <cstddef>
 #include <cstring>
 #include <new>
 
@@ -58,46 +59,71 @@ inline bh_batch& attach_batch(const bh_context& context, const bh_batch_calls* c
   return *batch;
 }
 
-/// False, with no effect, if the emit has to go through the host.
-[[gnu::always_inline]] inline bool add_row(bh_batch& batch, std::uint32_t flags,
-                                           std::uint32_t stream, const bh_value* values,
-                                           std::size_t count, const bh_root& root) {
-  if (__atomic_load_n(&batch.thread, __ATOMIC_RELAXED) != thread_pointer()) return false;
-  bh_row* const row = batch.next_row;
-  if (row == batch.end_row || (flags & ~batch.flags) != 0 || batch.field_counts[stream] != count)
+/// Copies a text to `place`, which has room for its padding. The parts of a short one overlap, and
+/// nothing branches on its size, which a processor cannot predict.
+[[gnu::always_inline]] inline void copy_text(const char* bytes, std::size_t size, char* place) {
+  if (__builtin_expect(size - 1 >= 8, 0)) {
+    if (size > 0) std::memcpy(place, bytes, size);
+    return;
+  }
+  // With fewer than four bytes, the two wide copies put zeros into the padding.
+  static constexpr std::array<char, 8> zeros{};
+  const char* padding = zeros.data() + 4;
+  __asm__("" : "+r"(padding));  // or else GCC branches, to spare itself the load of a constant
+  const char* const from = size < 4 ? padding : bytes;
+  char* const to = place + ((size - 4) >> 61 & 4);
+  std::memcpy(to, from, 4);
+  std::memcpy(to + size - 4, from + size - 4, 4);
+  place[0] = bytes[0];
+  place[size / 2] = bytes[size / 2];
+  place[size - 1] = bytes[size - 1];
+}
+
+/// False, with no effect, if the emit has to go through the host. `root` is null unless the emit is
+/// tracked.
+[[gnu::always_inline]] inline bool add_row(bh_batch& batch, std::uint32_t stream,
+                                           const bh_value* values, std::size_t count,
+                                           const bh_root* root) {
+  if (__builtin_expect(__atomic_load_n(&batch.thread, __ATOMIC_RELAXED) != thread_pointer(), 0))
     return false;
+  bh_row* const row = batch.next_row;
+  if (__builtin_expect(row == batch.end_row || batch.field_counts[stream] != count, 0))
+    return false;
+  if (root != nullptr && (batch.flags & BH_EMIT_TRACKED) == 0) return false;
   std::size_t size = count * sizeof(bh_value);
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < count; ++i) {
     if (values[i].type > BH_BYTES) return false;
     if (values[i].type >= BH_STRING) size += padded(values[i].count);
   }
-  if (size > BH_ROW_BYTES) return false;
+  if (__builtin_expect(size > BH_ROW_BYTES, 0)) return false;
 
-  auto* const copies = reinterpret_cast<bh_value*>(batch.next_byte);
-  char* end = reinterpret_cast<char*>(copies + count);
-  *row = {copies, batch.current->origin, batch.current->time, stream,
-          static_cast<std::uint32_t>(size)};
+  // The texts are copied last, so that little has to be kept across a call of memcpy.
+  char* const start = batch.next_byte;
+  auto* const copies = reinterpret_cast<bh_value*>(start);
+  static_assert(offsetof(bh_row, time) == offsetof(bh_row, origin) + sizeof(bh_row::origin));
+  std::memcpy(&row->origin, &batch.current->origin, sizeof row->origin + sizeof row->time);
+  row->values = copies;
+  row->stream = stream;
+  row->size = static_cast<std::uint32_t>(size);
+  if (root != nullptr) row->origin = new (start + size) bh_root(*root);
+  batch.next_byte = start + size + (root != nullptr ? sizeof *root : 0);
+  batch.next_row = row + 1;
+  char* text = start + count * sizeof(bh_value);
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < count; ++i) {
-    const bh_value value = values[i];
-    copies[i] = value;
-    if (value.type < BH_STRING) continue;
-    copies[i].as.data = end;
-    if (value.count - 1 < sizeof(std::uint64_t)) {
-      const std::uint64_t word = load_tail(value.as.data, value.count);
-      std::memcpy(end, &word, sizeof word);
-    } else if (value.count > 0) {
-      std::memcpy(end, value.as.data, value.count);
-    }
-    end += padded(value.count);
+    copies[i] = values[i];
+    if (values[i].type < BH_STRING) continue;
+    copies[i].as.data = text;
+    text += padded(values[i].count);
   }
-  if ((flags & BH_EMIT_TRACKED) != 0) {
-    row->origin = new (end) bh_root(root);
-    end += sizeof root;
+  text = start + count * sizeof(bh_value);
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < count; ++i) {
+    if (values[i].type < BH_STRING) continue;
+    copy_text(values[i].as.data, values[i].count, text);
+    text += padded(values[i].count);
   }
-  batch.next_byte = end;
-  batch.next_row = row + 1;
   return true;
 }
 
