@@ -120,6 +120,7 @@ Duration SpoutTask::delay_of_next_poll() {
   wanted_delay_.reset();
   host::Poll result = host::Poll::more;
   const std::size_t limit = limit_.get();
+  std::size_t publish_at = acker_.open_roots() + Outbox::most_roots_unpublished;
   const std::uint64_t emitted = emitter_.emitted().get();
   essential("next_tuple", [&] {
     for (TimeSlice slice(context_.control.clock()); result == host::Poll::more && is_running_ &&
@@ -128,6 +129,10 @@ Duration SpoutTask::delay_of_next_poll() {
       result = call_spout(slice);
       if (result == host::Poll::more) idle_delay_ = {};
       if (acker_.has_acks()) acker_.deliver_acks();
+      if (acker_.open_roots() >= publish_at) {
+        executor_.outbox().publish();
+        publish_at = acker_.open_roots() + Outbox::most_roots_unpublished;
+      }
     }
   });
   is_idle_ = result == host::Poll::idle;

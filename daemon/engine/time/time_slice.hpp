@@ -7,6 +7,8 @@ namespace bulkhead::engine {
 /// Ends a loop of calls after 200 microseconds, without reading the clock for each call.
 class TimeSlice {
  public:
+  static constexpr std::chrono::microseconds length{200};
+
   explicit TimeSlice(Clock& clock) : clock_(clock) {}
 
   bool has_time() { return --unchecked_ > 0 || check(); }
@@ -15,7 +17,6 @@ class TimeSlice {
   void count(std::uint32_t calls) { unchecked_ -= static_cast<int>(calls); }
 
  private:
-  static constexpr std::chrono::microseconds length{200};
   static constexpr int longest_stride = 128;
 
   [[gnu::noinline]] bool check() {

@@ -5,6 +5,11 @@
 
 namespace bulkhead::engine {
 
+/// A spout emits as fast as its roots are acked. Each input has this many served before the next
+/// input's turn, so that spout tasks keep the same pace behind a busy bolt, and a join need not
+/// store the records of one that has run ahead. Nor does a sparse stream wait behind a dense one.
+constexpr std::size_t roots_in_round = 64;
+
 std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel* channel) {
   if (channel != nullptr) queued_.push_back({shape, channel, senders_.size()});
   senders_.push_back(sender);
@@ -31,35 +36,47 @@ void InputGate::receive(const ControlRecord& record, std::size_t input) {
 }
 
 bool InputGate::serve() {
-  bool served = false;
-  for (QueuedInput& input : queued_)
-    served |= entry_.execute_batch != nullptr ? serve_in_batches(input) : serve_singly(input);
-  return served;
+  const auto has_frames = [](const QueuedInput& it) { return it.channel->front() != nullptr; };
+  if (std::ranges::none_of(queued_, has_frames)) return false;
+  Clock& clock = control_.clock();
+  const Instant start = clock.now();
+  // Beside tasks with long turns, a single round would leave this one too little of the thread.
+  const Instant end = start + std::min<Duration>((start - served_at_) / 2, TimeSlice::length);
+  for (;;) {
+    bool has_backlog = false;
+    for (QueuedInput& input : queued_)
+      has_backlog |=
+          entry_.execute_batch != nullptr ? serve_in_batches(input) : serve_singly(input);
+    served_at_ = clock.now();
+    if (!has_backlog || served_at_ >= end) return true;
+    if (outbox_.queued_reports() >= Outbox::most_roots_unpublished) outbox_.publish();
+  }
 }
 
 [[gnu::flatten]] bool InputGate::serve_singly(QueuedInput& input) {
   Channel& channel = *input.channel;
-  bool served = false;
-  for (TimeSlice slice(control_.clock());; channel.pop()) {
+  const std::size_t enough = outbox_.queued_reports() + roots_in_round;
+  for (TimeSlice slice(control_.clock());;) {
     Frame* frame = channel.front();
-    if (frame == nullptr || control_.is_halted() || !slice.has_time()) return served;
-    served = true;
+    if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
     if (frame->is_control()) [[unlikely]] {
       receive(frame->control(), input.index);
+      channel.pop();
       continue;
     }
     const Links links = frame->links();
     execute_frame(input.tuple, frame->values(), *frame);
     for (const Link& link : links) outbox_.report(link);
+    channel.pop();
+    if (!links.empty() && outbox_.queued_reports() >= enough) return true;
   }
 }
 
 bool InputGate::serve_in_batches(QueuedInput& input) {
-  bool served = false;
-  for (TimeSlice slice(control_.clock());;) {
+  const std::size_t enough = outbox_.queued_reports() + roots_in_round;
+  for (TimeSlice slice(control_.clock()); outbox_.queued_reports() < enough;) {
     Frame* frame = input.channel->front();
-    if (frame == nullptr || control_.is_halted() || !slice.has_time()) return served;
-    served = true;
+    if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
     if (frame->is_control()) {
       receive(frame->control(), input.index);
       input.channel->pop();
@@ -67,11 +84,13 @@ bool InputGate::serve_in_batches(QueuedInput& input) {
       slice.count(serve_batch(input, *frame) - 1);
     }
   }
+  return true;
 }
 
 std::size_t InputGate::serve_batch(QueuedInput& input, Frame& first) {
   std::array<bh_row, most_rows_in_batch> rows;  // NOLINT(*-member-init): only the first are used
-  const std::size_t most = std::clamp<std::size_t>(probe_.calls_before_due(), 1, rows.size());
+  const std::size_t most = std::clamp<std::size_t>(
+      probe_.calls_before_due(), 1, first.links().empty() ? rows.size() : roots_in_round);
   const Frame* const end = input.channel->end();
   bh_row* row = rows.data();
   std::uint32_t link_counts = 0;

@@ -161,6 +161,7 @@ class InputGate {
   void end_call_after_tuple() {
     if (current_row() != nullptr) batch().end = current_row() + 1;
   }
+  // Both are true if the input has had its share of a round, so that it may have more.
   bool serve_singly(QueuedInput& input);
   bool serve_in_batches(QueuedInput& input);
   /// Returns how many frames it has taken.
@@ -203,6 +204,7 @@ class InputGate {
   Listener& listener_;
   StateStore& states_;
   EmitBuffer buffer_;
+  Instant served_at_;  ///< the end of the last round
   Counter other_calls_;
   std::vector<QueuedInput> queued_;
   std::vector<TaskId> senders_;

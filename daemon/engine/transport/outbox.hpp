@@ -23,6 +23,10 @@ class Outbox {
   /// Executes waiting tuples of the bolts after that vertex. False if there were none.
   using Serve = std::function<bool(std::size_t vertex)>;
 
+  /// A task publishes within its turn once it has opened or reported that many roots. Otherwise a
+  /// spout and its bolts would pass all that may be pending back and forth, and take turns to wait.
+  static constexpr std::size_t most_roots_unpublished = 256;
+
   Outbox(RunControl& control, Idler& idler, ReportSink reports, Serve serve_after);
 
   IdSource& ids() { return ids_; }
@@ -42,6 +46,8 @@ class Outbox {
       reports_.push_back(link);
     }
   }
+
+  [[nodiscard]] std::size_t queued_reports() const { return reports_.size(); }
 
   /// Hands over all open batches and queued reports.
   void publish();
