@@ -26,9 +26,10 @@ class Aggregate : public KeyedWindowBolt<Value> {
   }
 
   void add(Value& total, const Tuple& input) override {
+    static constexpr bh_value present{BH_BOOL, 0, {1}};
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const Output& output = outputs_[i];
-      arguments_[i] = output.counts_tuples ? Value(true).raw() : argument_fields_.get(input, i);
+      arguments_[i] = output.counts_tuples ? present : argument_fields_.get(input, i);
       if (!takes(output.function, arguments_[i])) {
         throw Error(output.text + " cannot take a value of type " +
                     detail::type_name(arguments_[i].type));

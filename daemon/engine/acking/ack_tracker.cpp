@@ -23,17 +23,6 @@ void AckTracker::add_slot() {
   copies_.emplace_back();
 }
 
-const OutputTuple& AckTracker::copy_of(Root root) {
-  Copy& copy = copies_[root.slot];
-  if (!std::exchange(copy.is_row, false)) return copy.tuple;
-  const std::span values(reinterpret_cast<bh_value*>(copy.bytes.data()), copy.tuple.values.size());
-  const char* text = reinterpret_cast<const char*>(values.data() + values.size());
-  for (bh_value& value : values) {
-    if (is_text(value)) value.as.data = std::exchange(text, text + padded(value.count));
-  }
-  return copy.tuple;
-}
-
 void AckTracker::list_open(std::vector<Root>& roots) const {
   roots.clear();
   for (std::uint32_t i = 0; roots.size() < size(); ++i) {

@@ -2,10 +2,8 @@
 // still in flight. Only the task's thread uses it.
 #pragma once
 
-#include <cstring>
-
+#include "daemon/engine/acking/row_copies.hpp"
 #include "daemon/engine/data/position.hpp"
-#include "daemon/engine/data/tuples.hpp"
 
 namespace bulkhead::engine {
 
@@ -21,6 +19,7 @@ class AckTracker {
     bool is_retry = false;
     bool has_failed = false;
     bool has_effect = false;
+    bool is_row = false;
   };
 
   explicit AckTracker(std::uint32_t spout) : spout_(spout) {}
@@ -35,7 +34,7 @@ class AckTracker {
   Root open(std::uint64_t id, Position position) {
     const Root root = take_slot();
     slots_[root.slot].position = position;
-    mark_open(root, id);
+    mark_open({root, 0}, id, false);
     return root;
   }
 
@@ -48,8 +47,9 @@ class AckTracker {
   }
   void set_position(Root root, Position position) { slots_[root.slot].position = position; }
   /// Opens the block's root at that index, and puts another in its place.
-  void open_from_block(std::size_t index, std::uint64_t id) {
-    mark_open(std::exchange(block_[index], take_slot()), id);
+  void open_from_block(std::size_t index, const Link& sent, std::uint64_t id) {
+    mark_open(sent, id, true);
+    block_[index] = take_slot();
   }
 
   /// Null unless the root is open or borrowed. A signal handler may call it.
@@ -68,15 +68,20 @@ class AckTracker {
 
   /// Keeps the root's tuple for as long as the root is open.
   void keep_copy(Root root, const OutputTuple& tuple, std::int64_t time) {
-    copy_values(tuple.values, room_for_copy(root, tuple, time, false));
+    Copy& copy = copies_[root.slot];
+    if (copy.bytes.size() < tuple.size) copy.bytes.resize(tuple.size);
+    copy.kept = {tuple, time};
+    copy.kept.tuple.values = {reinterpret_cast<const bh_value*>(copy.bytes.data()),
+                              tuple.values.size()};
+    copy_values(tuple.values, copy.bytes.data());
   }
-  /// The same for a row, whose texts follow its values.
-  void keep_row(Root root, const OutputTuple& row, std::int64_t time) {
-    std::byte* place = room_for_copy(root, row, time, true);
-    if (row.size > 0) std::memcpy(place, row.values.data(), row.size);
+  /// The same for a root from the block.
+  void keep_row(Root root, const bh_row& row, std::uint32_t fields) {
+    rows_.keep(root.slot, row, fields);
   }
-  const OutputTuple& copy_of(Root root);
-  [[nodiscard]] std::int64_t time_of_copy(Root root) const { return copies_[root.slot].time; }
+  KeptTuple copy_of(Root root) {
+    return slots_[root.slot].is_row ? rows_.get(root.slot) : copies_[root.slot].kept;
+  }
 
   void list_open(std::vector<Root>& roots) const;
   void reset_timeout(Root root) {
@@ -88,22 +93,8 @@ class AckTracker {
  private:
   struct Copy {
     std::vector<std::byte> bytes;
-    OutputTuple tuple;
-    std::int64_t time = BH_NO_TIME;
-    bool is_row = false;  ///< its values still point to where its texts were
+    KeptTuple kept;
   };
-
-  std::byte* room_for_copy(Root root, const OutputTuple& tuple, std::int64_t time, bool is_row) {
-    Copy& copy = copies_[root.slot];
-    if (copy.bytes.size() < tuple.size) copy.bytes.resize(tuple.size);
-    copy.tuple = {tuple.stream,
-                  {reinterpret_cast<const bh_value*>(copy.bytes.data()), tuple.values.size()},
-                  tuple.size,
-                  tuple.direct_to};
-    copy.time = time;
-    copy.is_row = is_row;
-    return copy.bytes.data();
-  }
 
   Root take_slot() {
     if (free_.empty()) add_slot();
@@ -111,15 +102,16 @@ class AckTracker {
     free_.pop_back();
     return {spout_, index, slots_[index].generation};
   }
-  void mark_open(Root root, std::uint64_t id) {
-    OpenRoot& slot = slots_[root.slot];
-    slot.sum = 0;
+  void mark_open(const Link& sent, std::uint64_t id, bool is_row) {
+    OpenRoot& slot = slots_[sent.root.slot];
+    slot.sum = sent.sum;
     slot.id = id;
     slot.opened = epoch_;
     slot.is_open = true;
     slot.is_retry = false;
     slot.has_failed = false;
-    slot.has_effect = false;
+    slot.has_effect = sent.root.has_effect != 0;
+    slot.is_row = is_row;
   }
   [[gnu::noinline]] void add_slot();
 
@@ -131,6 +123,7 @@ class AckTracker {
   std::vector<std::uint32_t> free_;
   std::vector<Root> block_;
   std::vector<Copy> copies_;  ///< one for each slot
+  RowCopies rows_;
 };
 
 }  // namespace bulkhead::engine

@@ -166,9 +166,8 @@ void Acker::fail(Root root, const Failure& failure, bool may_have_effect) {
   } else if (open.is_retry) {
     retries_.failed(open.id, failure, now_);
   } else if (retries_on_) {
-    const Retries::Key key =
-        add_to_retries(tracker_.copy_of(root), open.id, open.position, tracker_.time_of_copy(root));
-    retries_.failed(key, failure, now_);
+    const auto [tuple, time] = tracker_.copy_of(root);
+    retries_.failed(add_to_retries(tuple, open.id, open.position, time), failure, now_);
   } else {
     mark_.note_failure(open.id, now_);
     setup_.spout.deliver_failure(open.id, failure);

@@ -78,7 +78,9 @@ class Acker {
     if (link.sum == 0) {
       succeed(link.root, id);
     } else {
-      note_sent(link);
+      AckTracker::OpenRoot& open = *tracker_.find(link.root);
+      open.sum = link.sum;
+      open.has_effect = link.root.has_effect != 0;
       if (retries_on_) tracker_.keep_copy(link.root, tuple, setup_.emitter.stamp().time);
     }
   }
@@ -92,11 +94,10 @@ class Acker {
     successes_.add(ids.size());
     completed_.insert(completed_.end(), ids.begin(), ids.end());
   }
-  void keep_open(std::size_t index, const Link& link, std::uint64_t id, const OutputTuple& row,
-                 std::int64_t time) {
-    tracker_.open_from_block(index, id);
-    note_sent(link);
-    if (retries_on_) tracker_.keep_row(link.root, row, time);
+  void keep_open(std::size_t index, const Link& link, std::uint64_t id, const bh_row& row,
+                 std::uint32_t fields) {
+    tracker_.open_from_block(index, link, id);
+    if (retries_on_) tracker_.keep_row(link.root, row, fields);
   }
 
   /// Under at-most-once it does not, and each tracked emit goes to `complete_untracked`.
@@ -138,11 +139,6 @@ class Acker {
     tracker_.close(root);
     successes_.add();
     completed_.push_back(id);
-  }
-  void note_sent(const Link& link) {
-    AckTracker::OpenRoot& open = *tracker_.find(link.root);
-    open.sum = link.sum;
-    open.has_effect = link.root.has_effect != 0;
   }
   void add_report(const Link& link);
   [[gnu::noinline]] void complete_unusual(Root root);

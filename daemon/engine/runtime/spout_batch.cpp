@@ -115,17 +115,18 @@ bool SpoutBatch::link_rows(std::span<bh_row> rows) {
 void SpoutBatch::settle_roots(std::span<const bh_row> rows) {
   std::array<std::uint64_t, most_rows_in_batch> done;  // NOLINT(*-member-init): filled up to `end`
   std::uint64_t* end = done.data();
-  for (Origin& origin : std::span(origins_).first(rows.size())) {
+  Acker& acker = setup_.acker;
+  Origin* const origins = origins_.data();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    Origin& origin = origins[i];
     if (origin.frame.links().empty()) continue;
     if (origin.link.sum == 0) {
       *end++ = origin.id;
     } else {
-      const std::size_t index = &origin - origins_.data();
-      setup_.acker.keep_open(index, origin.link, origin.id, tuple_of(rows[index]),
-                             rows[index].time);
+      acker.keep_open(i, origin.link, origin.id, rows[i], batch_.field_counts[rows[i].stream]);
     }
   }
-  setup_.acker.complete_block({done.data(), end});
+  acker.complete_block({done.data(), end});
 }
 
 }  // namespace bulkhead::engine

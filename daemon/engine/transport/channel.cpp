@@ -28,6 +28,8 @@ bool Channel::open_batch(std::size_t size, bool only_that) {
     batch.capacity = capacity;
   }
   write_ = batch.memory.get();
+  for (std::size_t at = 0; at < prefetch_distance; at += cache_line)
+    __builtin_prefetch(write_ + at, 1);
   room_ = only_that ? size : std::max(size, allowance_.load(std::memory_order_relaxed));
   return true;
 }
@@ -47,6 +49,7 @@ bool Channel::start_reading() {
   const Batch& batch = batches_[consumed_ % batch_count];
   read_ = batch.memory.get();
   read_end_ = batch.end;
+  for (std::size_t at = 0; at < prefetch_distance; at += cache_line) __builtin_prefetch(read_ + at);
   reading_since_ = clock_.now();
   return true;
 }

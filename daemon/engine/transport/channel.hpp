@@ -73,7 +73,9 @@ class Channel {
   /// For writing many frames, whose size `reserve` is told afterwards.
   [[nodiscard]] std::span<std::byte> room() const { return {write_, room_}; }
   /// The consumer's core has the lines ahead from the last time round.
-  static void prefetch_for_write(const std::byte* place) { __builtin_prefetch(place + 1024, 1); }
+  static void prefetch_for_write(const std::byte* place) {
+    __builtin_prefetch(place + prefetch_distance, 1);
+  }
   /// Publishes the open batch and opens one that has room for `size`, and for no more if
   /// `only_that`. If the ring is full this returns false, and the producer's bell rings when it no
   /// longer is.
@@ -110,6 +112,7 @@ class Channel {
 
  private:
   static constexpr std::size_t batch_count = 8;
+  static constexpr std::size_t prefetch_distance = 1024;
   static constexpr std::size_t first_allowance = 256;
 
   struct Batch {

@@ -20,9 +20,22 @@ void RowPartitioner::partition(Route& route, std::span<const bh_row> rows) {
     ends_.resize(count);
   }
   for (std::size_t i = 0; i < count; ++i) ends_[i] = indexes_[i].data();
-  const auto assign_each = [rows, ends = ends_.data()](auto target_of) {
+  const auto assign_each = [&](auto target_of) {
     std::uint8_t index = 0;
-    for (const bh_row& row : rows) *ends[target_of(row)]++ = index++;
+    if (count > sizeof(std::uint64_t)) {
+      for (const bh_row& row : rows) *ends_[target_of(row)]++ = index++;
+      return;
+    }
+    // With few targets, each load of an end would wait for the last store. So their numbers of rows
+    // are the bytes of one word.
+    std::uint64_t sizes = 0;
+    auto* const indexes = indexes_.data();
+    for (const bh_row& row : rows) {
+      const std::size_t target = target_of(row);
+      indexes[target][static_cast<std::uint8_t>(sizes >> 8 * target)] = index++;
+      sizes += std::uint64_t{1} << 8 * target;
+    }
+    for (std::size_t i = 0; i < count; ++i) ends_[i] += static_cast<std::uint8_t>(sizes >> 8 * i);
   };
   if (route.grouping != config::Grouping::fields) {
     assign_each([&](const bh_row& /*row*/) { return route.turn = route.next_turn({}); });
