@@ -9,6 +9,7 @@ namespace bulkhead::engine {
 /// input's turn, so that spout tasks keep the same pace behind a busy bolt, and a join need not
 /// store the records of one that has run ahead. Nor does a sparse stream wait behind a dense one.
 constexpr std::size_t roots_in_round = 64;
+constexpr Duration longest_time_for_rounds = 3 * TimeSlice::length;
 
 std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel* channel) {
   if (channel != nullptr) queued_.push_back({shape, channel, senders_.size()});
@@ -40,8 +41,9 @@ bool InputGate::serve() {
   if (std::ranges::none_of(queued_, has_frames)) return false;
   Clock& clock = control_.clock();
   const Instant start = clock.now();
-  // Beside tasks with long turns, a single round would leave this one too little of the thread.
-  const Instant end = start + std::min<Duration>((start - served_at_) / 2, TimeSlice::length);
+  // Beside tasks with long turns, one round would leave this task too little of the thread. So it
+  // goes on for as long as the others have had since its last round.
+  const Instant end = start + std::min<Duration>(start - served_at_, longest_time_for_rounds);
   for (;;) {
     bool has_backlog = false;
     for (QueuedInput& input : queued_)
@@ -74,6 +76,8 @@ bool InputGate::serve() {
 
 bool InputGate::serve_in_batches(QueuedInput& input) {
   const std::size_t enough = outbox_.queued_reports() + roots_in_round;
+  // There is a second batch only if the tuples have fewer roots than that.
+  std::size_t most = roots_in_round;
   for (TimeSlice slice(control_.clock()); outbox_.queued_reports() < enough;) {
     Frame* frame = input.channel->front();
     if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
@@ -81,16 +85,15 @@ bool InputGate::serve_in_batches(QueuedInput& input) {
       receive(frame->control(), input.index);
       input.channel->pop();
     } else {
-      slice.count(serve_batch(input, *frame) - 1);
+      slice.count(serve_batch(input, *frame, std::exchange(most, most_rows_in_batch)) - 1);
     }
   }
   return true;
 }
 
-std::size_t InputGate::serve_batch(QueuedInput& input, Frame& first) {
+std::size_t InputGate::serve_batch(QueuedInput& input, Frame& first, std::size_t most) {
   std::array<bh_row, most_rows_in_batch> rows;  // NOLINT(*-member-init): only the first are used
-  const std::size_t most = std::clamp<std::size_t>(
-      probe_.calls_before_due(), 1, first.links().empty() ? rows.size() : roots_in_round);
+  most = std::clamp<std::size_t>(probe_.calls_before_due(), 1, most);
   const Frame* const end = input.channel->end();
   bh_row* row = rows.data();
   std::uint32_t link_counts = 0;

@@ -165,7 +165,7 @@ class InputGate {
   bool serve_singly(QueuedInput& input);
   bool serve_in_batches(QueuedInput& input);
   /// Returns how many frames it has taken.
-  std::size_t serve_batch(QueuedInput& input, Frame& first);
+  std::size_t serve_batch(QueuedInput& input, Frame& first, std::size_t most);
   void execute_frame(InputTuple& input, const bh_value* values, Frame& frame);
   void execute_batch(InputTuple& input, std::span<const bh_row> rows);
   /// Returns the first row that the call has left.
