@@ -26,7 +26,9 @@ struct Root {
   std::uint64_t generation : 27;  ///< keeps a late report from a slot's next root
   std::uint64_t has_effect : 1;   ///< of the link that carries this copy; no part of the identity
 
-  bool operator==(const Root&) const = default;
+  bool operator==(const Root& other) const {
+    return std::bit_cast<std::uint64_t>(*this) == std::bit_cast<std::uint64_t>(other);
+  }
   [[nodiscard]] std::uint64_t identity() const {
     return std::uint64_t{spout} << 51 | std::uint64_t{slot} << 27 | std::uint64_t{generation};
   }

@@ -11,6 +11,12 @@ namespace bulkhead::engine {
 constexpr std::size_t roots_in_round = 64;
 constexpr Duration longest_time_for_rounds = 3 * TimeSlice::length;
 
+/// Where a root has many tuples, the channels are full long before its spout has to wait for acks,
+/// and short rounds would only cost time.
+static bool has_had_share(std::size_t tuples, std::size_t roots) {
+  return roots >= roots_in_round && 2 * roots >= tuples;
+}
+
 std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel* channel) {
   if (channel != nullptr) queued_.push_back({shape, channel, senders_.size()});
   senders_.push_back(sender);
@@ -57,41 +63,42 @@ bool InputGate::serve() {
 
 [[gnu::flatten]] bool InputGate::serve_singly(QueuedInput& input) {
   Channel& channel = *input.channel;
-  const std::size_t enough = outbox_.queued_reports() + roots_in_round;
-  for (TimeSlice slice(control_.clock());;) {
+  std::size_t tuples = 0;
+  std::size_t roots = 0;
+  for (TimeSlice slice(control_.clock()); !has_had_share(tuples, roots); channel.pop()) {
     Frame* frame = channel.front();
     if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
     if (frame->is_control()) [[unlikely]] {
       receive(frame->control(), input.index);
-      channel.pop();
       continue;
     }
     const Links links = frame->links();
     execute_frame(input.tuple, frame->values(), *frame);
-    for (const Link& link : links) outbox_.report(link);
-    channel.pop();
-    if (!links.empty() && outbox_.queued_reports() >= enough) return true;
+    for (const Link& link : links) roots += outbox_.report(link) ? 1 : 0;
+    ++tuples;
   }
+  return true;
 }
 
 bool InputGate::serve_in_batches(QueuedInput& input) {
-  const std::size_t enough = outbox_.queued_reports() + roots_in_round;
-  // There is a second batch only if the tuples have fewer roots than that.
-  std::size_t most = roots_in_round;
-  for (TimeSlice slice(control_.clock()); outbox_.queued_reports() < enough;) {
+  Served all;
+  for (TimeSlice slice(control_.clock()); !has_had_share(all.tuples, all.roots);) {
     Frame* frame = input.channel->front();
     if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
     if (frame->is_control()) {
       receive(frame->control(), input.index);
       input.channel->pop();
-    } else {
-      slice.count(serve_batch(input, *frame, std::exchange(most, most_rows_in_batch)) - 1);
+      continue;
     }
+    const auto [tuples, roots] =
+        serve_batch(input, *frame, all.tuples == 0 ? roots_in_round : most_rows_in_batch);
+    slice.count(tuples - 1);
+    all = {all.tuples + tuples, all.roots + roots};
   }
   return true;
 }
 
-std::size_t InputGate::serve_batch(QueuedInput& input, Frame& first, std::size_t most) {
+InputGate::Served InputGate::serve_batch(QueuedInput& input, Frame& first, std::size_t most) {
   std::array<bh_row, most_rows_in_batch> rows;  // NOLINT(*-member-init): only the first are used
   most = std::clamp<std::size_t>(probe_.calls_before_due(), 1, most);
   const Frame* const end = input.channel->end();
@@ -118,13 +125,23 @@ std::size_t InputGate::serve_batch(QueuedInput& input, Frame& first, std::size_t
   }
   const std::span batch(rows.data(), row);
   execute_rows(input.tuple, batch, (link_counts & Frame::stamp_flag) != 0);
-  if ((link_counts & ~Frame::stamp_flag) != 0) {
-    for (const bh_row& done : batch) {
-      for (const Link& link : origin_of(done).links()) outbox_.report(link);
+  const std::size_t roots = (link_counts & ~Frame::stamp_flag) != 0 ? report(batch) : 0;
+  input.channel->pop_until(frame);
+  return {batch.size(), roots};
+}
+
+std::size_t InputGate::report(std::span<const bh_row> rows) {
+  const std::size_t before = outbox_.queued_reports();
+  // The tuples of one root follow each other, and their sum is best kept in a register.
+  Link run{unreplayable, 0};
+  for (const bh_row& row : rows) {
+    for (const Link& link : origin_of(row).links()) {
+      if (link.root != run.root) outbox_.report(std::exchange(run, {link.root, 0}));
+      run.sum ^= link.sum;
     }
   }
-  input.channel->pop_until(frame);
-  return batch.size();
+  outbox_.report(run);
+  return outbox_.queued_reports() - before;
 }
 
 inline void InputGate::execute_frame(InputTuple& input, const bh_value* values, Frame& frame) {

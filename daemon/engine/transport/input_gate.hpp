@@ -155,6 +155,11 @@ class InputGate {
     std::size_t index;
   };
 
+  struct Served {
+    std::size_t tuples = 0;
+    std::size_t roots = 0;
+  };
+
   /// Null outside a batch.
   [[nodiscard]] const bh_row* current_row() const { return key_.batch().current; }
   /// Has a call for a batch return when the current tuple is done.
@@ -164,8 +169,9 @@ class InputGate {
   // Both are true if the input has had its share of a round, so that it may have more.
   bool serve_singly(QueuedInput& input);
   bool serve_in_batches(QueuedInput& input);
-  /// Returns how many frames it has taken.
-  std::size_t serve_batch(QueuedInput& input, Frame& first, std::size_t most);
+  Served serve_batch(QueuedInput& input, Frame& first, std::size_t most);
+  /// Queues what the rows owe to their roots. Returns the number of new reports.
+  std::size_t report(std::span<const bh_row> rows);
   void execute_frame(InputTuple& input, const bh_value* values, Frame& frame);
   void execute_batch(InputTuple& input, std::span<const bh_row> rows);
   /// Returns the first row that the call has left.

@@ -38,15 +38,15 @@ class Outbox {
   /// Whether the tasks at that vertex are waiting for room, in their own emit or in a later one.
   [[nodiscard]] bool is_blocked(std::size_t vertex) const { return vertex < blocked_before_; }
 
-  /// Queues a report for a spout.
-  void report(const Link& link) {
+  /// Queues a report for a spout. True if that is a new one, and no part of the last.
+  bool report(const Link& link) {
     if (!reports_.empty() && reports_.back().root == link.root) {
       reports_.back().sum ^= link.sum;
-    } else if (link.root.is_replayable()) {
-      reports_.push_back(link);
+      return false;
     }
+    if (link.root.is_replayable()) reports_.push_back(link);
+    return link.root.is_replayable();
   }
-
   [[nodiscard]] std::size_t queued_reports() const { return reports_.size(); }
 
   /// Hands over all open batches and queued reports.
