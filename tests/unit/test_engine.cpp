@@ -194,6 +194,12 @@ void TestEngine::connect_in_chain() {
   for (std::size_t to = 1; to < graph_.vertices.size(); ++to) connect(to - 1, to);
 }
 
+void TestEngine::set_field_count(std::size_t vertex, std::size_t count) {
+  auto& fields = graph_.vertices[vertex].type.streams[0].fields;
+  fields.clear();
+  for (std::size_t i = 0; i < count; ++i) fields.push_back("f" + std::to_string(i));
+}
+
 void TestEngine::connect_failed(std::size_t from, std::size_t to) {
   graph_.vertices[from].type.streams.push_back({"failed", {"key", "origin", "serial", "reason"}});
   graph_.edges.push_back({from, 1, to, config::Grouping::shuffle});

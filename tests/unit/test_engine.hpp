@@ -72,6 +72,8 @@ class TestEngine : private engine::EngineHost {
   void keep_only_key(std::size_t vertex) {
     graph_.vertices[vertex].type.streams[0].fields = {"key"};
   }
+  /// Its tuples have that many values of any type, of which the first is the key.
+  void set_field_count(std::size_t vertex, std::size_t count);
   /// The spout's stream `failed`.
   void connect_failed(std::size_t from, std::size_t to);
   /// It may run again, and then knows the poison records of the runs before.

@@ -4,6 +4,7 @@
  * The plugin and the host share one bh_batch. During the calls `execute` and `next_tuples` below,
  * the plugin may write an emit into it in place of calling `emit`. The host sends those rows on, in
  * their order, when the call returns and before any emit that goes through `emit` or `emit_with`.
+ * It may make such an emit a row itself, so read the batch again after any call to the host.
  */
 #ifndef BULKHEAD_EXT_BATCHES_H
 #define BULKHEAD_EXT_BATCHES_H

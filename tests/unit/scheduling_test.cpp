@@ -1,0 +1,73 @@
+// How a thread shares itself between the inputs of a bolt, and when others see its emits.
+#include "tests/support/catch.hpp"
+#include "tests/unit/simulated_job.hpp"
+
+namespace bulkhead::test {
+namespace {
+
+TEST_CASE("a bolt that is behind takes the tracked tuples of its inputs in short turns") {
+  constexpr std::int64_t count = 20'000;
+  SimulatedJob job(config::Guarantee::at_least_once);
+  job.uses_batches = GENERATE(false, true);
+  CAPTURE(job.uses_batches);
+  std::array<std::int64_t, 2> emitted{};
+  std::array<std::int64_t, 2> executed{};
+  std::array<std::int64_t, 2> passed_over{};  // by how many of the other's, while it had a backlog
+  std::int64_t most_passed_over = 0;
+  for (const std::int64_t origin : {0, 1}) {
+    job.add({.next_tuple = [&, origin](Self& self) {
+      self.emit_tracked(self.count, {0, origin, self.count});
+      emitted.at(origin) = ++self.count;
+      return self.count < count ? host::Poll::more : host::Poll::done;
+    }});
+  }
+  const auto note = [&](Self&, const bh_tuple& input) {
+    const std::int64_t origin = fields_of(input)[1];
+    const std::int64_t other = 1 - origin;
+    ++executed.at(origin);
+    passed_over.at(origin) = 0;
+    if (emitted.at(other) - executed.at(other) > 300)
+      most_passed_over = std::max(most_passed_over, ++passed_over.at(other));
+  };
+  // All tuples have one key, and reach its task through queues.
+  job.add({.execute = note}, 2);
+  job.connect(0, 2, config::Grouping::fields);
+  job.connect(1, 2, config::Grouping::fields);
+  job.run_to_end();
+  CHECK(executed == std::array{count, count});
+  CHECK(most_passed_over > 0);
+  CHECK(most_passed_over <= 256);
+}
+
+TEST_CASE("a bolt on another thread gets tracked tuples before their spout's turn has ended") {
+  constexpr std::int64_t count = 20'000;
+  SimulatedJob job(config::Guarantee::at_least_once);
+  job.uses_batches = GENERATE(false, true);
+  CAPTURE(job.uses_batches);
+  job.options.settings.queue_bytes = 8 << 20;
+  std::int64_t acked = 0;
+  std::int64_t most_pending = 0;
+  std::int64_t most_unseen = 0;
+  std::atomic<std::int64_t> executed{0};
+  job.add({.next_tuple =
+               [&](Self& self) {
+                 if (self.count - acked == 900) {
+                   // The clock moves only when the bolt has nothing left to do.
+                   job.clock.sleep_for(std::chrono::microseconds(1));
+                   most_unseen = std::max(most_unseen, self.count - executed);
+                 }
+                 most_pending = std::max(most_pending, self.count - acked);
+                 self.emit_tracked(self.count, {0, 0, 0});
+                 return ++self.count < count ? host::Poll::more : host::Poll::done;
+               },
+           .ack = [&](Self&, std::uint64_t) { ++acked; }});
+  job.add({.execute = [&](Self&, const bh_tuple&) { ++executed; }}).own_threads = true;
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK(acked == count);
+  CHECK(most_pending > 900);
+  CHECK(most_unseen < 512);
+}
+
+}  // namespace
+}  // namespace bulkhead::test
