@@ -74,6 +74,18 @@ class Baseline(Side):
         return subprocess.check_output(command, text=True)
 
 
+class ExchangingBaseline(Side):
+    """Counts each word on one thread only, as an engine has to."""
+
+    def __init__(self, product, workload):
+        super().__init__("the loop, exchanging words", workload)
+        self.program = product.baseline
+
+    def run(self, amount):
+        command = [self.program, "exchange", self.workload.path, str(amount)]
+        return subprocess.check_output(command, text=True)
+
+
 class Bulkhead(Side):
     """Under the daemon, or else under `run` with the `flags`."""
 

@@ -4,7 +4,7 @@ import contextlib
 import copy
 
 from product import Tenant
-from sides import Baseline, Bulkhead, Peer
+from sides import Baseline, Bulkhead, ExchangingBaseline, Peer
 from workloads import CrossingNumbers, Numbers, Requests, Words, stage
 
 ENGINES = ("Flink", "Jet", "Storm")
@@ -38,7 +38,8 @@ def word_count(product):
     in_state = Words(product.folder)
     in_state.stages = KEYED_STATE_STAGES
     with_state = Bulkhead("Bulkhead, with keyed state", product, in_state)
-    return beside_peers(product, words, Baseline(product, words), with_state)
+    loops = Baseline(product, words), ExchangingBaseline(product, words)
+    return beside_peers(product, words, *loops, with_state)
 
 
 def log_parser(product):

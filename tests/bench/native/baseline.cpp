@@ -1,7 +1,10 @@
-// The same work with no engine, on two threads that share nothing: baseline words|log FILE LINES
+// The same work with no engine, on two threads: baseline words|log|exchange FILE LINES
+// They share nothing, except that with `exchange` each word is counted by only one of them.
 #include <future>
 #include <iostream>
+#include <thread>
 
+#include "exchange.hpp"
 #include "outcome.hpp"
 #include "text.hpp"
 #include "totals.hpp"
@@ -19,6 +22,29 @@ Outcome count_words(Lines& lines, std::int64_t amount) {
   return outcome;
 }
 
+Outcome exchange_words(Lines& lines, std::int64_t amount, std::size_t thread) {
+  static std::array<WordQueue, 2> queues;
+  WordQueue& incoming = queues.at(thread);
+  WordQueue& outgoing = queues.at(1 - thread);
+  Totals counts;
+  Outcome outcome;
+  const auto count = [&](std::string_view word) { outcome.add_word(word, ++counts[word]); };
+  const auto take = [&] { return incoming.take(count); };
+  for (; amount > 0; --amount) {
+    for_each_word(lines.next(), [&](std::string_view word) {
+      if (owner_of(word) == thread) {
+        count(word);
+      } else {
+        outgoing.push(word, take);
+      }
+    });
+    take();
+  }
+  outgoing.close();
+  while (take()) std::this_thread::yield();
+  return outcome;
+}
+
 Outcome sum_requests(Lines& lines, std::int64_t amount) {
   Totals totals;
   Outcome outcome;
@@ -30,12 +56,15 @@ Outcome sum_requests(Lines& lines, std::int64_t amount) {
 }
 
 void run(std::string_view workload, const std::string& path, std::int64_t amount) {
-  const auto loop = workload == "words" ? count_words : sum_requests;
   Lines mine(path);
   Lines theirs(path);
   const std::int64_t began = nanoseconds();
+  const auto work = [&](Lines& lines) {
+    if (workload == "exchange") return exchange_words(lines, amount, &lines == &mine ? 0 : 1);
+    return workload == "words" ? count_words(lines, amount) : sum_requests(lines, amount);
+  };
   const auto timed = [&](Lines* lines) {
-    const Outcome outcome = loop(*lines, amount);
+    const Outcome outcome = work(*lines);
     return outcome.report(nanoseconds());
   };
   auto other = std::async(std::launch::async, timed, &theirs);
@@ -47,7 +76,7 @@ void run(std::string_view workload, const std::string& path, std::int64_t amount
 }  // namespace bench
 
 int main(int count, char** arguments) try {
-  if (count != 4) throw std::runtime_error("usage: baseline words|log FILE LINES");
+  if (count != 4) throw std::runtime_error("usage: baseline words|log|exchange FILE LINES");
   bench::run(arguments[1], arguments[2], std::stoll(arguments[3]));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
