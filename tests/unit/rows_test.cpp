@@ -1,6 +1,7 @@
 // The rows of a batch, on their way through queues and retries.
 #include <random>
 
+#include "daemon/engine/acking/ack_tracker.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/simulated_job.hpp"
 
@@ -71,6 +72,33 @@ TEST_CASE("a row of any shape reaches the task of its key unchanged, and so does
   CHECK(job.runs == 1);
   CHECK(failed.size() == (count + 6) / 7);
   CHECK((intact == each_once(count)));
+}
+
+TEST_CASE("the row of each open root is kept for its retry, however many are open") {
+  struct Emitted {
+    bh_value value;
+    std::array<char, 8> text;
+    bh_root root;
+  };
+  engine::AckTracker tracker(0);
+  std::vector<engine::Root> roots;
+  for (std::int64_t number = 0; number < 10'000; ++number) {
+    Emitted emitted{};
+    const auto size = std::to_string(number).copy(emitted.text.data(), emitted.text.size());
+    emitted.value = {BH_STRING, static_cast<std::uint32_t>(size), {.data = emitted.text.data()}};
+    roots.push_back(tracker.borrow_block(1).front());
+    tracker.open_from_block(0, {roots.back(), 1}, number);
+    tracker.keep_row(roots.back(), {&emitted.value, nullptr, number, 3, offsetof(Emitted, root)},
+                     1);
+  }
+  std::size_t intact = 0;
+  for (std::int64_t number = 0; const engine::Root root : roots) {
+    const auto [tuple, time] = tracker.copy_of(root);
+    const std::string_view text(tuple.values[0].as.data, tuple.values[0].count);
+    intact += tuple.stream == 3 && time == number && text == std::to_string(number) ? 1 : 0;
+    ++number;
+  }
+  CHECK(intact == roots.size());
 }
 
 TEST_CASE("the emits of one call keep their order and their anchor when they overflow a batch") {

@@ -39,6 +39,66 @@ TEST_CASE("a bolt that is behind takes the tracked tuples of its inputs in short
   CHECK(most_passed_over <= 256);
 }
 
+TEST_CASE("a tracked input of a bolt that is behind keeps pace with an untracked one") {
+  constexpr std::int64_t count = 20'000;
+  SimulatedJob job(config::Guarantee::at_least_once);
+  job.uses_batches = GENERATE(false, true);
+  CAPTURE(job.uses_batches);
+  job.add({.next_tuple = [&](Self& self) {
+    self.emit_tracked(self.count, {0, 0, 0});
+    return ++self.count < count ? host::Poll::more : host::Poll::done;
+  }});
+  std::array<std::atomic<std::int64_t>, 2> executed{};
+  job.add({.next_tuple = [&](Self& self) {
+    self.emit({0, 1, 0});
+    return executed[0] < count ? host::Poll::more : host::Poll::done;
+  }});
+  std::int64_t untracked_meanwhile = 0;
+  const auto note = [&](Self& self, const bh_tuple& input) {
+    // It ends only when both spouts have to wait.
+    if (++self.count % 64 == 0) job.clock.sleep_for(std::chrono::microseconds(2));
+    const std::int64_t origin = fields_of(input)[1];
+    ++executed.at(origin);
+    if (origin == 0) untracked_meanwhile = executed[1];
+  };
+  job.add({.execute = note}).own_threads = true;
+  job.component(1).own_threads = true;
+  job.connect(0, 2);
+  job.connect(1, 2);
+  job.run_to_end();
+  CHECK(executed[0] == count);
+  CHECK(untracked_meanwhile > count / 2);
+  CHECK(untracked_meanwhile < 4 * count);
+}
+
+TEST_CASE("a spout fills the queue of a bolt that stands still, up to its limit and no further") {
+  constexpr std::int64_t count = 100'000;
+  constexpr std::int64_t limit = 10'000;
+  const std::int64_t per_poll = GENERATE(1, 129);
+  CAPTURE(per_poll);
+  SimulatedJob job(config::Guarantee::at_least_once);
+  job.options.settings.queue_bytes = 8 << 20;
+  std::int64_t acked = 0;
+  std::int64_t most_pending = 0;
+  job.add({.next_tuple =
+               [&](Self& self) {
+                 for (std::int64_t i = 0; i < per_poll; ++i)
+                   self.emit_tracked(self.count++, {0, 0, 0});
+                 most_pending = std::max(most_pending, self.count - acked);
+                 return self.count < count ? host::Poll::more : host::Poll::done;
+               },
+           .ack = [&](Self&, std::uint64_t) { ++acked; }})
+      .max_pending = limit;
+  const auto pause = [&](Self& self, const bh_tuple&) {
+    if (++self.count % 20'000 == 0) job.clock.sleep_for(std::chrono::milliseconds(1));
+  };
+  job.add({.execute = pause}).own_threads = true;
+  job.connect_in_chain();
+  job.run_to_end();
+  CHECK(most_pending >= limit);
+  CHECK(most_pending < limit + per_poll);
+}
+
 TEST_CASE("a bolt on another thread gets tracked tuples before their spout's turn has ended") {
   constexpr std::int64_t count = 20'000;
   SimulatedJob job(config::Guarantee::at_least_once);

@@ -77,7 +77,12 @@ class AckTracker {
   }
   /// The same for a root from the block.
   void keep_row(Root root, const bh_row& row, std::uint32_t fields) {
-    rows_.keep(root.slot, row, fields);
+    if (root.slot < RowCopies::most_slots) [[likely]] {
+      rows_.keep(root.slot, row, fields);
+    } else {
+      slots_[root.slot].is_row = false;
+      keep_copy(root, {row.stream, {row.values, fields}, row.size}, row.time);
+    }
   }
   KeptTuple copy_of(Root root) {
     return slots_[root.slot].is_row ? rows_.get(root.slot) : copies_[root.slot].kept;

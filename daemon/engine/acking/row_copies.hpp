@@ -16,6 +16,9 @@ struct KeptTuple {
 
 class RowCopies {
  public:
+  /// Each slot has room for the largest row so far, so this bounds the array to about 2 MiB.
+  static constexpr std::size_t most_slots = 4096;
+
   /// The row must be followed by its bh_root, which may be read along with it.
   void keep(std::size_t slot, const bh_row& row, std::uint32_t fields) {
     const std::size_t count = (row.size + sizeof(bh_value) - 1) / sizeof(bh_value);

@@ -14,6 +14,7 @@ SpoutBatch::SpoutBatch(Setup setup)
 
 SpoutBatch::Polled SpoutBatch::poll(host::Spout& spout, std::uint32_t most) {
   const std::uint64_t before = batch_.sequence;
+  batch_.end = nullptr;
   buffer_.begin_batch();
   host::Poll result{};
   try {

@@ -31,8 +31,12 @@ class SpoutBatch final : private host::SourceServices {
   bh_batch& shared() { return batch_; }
   /// Throws if the spout fails.
   Polled poll(host::Spout& spout, std::uint32_t most);
-  /// Call it before any other emit.
-  void flush() { buffer_.flush(); }
+  /// Call it before any other emit. The poll that makes that emit is the last of its call, since
+  /// the rows no longer tell the spout how much it has emitted.
+  void flush() {
+    batch_.end = batch_.current;
+    buffer_.flush();
+  }
   /// As EmitBuffer::add.
   bool add(const OutputTuple& tuple, const bh_root* root) { return buffer_.add(tuple, root); }
   /// After `flush`. Until then no row is tracked, so a spout that tracks nothing pays nothing.

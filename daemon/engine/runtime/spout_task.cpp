@@ -130,7 +130,7 @@ Duration SpoutTask::delay_of_next_poll() {
       if (result == host::Poll::more) idle_delay_ = {};
       if (acker_.has_acks()) acker_.deliver_acks();
       if (acker_.open_roots() >= publish_at) {
-        executor_.outbox().publish();
+        executor_.outbox().publish_early();
         publish_at = acker_.open_roots() + Outbox::most_roots_unpublished;
       }
     }

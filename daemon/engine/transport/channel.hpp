@@ -82,6 +82,8 @@ class Channel {
   bool open_batch(std::size_t size, bool only_that);
   /// Never waits, since the open batch has its place in the ring already.
   void publish();
+  /// By the number of its batches, whatever their sizes.
+  [[nodiscard]] bool is_half_full() const { return 2 * (published_ - consumed_) >= depth_; }
 
   // The consumer's side.
 

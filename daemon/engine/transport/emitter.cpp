@@ -172,7 +172,7 @@ void Emitter::write_rows(Channel& channel, const bh_row* rows, RowIndexes indexe
                          std::size_t fields) {
   const RowWriter writer{rows, fields, is_stamping_, outbox_.ids()};
   while (!(indexes = writer.write(indexes, channel)).empty())
-    outbox_.make_room(channel, writer.frame_size(indexes.front()), vertex_);
+    outbox_.make_room(channel, RowWriter::frame_size(rows[indexes.front()], is_stamping_), vertex_);
 }
 
 void Emitter::broadcast(const ControlRecord& record) {

@@ -42,6 +42,11 @@ void InputGate::receive(const ControlRecord& record, std::size_t input) {
   listener_.on_control(record);
 }
 
+bool InputGate::is_turn_over(Served served) const {
+  return has_short_rounds_ ? served.tuples >= roots_in_round
+                           : has_had_share(served.tuples, served.roots);
+}
+
 bool InputGate::serve() {
   const auto has_frames = [](const QueuedInput& it) { return it.channel->front() != nullptr; };
   if (std::ranges::none_of(queued_, has_frames)) return false;
@@ -52,39 +57,41 @@ bool InputGate::serve() {
   const Instant end = start + std::min<Duration>(start - served_at_, longest_time_for_rounds);
   for (;;) {
     bool has_backlog = false;
-    for (QueuedInput& input : queued_)
-      has_backlog |=
+    for (QueuedInput& input : queued_) {
+      const auto [tuples, roots] =
           entry_.execute_batch != nullptr ? serve_in_batches(input) : serve_singly(input);
+      has_backlog |= has_had_share(tuples, roots);
+    }
+    has_short_rounds_ = has_backlog;
     served_at_ = clock.now();
     if (!has_backlog || served_at_ >= end) return true;
-    if (outbox_.queued_reports() >= Outbox::most_roots_unpublished) outbox_.publish();
+    if (outbox_.queued_reports() >= Outbox::most_roots_unpublished) outbox_.publish_early();
   }
 }
 
-[[gnu::flatten]] bool InputGate::serve_singly(QueuedInput& input) {
+[[gnu::flatten]] InputGate::Served InputGate::serve_singly(QueuedInput& input) {
   Channel& channel = *input.channel;
-  std::size_t tuples = 0;
-  std::size_t roots = 0;
-  for (TimeSlice slice(control_.clock()); !has_had_share(tuples, roots); channel.pop()) {
+  Served all;
+  for (TimeSlice slice(control_.clock()); !is_turn_over(all); channel.pop()) {
     Frame* frame = channel.front();
-    if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
+    if (frame == nullptr || control_.is_halted() || !slice.has_time()) break;
     if (frame->is_control()) [[unlikely]] {
       receive(frame->control(), input.index);
       continue;
     }
     const Links links = frame->links();
     execute_frame(input.tuple, frame->values(), *frame);
-    for (const Link& link : links) roots += outbox_.report(link) ? 1 : 0;
-    ++tuples;
+    for (const Link& link : links) all.roots += outbox_.report(link) ? 1 : 0;
+    ++all.tuples;
   }
-  return true;
+  return all;
 }
 
-bool InputGate::serve_in_batches(QueuedInput& input) {
+InputGate::Served InputGate::serve_in_batches(QueuedInput& input) {
   Served all;
-  for (TimeSlice slice(control_.clock()); !has_had_share(all.tuples, all.roots);) {
+  for (TimeSlice slice(control_.clock()); !is_turn_over(all);) {
     Frame* frame = input.channel->front();
-    if (frame == nullptr || control_.is_halted() || !slice.has_time()) return false;
+    if (frame == nullptr || control_.is_halted() || !slice.has_time()) break;
     if (frame->is_control()) {
       receive(frame->control(), input.index);
       input.channel->pop();
@@ -95,7 +102,7 @@ bool InputGate::serve_in_batches(QueuedInput& input) {
     slice.count(tuples - 1);
     all = {all.tuples + tuples, all.roots + roots};
   }
-  return true;
+  return all;
 }
 
 InputGate::Served InputGate::serve_batch(QueuedInput& input, Frame& first, std::size_t most) {

@@ -166,9 +166,9 @@ class InputGate {
   void end_call_after_tuple() {
     if (current_row() != nullptr) batch().end = current_row() + 1;
   }
-  // Both are true if the input has had its share of a round, so that it may have more.
-  bool serve_singly(QueuedInput& input);
-  bool serve_in_batches(QueuedInput& input);
+  [[nodiscard]] bool is_turn_over(Served served) const;
+  Served serve_singly(QueuedInput& input);
+  Served serve_in_batches(QueuedInput& input);
   Served serve_batch(QueuedInput& input, Frame& first, std::size_t most);
   /// Queues what the rows owe to their roots. Returns the number of new reports.
   std::size_t report(std::span<const bh_row> rows);
@@ -211,6 +211,8 @@ class InputGate {
   StateStore& states_;
   EmitBuffer buffer_;
   Instant served_at_;  ///< the end of the last round
+  /// An input has had its share in the last round. Then no other may take a whole time slice.
+  bool has_short_rounds_ = false;
   Counter other_calls_;
   std::vector<QueuedInput> queued_;
   std::vector<TaskId> senders_;

@@ -41,6 +41,17 @@ void Outbox::wait_for_room(Channel& channel, std::size_t size, std::size_t verte
 void Outbox::publish() {
   for (Channel* channel : open_channels_) channel->publish();
   open_channels_.clear();
+  send_reports();
+}
+
+void Outbox::publish_early() {
+  for (Channel* channel : open_channels_) {
+    if (!channel->is_half_full()) channel->publish();
+  }
+  send_reports();
+}
+
+void Outbox::send_reports() {
   if (!reports_.empty()) report_sink_(reports_);
   reports_.clear();
 }

@@ -51,8 +51,12 @@ class Outbox {
 
   /// Hands over all open batches and queued reports.
   void publish();
+  /// For the middle of a turn. It leaves out the batches whose consumers have enough to do, since
+  /// small batches would fill a channel with little.
+  void publish_early();
 
  private:
+  void send_reports();
   void wait_for_room(Channel& channel, std::size_t size, std::size_t vertex, bool only_that);
 
   IdSource ids_;

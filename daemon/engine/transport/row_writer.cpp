@@ -43,8 +43,7 @@ template <std::size_t Fields, bool IsStamping>
     const bh_value* const values = row.values;
     const std::size_t row_size = row.size;
     const Links links = origin_of(row).links();
-    const std::size_t size =
-        Frame::size_for(links.size(), row_size + (IsStamping ? sizeof(Stamp) : 0));
+    const std::size_t size = RowWriter::frame_size(row, IsStamping);
     if (std::cmp_greater(size, end - place)) [[unlikely]]
       break;
     Channel::prefetch_for_write(place);

@@ -11,10 +11,9 @@ struct RowWriter {
   bool is_stamping;
   IdSource& ids;
 
-  [[nodiscard]] std::size_t frame_size(std::uint8_t index) const {
-    const bh_row& row = rows[index];
+  static std::size_t frame_size(const bh_row& row, bool has_stamp) {
     return Frame::size_for(origin_of(row).links().size(),
-                           row.size + (is_stamping ? sizeof(Stamp) : 0));
+                           row.size + (has_stamp ? sizeof(Stamp) : 0));
   }
 
   /// Writes as many as the channel's open batch has room for, and returns the rest. It adds to the

@@ -152,7 +152,8 @@ bh_status poll_for_rows(bh_batch& batch, std::uint32_t most, NextTuple next_tupl
     const bh_row* const before = batch.next_row;
     count_call(batch);
     const bh_status status = next_tuple();
-    if (status != BH_OK || --most == 0 || batch.next_row != before + 1) return status;
+    if (status != BH_OK || --most == 0 || batch.next_row != before + 1 || batch.end != nullptr)
+      return status;
   }
 }
 

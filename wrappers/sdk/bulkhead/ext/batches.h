@@ -63,8 +63,8 @@ typedef struct bh_batch_calls {
   /* Bolts: executes the current input, and makes the next one current unless that is `end`, again
    * and again. It returns at once if an input fails, so `current` always tells how far it came. */
   bh_status (*execute)(void* self);
-  /* Spouts: does `next_tuple` up to `most` times, while each returns BH_OK and adds just one row.
-   * It adds 1 to `sequence` for each, and returns the last status. */
+  /* Spouts: does `next_tuple` up to `most` times, while each returns BH_OK, adds just one row and
+   * leaves `end` null. It adds 1 to `sequence` for each, and returns the last status. */
   bh_status (*next_tuples)(void* self, uint32_t most);
   /* Spouts: does `ack` for each id. */
   bh_status (*ack)(void* self, const uint64_t* ids, size_t count);
