@@ -107,6 +107,7 @@ TEST_CASE("the emits of one call keep their order and their anchor when they ove
   CAPTURE(crosses_threads);
   SimulatedJob job(config::Guarantee::at_least_once);
   std::set<std::uint64_t> failed;
+  std::int64_t executed = 0;
   std::int64_t in_order = 0;
   job.add({.next_tuple =
                [](Self& self) {
@@ -122,13 +123,14 @@ TEST_CASE("the emits of one call keep their order and their anchor when they ove
   job.add({.execute =
                [&](Self&, const bh_tuple& input) {
                  const auto [key, origin, part] = fields_of(input);
-                 in_order += origin * parts + part == in_order ? 1 : 0;
+                 in_order += origin * parts + part == executed++ ? 1 : 0;
                  if (origin == 2 * part) throw std::runtime_error("one part of each even origin");
                }})
       .own_threads = crosses_threads;
   job.connect_in_chain();
   job.run_to_end();
-  CHECK(in_order == 2 * parts * parts);
+  CHECK(executed == 2 * parts * parts);
+  CHECK(in_order == executed);
   CHECK(failed.size() == parts);
   CHECK(std::ranges::all_of(failed, [](std::uint64_t id) { return id % 2 == 0; }));
 }

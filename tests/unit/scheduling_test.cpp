@@ -5,12 +5,17 @@
 namespace bulkhead::test {
 namespace {
 
+/// A bolt that calls it for each tuple stays behind, since the clock jumps only when all wait.
+void let_spouts_catch_up(SimulatedJob& job, Self& bolt) {
+  if (++bolt.count % 64 == 0) job.clock.sleep_for(std::chrono::microseconds(20));
+}
+
 TEST_CASE("a bolt that is behind takes the tracked tuples of its inputs in short turns") {
   constexpr std::int64_t count = 20'000;
   SimulatedJob job(config::Guarantee::at_least_once);
   job.uses_batches = GENERATE(false, true);
   CAPTURE(job.uses_batches);
-  std::array<std::int64_t, 2> emitted{};
+  std::array<std::atomic<std::int64_t>, 2> emitted{};
   std::array<std::int64_t, 2> executed{};
   std::array<std::int64_t, 2> passed_over{};  // by how many of the other's, while it had a backlog
   std::int64_t most_passed_over = 0;
@@ -21,7 +26,8 @@ TEST_CASE("a bolt that is behind takes the tracked tuples of its inputs in short
       return self.count < count ? host::Poll::more : host::Poll::done;
     }});
   }
-  const auto note = [&](Self&, const bh_tuple& input) {
+  const auto note = [&](Self& self, const bh_tuple& input) {
+    let_spouts_catch_up(job, self);
     const std::int64_t origin = fields_of(input)[1];
     const std::int64_t other = 1 - origin;
     ++executed.at(origin);
@@ -29,10 +35,9 @@ TEST_CASE("a bolt that is behind takes the tracked tuples of its inputs in short
     if (emitted.at(other) - executed.at(other) > 300)
       most_passed_over = std::max(most_passed_over, ++passed_over.at(other));
   };
-  // All tuples have one key, and reach its task through queues.
-  job.add({.execute = note}, 2);
-  job.connect(0, 2, config::Grouping::fields);
-  job.connect(1, 2, config::Grouping::fields);
+  job.add({.execute = note}).own_threads = true;
+  job.connect(0, 2);
+  job.connect(1, 2);
   job.run_to_end();
   CHECK(executed == std::array{count, count});
   CHECK(most_passed_over > 0);
@@ -55,8 +60,7 @@ TEST_CASE("a tracked input of a bolt that is behind keeps pace with an untracked
   }});
   std::int64_t untracked_meanwhile = 0;
   const auto note = [&](Self& self, const bh_tuple& input) {
-    // It ends only when both spouts have to wait.
-    if (++self.count % 64 == 0) job.clock.sleep_for(std::chrono::microseconds(2));
+    let_spouts_catch_up(job, self);
     const std::int64_t origin = fields_of(input)[1];
     ++executed.at(origin);
     if (origin == 0) untracked_meanwhile = executed[1];
