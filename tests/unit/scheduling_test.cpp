@@ -115,7 +115,7 @@ TEST_CASE("a bolt on another thread gets tracked tuples before their spout's tur
   std::atomic<std::int64_t> executed{0};
   job.add({.next_tuple =
                [&](Self& self) {
-                 if (self.count - acked == 900) {
+                 if (self.count % 100 == 0) {
                    // The clock moves only when the bolt has nothing left to do.
                    job.clock.sleep_for(std::chrono::microseconds(1));
                    most_unseen = std::max(most_unseen, self.count - executed);
