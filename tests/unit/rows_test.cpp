@@ -102,7 +102,9 @@ TEST_CASE("the row of each open root is kept for its retry, however many are ope
 }
 
 TEST_CASE("the emits of one call keep their order and their anchor when they overflow a batch") {
+  // Only some origins have many parts, since a bolt that is slow for each tuple gets no batches.
   constexpr std::int64_t parts = 300;
+  constexpr std::int64_t gap = 16;
   const bool crosses_threads = GENERATE(false, true);
   CAPTURE(crosses_threads);
   SimulatedJob job(config::Guarantee::at_least_once);
@@ -111,28 +113,30 @@ TEST_CASE("the emits of one call keep their order and their anchor when they ove
   std::int64_t in_order = 0;
   job.add({.next_tuple =
                [](Self& self) {
-                 if (self.count == 2 * parts) return host::Poll::done;
+                 if (self.count == gap * parts) return host::Poll::done;
                  self.emit_tracked(self.count, {0, self.count, 0});
                  ++self.count;
                  return host::Poll::more;
                },
            .fail = [&](Self&, std::uint64_t id, const bh_failure&) { failed.insert(id); }});
   job.add({.execute = [](Self& self, const bh_tuple& input) {
-    for (std::int64_t part = 0; part < parts; ++part) self.emit({0, fields_of(input)[1], part});
+    const std::int64_t origin = fields_of(input)[1];
+    for (std::int64_t part = 0; part < (origin % gap == 0 ? parts : 1); ++part)
+      self.emit({part, origin, self.count++});
   }});
   job.add({.execute =
                [&](Self&, const bh_tuple& input) {
-                 const auto [key, origin, part] = fields_of(input);
-                 in_order += origin * parts + part == executed++ ? 1 : 0;
-                 if (origin == 2 * part) throw std::runtime_error("one part of each even origin");
+                 const auto [part, origin, serial] = fields_of(input);
+                 in_order += serial == executed++ ? 1 : 0;
+                 if (origin == gap * part) throw std::runtime_error("one of the many parts");
                }})
       .own_threads = crosses_threads;
   job.connect_in_chain();
   job.run_to_end();
-  CHECK(executed == 2 * parts * parts);
+  CHECK(executed == parts * (parts + gap - 1));
   CHECK(in_order == executed);
   CHECK(failed.size() == parts);
-  CHECK(std::ranges::all_of(failed, [](std::uint64_t id) { return id % 2 == 0; }));
+  CHECK(std::ranges::all_of(failed, [](std::uint64_t id) { return id % gap == 0; }));
 }
 
 }  // namespace
