@@ -104,33 +104,32 @@ TEST_CASE("a spout fills the queue of a bolt that stands still, up to its limit 
 }
 
 TEST_CASE("a bolt on another thread gets tracked tuples before their spout's turn has ended") {
-  constexpr std::int64_t count = 20'000;
+  // The first tuples let the batches of the queue grow. A burst follows when all are acked.
+  constexpr std::int64_t before_burst = 20'000;
+  constexpr std::int64_t burst = 600;
   SimulatedJob job(config::Guarantee::at_least_once);
   job.uses_batches = GENERATE(false, true);
   CAPTURE(job.uses_batches);
   job.options.settings.queue_bytes = 8 << 20;
   std::int64_t acked = 0;
-  std::int64_t most_pending = 0;
-  std::int64_t most_unseen = 0;
+  std::int64_t unseen = burst;
   std::atomic<std::int64_t> executed{0};
-  job.add({.next_tuple =
-               [&](Self& self) {
-                 if (self.count % 100 == 0) {
-                   // The clock moves only when the bolt has nothing left to do.
-                   job.clock.sleep_for(std::chrono::microseconds(1));
-                   most_unseen = std::max(most_unseen, self.count - executed);
-                 }
-                 most_pending = std::max(most_pending, self.count - acked);
-                 self.emit_tracked(self.count, {0, 0, 0});
-                 return ++self.count < count ? host::Poll::more : host::Poll::done;
-               },
-           .ack = [&](Self&, std::uint64_t) { ++acked; }});
+  const auto poll = [&](Self& self) {
+    if (self.count == before_burst && acked < self.count) return host::Poll::idle;
+    if (self.count == before_burst + burst) {
+      job.clock.sleep_for(std::chrono::milliseconds(10));
+      unseen = self.count - executed;
+      return host::Poll::done;
+    }
+    self.emit_tracked(self.count++, {0, 0, 0});
+    return host::Poll::more;
+  };
+  job.add({.next_tuple = poll, .ack = [&](Self&, std::uint64_t) { ++acked; }});
   job.add({.execute = [&](Self&, const bh_tuple&) { ++executed; }}).own_threads = true;
   job.connect_in_chain();
   job.run_to_end();
-  CHECK(acked == count);
-  CHECK(most_pending > 900);
-  CHECK(most_unseen < 512);
+  CHECK(acked == before_burst + burst);
+  CHECK(unseen < 400);
 }
 
 }  // namespace
