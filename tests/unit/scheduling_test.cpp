@@ -48,15 +48,23 @@ TEST_CASE("a tracked input of a bolt that is behind keeps pace with an untracked
   constexpr std::int64_t count = 20'000;
   SimulatedJob job(config::Guarantee::at_least_once);
   job.uses_batches = GENERATE(false, true);
-  CAPTURE(job.uses_batches);
+  const std::int64_t doubled_every = GENERATE(20, 20'000);
+  CAPTURE(job.uses_batches, doubled_every);
+  const std::int64_t tracked = count + count / doubled_every;
   job.add({.next_tuple = [&](Self& self) {
     self.emit_tracked(self.count, {0, 0, 0});
     return ++self.count < count ? host::Poll::more : host::Poll::done;
   }});
   std::array<std::atomic<std::int64_t>, 2> executed{};
-  job.add({.next_tuple = [&](Self& self) {
-    self.emit({0, 1, 0});
-    return executed[0] < count ? host::Poll::more : host::Poll::done;
+  job.add({.next_tuple =
+               [&](Self& self) {
+                 self.emit({0, 1, 0});
+                 return executed[0] < tracked ? host::Poll::more : host::Poll::done;
+               }})
+      .own_threads = true;
+  job.add({.execute = [&](Self& self, const bh_tuple& input) {
+    self.emit(fields_of(input));
+    if (++self.count % doubled_every == 0) self.emit(fields_of(input));
   }});
   std::int64_t untracked_meanwhile = 0;
   const auto note = [&](Self& self, const bh_tuple& input) {
@@ -66,11 +74,11 @@ TEST_CASE("a tracked input of a bolt that is behind keeps pace with an untracked
     if (origin == 0) untracked_meanwhile = executed[1];
   };
   job.add({.execute = note}).own_threads = true;
-  job.component(1).own_threads = true;
   job.connect(0, 2);
-  job.connect(1, 2);
+  job.connect(2, 3);
+  job.connect(1, 3);
   job.run_to_end();
-  CHECK(executed[0] == count);
+  CHECK(executed[0] == tracked);
   CHECK(untracked_meanwhile > count / 2);
   CHECK(untracked_meanwhile < 4 * count);
 }

@@ -34,7 +34,7 @@ class SpoutBatch final : private host::SourceServices {
   /// Call it before any other emit. The poll that makes that emit is the last of its call, since
   /// the rows no longer tell the spout how much it has emitted.
   void flush() {
-    batch_.end = batch_.current;
+    batch_.end = &no_input_;  // any but null
     buffer_.flush();
   }
   /// As EmitBuffer::add.

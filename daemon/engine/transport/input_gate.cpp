@@ -8,13 +8,13 @@ namespace bulkhead::engine {
 /// A spout emits as fast as its roots are acked. Each input has this many served before the next
 /// input's turn, so that spout tasks keep the same pace behind a busy bolt, and a join need not
 /// store the records of one that has run ahead. Nor does a sparse stream wait behind a dense one.
-constexpr std::size_t roots_in_round = 64;
+constexpr std::size_t tuples_in_short_turn = 64;
 constexpr Duration longest_time_for_rounds = 3 * TimeSlice::length;
 
 /// Where a root has many tuples, the channels are full long before its spout has to wait for acks,
-/// and short rounds would only cost time.
-static bool has_had_share(std::size_t tuples, std::size_t roots) {
-  return roots >= roots_in_round && 2 * roots >= tuples;
+/// and short turns would only cost time.
+static bool wants_short_turns(std::size_t tuples, std::size_t roots) {
+  return tuples >= tuples_in_short_turn && 2 * roots >= tuples;
 }
 
 std::uint32_t InputGate::connect(TaskId sender, const InputTuple& shape, Channel* channel) {
@@ -43,8 +43,8 @@ void InputGate::receive(const ControlRecord& record, std::size_t input) {
 }
 
 bool InputGate::is_turn_over(Served served) const {
-  return has_short_rounds_ ? served.tuples >= roots_in_round
-                           : has_had_share(served.tuples, served.roots);
+  return has_short_turns_ ? served.tuples >= tuples_in_short_turn
+                          : wants_short_turns(served.tuples, served.roots);
 }
 
 bool InputGate::serve() {
@@ -56,15 +56,15 @@ bool InputGate::serve() {
   // goes on for as long as the others have had since its last round.
   const Instant end = start + std::min<Duration>(start - served_at_, longest_time_for_rounds);
   for (;;) {
-    bool has_backlog = false;
+    bool is_any_cut_short = false;
     for (QueuedInput& input : queued_) {
       const auto [tuples, roots] =
           entry_.execute_batch != nullptr ? serve_in_batches(input) : serve_singly(input);
-      has_backlog |= has_had_share(tuples, roots);
+      is_any_cut_short |= wants_short_turns(tuples, roots);
     }
-    has_short_rounds_ = has_backlog;
+    has_short_turns_ = is_any_cut_short;
     served_at_ = clock.now();
-    if (!has_backlog || served_at_ >= end) return true;
+    if (!has_short_turns_ || served_at_ >= end) return true;
     if (outbox_.queued_reports() >= Outbox::most_roots_unpublished) outbox_.publish_early();
   }
 }
@@ -98,7 +98,7 @@ InputGate::Served InputGate::serve_in_batches(QueuedInput& input) {
       continue;
     }
     const auto [tuples, roots] =
-        serve_batch(input, *frame, all.tuples == 0 ? roots_in_round : most_rows_in_batch);
+        serve_batch(input, *frame, all.tuples == 0 ? tuples_in_short_turn : most_rows_in_batch);
     slice.count(tuples - 1);
     all = {all.tuples + tuples, all.roots + roots};
   }

@@ -211,8 +211,8 @@ class InputGate {
   StateStore& states_;
   EmitBuffer buffer_;
   Instant served_at_;  ///< the end of the last round
-  /// An input has had its share in the last round. Then no other may take a whole time slice.
-  bool has_short_rounds_ = false;
+  /// An input has wanted them in the last round. Then no other may take a whole time slice either.
+  bool has_short_turns_ = false;
   Counter other_calls_;
   std::vector<QueuedInput> queued_;
   std::vector<TaskId> senders_;

@@ -41,7 +41,8 @@ typedef struct bh_root {
 
 /* Valid until `destroy` returns. */
 typedef struct bh_batch {
-  /* The inputs. The host has made the first of them current. */
+  /* The inputs. The host has made the first of them current. A spout has none, and its `end` is
+   * null until the host wants `next_tuples` to return. */
   const bh_row* current;
   const bh_row* end; /* any call to the host may bring it forward */
   bh_tuple* tuple;   /* has the values and the time of `current` */
