@@ -3,6 +3,8 @@
 // firing.
 #pragma once
 
+#include <algorithm>
+
 #include "daemon/scheduler/history.hpp"
 
 namespace bulkhead::scheduler {
@@ -10,9 +12,12 @@ namespace bulkhead::scheduler {
 class BackfillPacing {
  public:
   void note_end(const Iteration& iteration, bool was_for_backfill) {
-    run_time_ = iteration.ended - iteration.started;
+    // One that a restart has interrupted may have stood still for any time before it.
+    run_time_ = iteration.started >= restarted_ ? iteration.ended - iteration.started
+                                                : std::max(run_time_, iteration.ended - restarted_);
     if (!was_for_backfill) regular_ended_ = iteration.ended;
   }
+  void note_restart(WallTime now) { restarted_ = now; }
   /// A regular firing has gone before a backfill that was waiting.
   void note_overtaking() { ++overtaken_; }
   /// The backfill has had a run, or has ended.
@@ -31,6 +36,7 @@ class BackfillPacing {
 
   std::chrono::milliseconds run_time_{};  ///< of the last iteration
   WallTime regular_ended_;
+  WallTime restarted_;
   int overtaken_ = 0;
 };
 

@@ -47,6 +47,7 @@ Planner::Planner(const config::Plan& plan, History& history, Log log, WallTime n
   if (plan.type && !timetable_.has_schedule() && !once) next_poll_ = now;
   for (Iteration& iteration : history.regular_before(INT64_MAX, 1)) last_ = std::move(iteration);
   if (last_ && last_->progress != Progress::running) pacing_.note_end(*last_, false);
+  pacing_.note_restart(now);
   reread_backfill();
   for (Iteration& iteration : history.running()) {
     log_(Level::info, fmt::format("iteration {} goes on", iteration.number));

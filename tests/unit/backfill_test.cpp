@@ -180,6 +180,20 @@ TEST_CASE("each firing that a backfill has delayed gets its run, but a pause is 
   }
 }
 
+TEST_CASE("the time for which a pipeline was down does not hold up its backfill") {
+  Bench bench("cron: '0 2 * * *'", "{id: a}");
+  request(bench, "2025-12-01", "2025-12-03");
+  CHECK(bench.after() == Names{"a@1"});
+  bench.now += 90min;
+  bench.restart();
+  CHECK(bench.after() == Names{"a@1"});
+  bench.now += 10min;
+  CHECK(bench.end("a") == Names{"a@2"});
+  // The next firing is 20 minutes away, and this run leaves too few of them for another.
+  bench.now += 11min;
+  CHECK(bench.end("a").empty());
+}
+
 TEST_CASE("a backfill gets its turns in a schedule that leaves no gaps") {
   Bench bench("interval: 1h", "{id: a}");
   bench.after();
