@@ -83,7 +83,7 @@ TEST_CASE("a text that is its own key arrives whole at the task of its hash, wha
                   arrived.emplace(input.values[0].as.data, input.values[0].count);
                 }},
            3);
-  test.keep_only_key(0);
+  test.set_field_count(0, 1);
   test.connect(0, 1, config::Grouping::fields);
   test.run();
   std::multiset<std::string> expected;

@@ -68,10 +68,6 @@ class TestEngine : private engine::EngineHost {
                config::Grouping grouping = config::Grouping::shuffle);
   /// Each component to the next, by SHUFFLE.
   void connect_in_chain();
-  /// Its tuples have only the key.
-  void keep_only_key(std::size_t vertex) {
-    graph_.vertices[vertex].type.streams[0].fields = {"key"};
-  }
   /// Its tuples have that many values of any type, of which the first is the key.
   void set_field_count(std::size_t vertex, std::size_t count);
   /// The spout's stream `failed`.
